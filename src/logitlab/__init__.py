@@ -1,0 +1,1 @@
+"""logitlab: a lab for how a language model picks its next token."""

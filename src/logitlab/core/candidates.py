@@ -1,0 +1,172 @@
+"""The tokens still in play, likeliest first.
+
+Temperature keeps the order and most cuts keep a prefix, so one sort serves every later keypress and a cut
+is a slice that shares its parent's arrays.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitlab.errors import LogitlabError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+HUGE = 1e300  # stands in for an overflow, so that a live token never turns into inf or NaN
+UNDERFLOW = -690.0  # below this exp() nears the denormals, which are seven times slower
+
+
+@dataclass(frozen=True)
+class History:
+    """Tokens seen so far, oldest first. The first `prompt_length` of them came from the prompt."""
+
+    indices: tuple[int, ...] = ()
+    prompt_length: int = 0
+
+
+def check_logits(logits: NDArray[np.floating[Any]], tokens: Sequence[str] | None = None) -> None:
+    if logits.ndim != 1:
+        raise LogitlabError(f"logits need one dimension, not the shape {logits.shape}")
+    if not len(logits):
+        raise LogitlabError("there are no logits")
+    top = logits.max()
+    if top == -np.inf:
+        raise LogitlabError("every value is -inf, so nothing can be sampled")
+    if not np.isfinite(top):
+        index = int(np.argmax(logits))
+        token = f"token {index}" if tokens is None else f"{tokens[index]!r} (index {index})"
+        raise LogitlabError(
+            f"the value of {token} is {'NaN' if np.isnan(top) else '+inf'}",
+            hint="Give a number, or -inf for a token that cannot be drawn",
+        )
+
+
+def rank(scores: Floats) -> tuple[Ints, Floats]:
+    """Indices and scores from highest to lowest; among equals the earlier index is first."""
+    # A stable argsort is several times slower than sorting integers, so the index rides in the low bits of
+    # a key that orders like the score.
+    index_mask = (1 << len(scores).bit_length()) - 1
+    keys = (0.0 - scores).view(np.int64)
+    keys ^= (keys >> 63) & np.iinfo(np.int64).max
+    keys &= ~index_mask
+    keys |= np.arange(len(scores))
+    keys.sort()
+    keys &= index_mask
+    ranked = scores[keys]
+    if (ranked[1:] > ranked[:-1]).any():  # some scores differed only in the bits that the index took
+        mended = np.argsort(-ranked, kind="stable")
+        return keys[mended], ranked[mended]
+    return keys, ranked
+
+
+def count_at_least(descending: Floats, threshold: float) -> int:
+    """How many values of a falling array reach the threshold, without copying it."""
+    low, high = 0, len(descending)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if descending[middle] >= threshold else (low, middle)
+    return low
+
+
+class Order:
+    """Some of a vocabulary's indices in a fixed order, and the way back from an index to its place."""
+
+    def __init__(self, indices: Ints, vocabulary: int) -> None:
+        self.indices = indices
+        self.vocabulary = vocabulary
+
+    @cached_property
+    def places(self) -> Ints:
+        """By index; a token that is absent has a place past every other."""
+        places = np.full(self.vocabulary, self.vocabulary)
+        places[self.indices] = np.arange(len(self.indices))
+        return places
+
+
+class Candidates:
+    """The first `len(gaps)` tokens of an order. A token's logit is `top` plus its gap, which is at most 0.
+
+    `slots` is the length of llama.cpp's candidate list, which also counts tokens left in it at -inf.
+    """
+
+    def __init__(self, order: Order, gaps: Floats, top: float, slots: int) -> None:
+        self.order = order
+        self.gaps = gaps
+        self.top = top
+        self.slots = slots
+
+    @classmethod
+    def of(cls, logits: Floats, slots: int | None = None) -> "Candidates":
+        indices, ranked = rank(logits)
+        live = count_at_least(ranked, -np.finfo(np.float64).max)
+        if not live:
+            raise LogitlabError("every token is banned, so nothing can be sampled", hint="Leave at least one")
+        ranked = np.clip(ranked[:live], -HUGE, HUGE, out=ranked[:live])
+        top = float(ranked[0])
+        ranked -= top
+        return cls(Order(indices, len(logits)), ranked, top, slots or len(logits))
+
+    def __len__(self) -> int:
+        return len(self.gaps)
+
+    @property
+    def indices(self) -> Ints:
+        return self.order.indices[: len(self)]
+
+    @cached_property
+    def weights(self) -> Floats:
+        """exp(gap): the probabilities before they are divided by their sum."""
+        normal = count_at_least(self.gaps, UNDERFLOW)
+        weights = np.empty(len(self))
+        np.exp(self.gaps[:normal], out=weights[:normal])
+        weights[normal:] = 0.0
+        return weights
+
+    @cached_property
+    def running(self) -> Floats:
+        """The running sum of the weights."""
+        return np.cumsum(self.weights)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def log_total(self) -> float:
+        # The first weight is exactly 1; log1p keeps the others when they are too small to change the sum.
+        return float(np.log1p(self.weights[1:].sum()))
+
+    @cached_property
+    def entropy_nats(self) -> float:
+        # einsum rather than a dot product: BLAS would wake a thread pool for it.
+        return self.log_total - float(np.einsum("i,i", self.weights, self.gaps)) / self.total
+
+    def find(self, indices: Ints) -> Ints:
+        """Each token's place, or -1 if it is out of play."""
+        places = self.order.places[indices]
+        return np.where(places < len(self), places, -1)
+
+    def logits(self) -> Floats:
+        """In the source's order, with -inf for tokens out of play."""
+        logits = np.full(self.order.vocabulary, -np.inf)
+        logits[self.indices] = self.gaps + self.top
+        return logits
+
+    def first(self, count: int, slots: int | None = None) -> "Candidates":
+        """Keep the likeliest `count`, and at least one."""
+        count = min(max(count, 1), len(self))
+        kept = Candidates(self.order, self.gaps[:count], self.top, slots or count)
+        for computed in {"weights", "running"} & vars(self).keys():
+            vars(kept)[computed] = vars(self)[computed][:count]
+        return kept
+
+    def only(self, places: Ints, slots: int | None = None) -> "Candidates":
+        """Keep the tokens at these places, which must be in rising order."""
+        gaps = self.gaps[places]
+        order = Order(self.indices[places], self.order.vocabulary)
+        return Candidates(order, gaps - gaps[0], self.top + float(gaps[0]), slots or len(places))

@@ -1,0 +1,102 @@
+"""What a file, an example or a model gives us: tokens and their logits, at one position or many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitlab.core.candidates import History, check_logits
+from logitlab.errors import LogitlabError
+
+Values = Literal["logits", "logprobs", "probs"]
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The token that was taken at a position."""
+
+    token: str
+    index: int | None = None  # None when it is not among the listed tokens
+    logprob: float | None = None  # as reported, over the whole vocabulary
+    piece: bytes | None = None  # its true bytes, where they differ from `token` in UTF-8
+    token_id: int | None = None  # the model's own number for it
+
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    """One next-token distribution. A token is its index here, never its text.
+
+    `logits` holds natural-log scores whatever the source held, with -inf for zero probability. It may be
+    float32, to halve what a long text stores. Positions of one vocabulary share one `tokens` object.
+    """
+
+    tokens: Sequence[str]
+    logits: NDArray[np.floating[Any]]
+    values: Values = "logits"  # what the source held; only "logits" keeps the model's true offset
+    covered: float | None = 1.0  # the mass that the listed tokens hold; None for a slice of unknown mass
+    chosen: Chosen | None = None
+    prompt: str = ""  # set at the first position of each text
+    prompt_ids: tuple[int, ...] = ()  # indices into `tokens`, so only with a whole vocabulary
+    starts_text: bool = False  # true where a file holds several texts and a new one begins
+    pieces: Sequence[bytes | None] | None = None  # true bytes by index, for parts of a character
+    token_ids: Sequence[int] | None = None  # the model's numbers by index, where they are not the index
+    stops: frozenset[int] = frozenset()  # tokens that end a text
+    alternatives: bool = True  # false when a reply lists only the token it sampled
+
+    def __post_init__(self) -> None:
+        if len(self.tokens) != len(self.logits):
+            raise LogitlabError(f"there are {len(self.tokens):,} tokens but {len(self.logits):,} values")
+        if self.alternatives:
+            check_logits(self.logits, self.tokens)
+        self.logits.flags.writeable = False
+
+    @property
+    def is_slice(self) -> bool:
+        """Whether tokens are missing, so that results are conditional on the listed ones."""
+        return self.covered != 1.0
+
+    def choose(self, index: int) -> Chosen:
+        return Chosen(
+            self.tokens[index],
+            index,
+            piece=None if self.pieces is None else self.pieces[index],
+            token_id=None if self.token_ids is None else int(self.token_ids[index]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    positions: tuple[Position, ...]
+    reading: str = ""  # how the values were read, such as "OpenAI chat reply, read as logprobs"
+    notes: tuple[str, ...] = ()  # what the user should know: an ambiguous reading, skipped rows
+    processed: bool = False  # recorded after temperature and cuts
+
+    def text_start(self, at: int) -> int:
+        """The first position of the text that position `at` belongs to."""
+        while at and self.positions[at - 1].chosen and not self.positions[at].starts_text:
+            at -= 1
+        return at
+
+    def history(self, at: int) -> History:
+        """The tokens that come before a position, as its own indices; -1 for one that it does not list."""
+        start, here = self.text_start(at), self.positions[at]
+        prompt_ids = self.positions[start].prompt_ids if self.positions[start].tokens is here.tokens else ()
+        by_text: dict[str, int] | None = None
+        taken = []
+        for earlier in self.positions[start:at]:
+            assert earlier.chosen is not None
+            if earlier.tokens is here.tokens and earlier.chosen.index is not None:
+                taken.append(earlier.chosen.index)
+                continue
+            if by_text is None:
+                by_text = {token: index for index, token in reversed(list(enumerate(here.tokens)))}
+            taken.append(by_text.get(earlier.chosen.token, -1))
+        return History((*prompt_ids, *taken), len(prompt_ids))
+
+
+def index_names(count: int) -> tuple[str, ...]:
+    """Names for tokens that came without any."""
+    return tuple(map(str, range(count)))

@@ -1,0 +1,84 @@
+"""Number formats. A number that is not zero never reads as zero, and none reads as 100% unless it is."""
+
+import math
+
+MISSING = "-"
+
+
+def scientific(value: float, digits: int = 0) -> str:
+    mantissa, exponent = f"{value:.{digits}e}".split("e")
+    return f"{mantissa}e{int(exponent)}"
+
+
+def percent(share: float | None) -> str:
+    """At most seven cells."""
+    if share is None:
+        return MISSING
+    points = 100 * share
+    if share in (0, 1):
+        return f"{points:.0f}%"
+    if points >= 99.95:
+        return f"{points:.2f}%" if points < 99.995 else ">99.99%"
+    if points >= 0.995:
+        return f"{points:.1f}%"
+    if points >= 0.00095:
+        return f"{points:.2f}%" if points >= 0.0995 else f"{points:.3f}%"
+    return f"{scientific(points)}%"
+
+
+def points(share: float | None, sign: str = "+") -> str:
+    """A difference of shares in percentage points, in at most seven cells."""
+    if share is None:
+        return MISSING
+    size = 100 * abs(share)
+    if size < 1e-97:
+        return "0"
+    digits = f"{size:.1f}" if size >= 0.095 else f"{size:.3f}" if size >= 0.00095 else scientific(size)
+    return ("-" if share < 0 else sign) + digits
+
+
+def fixed(value: float | None, digits: int = 2) -> str:
+    if value is None:
+        return MISSING
+    if math.isinf(value):
+        return "inf" if value > 0 else "-inf"
+    if value and not 0.5 * 10**-digits <= abs(value) < 1e6:
+        return scientific(value)
+    return f"{value + 0.0:.{digits}f}"
+
+
+def whole(count: int | None, width: int = 99) -> str:
+    """With thousands separators, or as 1.2e9 where that would pass `width`."""
+    if count is None:
+        return MISSING
+    text = f"{count:,}"
+    return text if len(text) <= width else scientific(count, 1)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def p_value(value: float) -> str:
+    if value < 1e-99:
+        return "p < 1e-99"
+    return (
+        f"p = {value:.2f}"
+        if value >= 0.095
+        else f"p = {value:.3f}"
+        if value >= 0.00095
+        else f"p = {scientific(value)}"
+    )
+
+
+def log_probability(nats: float) -> str:
+    """exp(nats), which may lie far below the smallest float."""
+    if nats == -math.inf:
+        return "0"
+    if nats >= math.log(0.001):
+        return f"{math.exp(nats):.4f}"
+    if nats < -1e6:
+        return "<1e-99999"
+    exponent, fraction = divmod(nats / math.log(10), 1)
+    mantissa, carry = f"{10**fraction:.1e}".split("e")
+    return f"{mantissa}e{int(exponent) + int(carry)}"

@@ -1,0 +1,78 @@
+"""A result in the one shape that every output format is made from, and its forms for people."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rich.cells import cell_len
+
+from logitlab.display.text import clip, pad, plain, printable, visible
+
+WIDEST_CELL = 48
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$@#]")
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str  # in each row, and the CSV heading
+    heading: str = ""  # for people; without one the column is only in the CSV
+    format: Callable[[Any], str] | None = None  # None for token text, which is made visible
+    left: bool = False
+
+    def cell(self, row: Mapping[str, Any], ascii_only: bool = False) -> str:
+        value = row[self.key]
+        if self.format:
+            return printable(self.format(value))
+        return "" if value is None else visible(value, ascii_only)
+
+    @property
+    def is_left(self) -> bool:
+        return self.left or not self.format
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Mapping[str, Any]]
+    data: Mapping[str, Any]  # the JSON form; infinite values become null when it is written
+    summary: Sequence[str] = ()  # sentences below the table
+    notes: Sequence[str] = ()  # caveats, which commands print on stderr
+
+
+def aligned(
+    columns: Sequence[Column], rows: Sequence[Mapping[str, Any]], ascii_only: bool = False
+) -> list[str]:
+    """A heading line, then a line a row."""
+    padded = []
+    for column in (column for column in columns if column.heading):
+        cells = [column.heading, *(clip(column.cell(row, ascii_only), WIDEST_CELL) for row in rows)]
+        width = max(map(cell_len, cells))
+        padded.append([pad(cell, width) if column.is_left else cell.rjust(width) for cell in cells])
+    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+
+
+def as_table(report: Report, ascii_only: bool = False) -> str:
+    table = aligned(report.columns, report.rows, ascii_only) if report.rows else []
+    blocks = ([printable(report.title)], table, [printable(line) for line in report.summary])
+    text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return plain(text) if ascii_only else text
+
+
+def as_markdown(report: Report) -> str:
+    def escaped(text: str) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+    columns = [column for column in report.columns if column.heading]
+    table = [
+        [escaped(column.heading) for column in columns],
+        [":--" if column.is_left else "--:" for column in columns],
+        *([escaped(column.cell(row)) for column in columns] for row in report.rows),
+    ]
+    blocks = (
+        [f"**{escaped(report.title)}**"],
+        [f"| {' | '.join(cells)} |" for cells in table] if report.rows else [],
+        [f"- {escaped(line)}" for line in (*report.summary, *report.notes) if line],
+    )
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

@@ -1,0 +1,1 @@
+"""Models that give the next logits for a text."""
