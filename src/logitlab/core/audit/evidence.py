@@ -1,0 +1,135 @@
+"""What an audit is judged on: the tokens that a server listed, and the draws that it made."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitlab.core.candidates import Candidates, Floats, History, Ints, Order
+from logitlab.core.draws import generator
+from logitlab.core.engines import Engine
+from logitlab.core.source import Position
+
+Mask = NDArray[np.bool]
+
+LEAST_JITTER = 0.01  # nats; half-precision arithmetic moves logprobs this much between batch sizes
+LARGEST_VOCABULARY = 2**18
+SHAKES = 8
+_SPECIAL = re.compile(r"<[^<>\s]+>|.*\ufffd.*|(bytes:)?(.*\\x[0-9a-f]{2}.*)|", re.DOTALL)
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """The raw distribution, in rows. Tokens that a draw cannot tell apart share a row."""
+
+    raw: Position
+    by_id: bool = False  # draws name their token by its index in `raw`, so none need share a row
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The row of each raw token."""
+        if self.by_id:
+            return np.arange(len(self.raw.tokens))
+        first: dict[str, int] = {}
+        return np.array([first.setdefault(token, len(first)) for token in self.raw.tokens])
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.rows)
+
+    @cached_property
+    def position(self) -> Position:
+        """For showing only: a sampler acts on tokens, so theory is pooled after the chain, not before."""
+        if len(self.sizes) == len(self.rows):
+            return self.raw
+        logits = np.full(len(self.sizes), -np.inf)
+        np.logaddexp.at(logits, self.rows, self.raw.logits)
+        tokens = tuple(dict.fromkeys(self.raw.tokens))
+        return Position(tokens, logits, self.raw.values, self.raw.covered, prompt=self.raw.prompt)
+
+    @cached_property
+    def unreliable(self) -> Mask:
+        """Rows whose draws may fail or come back under another name: parts of characters, end marks."""
+        if not self.by_id:
+            return np.array([bool(_SPECIAL.fullmatch(token)) for token in self.position.tokens])
+        pieces = self.raw.pieces or [None] * len(self.rows)
+        return np.array([piece is not None and not _is_text(piece) for piece in pieces])
+
+    @property
+    def history(self) -> History:
+        return History(self.raw.prompt_ids, len(self.raw.prompt_ids))
+
+    def pooled(self, values: Floats | Mask) -> Floats:
+        return np.bincount(self.rows, values).astype(np.float64)
+
+    @cached_property
+    def listed(self) -> Candidates:
+        return Candidates.of(self.raw.logits.astype(np.float64))
+
+    @cached_property
+    def completions(self) -> tuple[Candidates, ...]:
+        """Whole vocabularies that the list could be the top of, from the coarsest tail to the finest.
+
+        The unlisted mass is known, and no unlisted token outweighs a listed one. A result that holds for
+        all of these does not depend on the tokens that we cannot see.
+        """
+        listed, covered = self.listed, self.raw.covered
+        floor = float(listed.gaps[-1]) - 1e-9
+        if covered is None:
+            return listed, *(_extended(listed, size, floor) for size in (len(listed), LARGEST_VOCABULARY))
+        if covered >= 1:
+            return (listed,)
+        log_mass = listed.log_total + math.log1p(-covered) - math.log(max(covered, 1e-300))
+        fewest = math.ceil(math.exp(min(log_mass - floor, math.log(LARGEST_VOCABULARY))))
+        sizes = [min(fewest * times, LARGEST_VOCABULARY) for times in (1, 4, 32, LARGEST_VOCABULARY)]
+        # The coarsest tail is rounded up to whole tokens at the floor, so that it bounds a top-k's share.
+        gaps = [floor, *(min(log_mass - math.log(size), floor) for size in sizes[1:])]
+        return tuple(_extended(listed, size, gap) for size, gap in zip(sizes, gaps, strict=True))
+
+    def shaken(self, jitter: float) -> Iterator[Candidates]:
+        """Copies with exaggerated jitter, to find the tokens that sit on the edge of a cut."""
+        random, count = generator(0), len(self.rows)
+        for shake in range(SHAKES):
+            logits = self.completions[shake % min(len(self.completions), 2)].logits()
+            noise = np.zeros_like(logits)
+            noise[:count] = random.normal(0, 3 * jitter, count)
+            yield from (Candidates.of(logits + noise), Candidates.of(logits - noise))
+
+
+def _is_text(piece: bytes) -> bool:
+    return piece.decode(errors="ignore").encode() == piece
+
+
+def _extended(listed: Candidates, size: int, gap: float) -> Candidates:
+    start = listed.order.vocabulary
+    order = Order(np.concatenate([listed.indices, np.arange(start, start + size)]), start + size)
+    return Candidates(order, np.concatenate([listed.gaps, np.full(size, gap)]), listed.top, start + size)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    listing: Listing
+    counts: Ints  # by row
+    unlisted: int = 0  # draws of tokens that have no row
+    failed: int = 0  # draws that never came back
+    redrawn: int = 0  # draws that came back only after a server error, which may have hidden a token
+    jitter: float = 0.0  # the measured spread of a reported logprob between requests, in nats
+    identical: bool = False  # every request got the same answer
+    engine: Engine | None = None  # what the server says it is, with its own defaults where it tells them
+    obstacle: tuple[str, str] | None = None  # a reason found by probing that rules out a pass, and its remedy
+
+    @property
+    def draws(self) -> int:
+        return int(self.counts.sum()) + self.unlisted
+
+    @property
+    def lost(self) -> int:
+        return self.failed + self.redrawn
+
+    @property
+    def noise(self) -> float:
+        return max(self.jitter, LEAST_JITTER)

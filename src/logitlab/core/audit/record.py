@@ -1,0 +1,69 @@
+"""An audit's findings as plain JSON values. Saved experiments hold these, so the keys never change."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import astuple
+from typing import Any, get_args
+
+from logitlab.core.audit.result import Audit, Estimate, Verdict
+from logitlab.core.candidates import Ints
+from logitlab.core.catalog import SHARE, Range
+from logitlab.core.draws import DRAWS
+from logitlab.core.settings import Settings
+from logitlab.core.source import Position
+from logitlab.errors import LogitlabError
+
+_TEXTS = ("explanation", "remedy", "server", "request")
+_COUNTS = ("unlisted", "failed")
+_ENDS = ("estimate", "low", "high")
+
+
+def audit_record(audit: Audit) -> dict[str, Any]:
+    """Everything but the position, settings and counts. An infinite temperature is null."""
+    found = audit.effective_temperature
+    ends = [end if math.isfinite(end) else None for end in astuple(found)] if found else None
+    return {
+        "verdict": audit.verdict,
+        "p_value": audit.p_value,
+        "effective_temperature": dict(zip(_ENDS, ends, strict=True)) if ends else None,
+        **{key: getattr(audit, key) for key in (*_TEXTS, *_COUNTS)},
+        "notes": list(audit.notes),
+    }
+
+
+def audit_from_record(record: object, position: Position, settings: Settings, counts: Ints) -> Audit:
+    if not isinstance(record, Mapping) or record.get("verdict") not in get_args(Verdict):
+        raise _damaged("verdict")
+    if counts.shape != (len(position.tokens),) or counts.min() < 0:
+        raise _damaged("counts")
+    notes, p_value = record.get("notes", []), record.get("p_value")
+    if not isinstance(notes, list) or not all(isinstance(note, str) for note in notes):
+        raise _damaged("notes")
+    fields: dict[str, Any] = {key: record.get(key, "") for key in _TEXTS}
+    for key, text in fields.items():
+        if not isinstance(text, str):
+            raise _damaged(key)
+    fields |= {key: DRAWS.check(record.get(key, 0), f"the audit's {key} count") for key in _COUNTS}
+    return Audit(
+        position,
+        settings,
+        counts,
+        record["verdict"],
+        None if p_value is None else SHARE.check(p_value, "the audit's p_value"),
+        effective_temperature=_estimate(record.get("effective_temperature")),
+        notes=tuple(notes),
+        **fields,
+    )
+
+
+def _estimate(saved: object) -> Estimate | None:
+    if saved is None:
+        return None
+    if not isinstance(saved, Mapping) or not saved.keys() >= set(_ENDS):
+        raise _damaged("effective_temperature")
+    ends = (math.inf if saved[key] is None else saved[key] for key in _ENDS)
+    return Estimate(*(Range(0, math.inf).check(end, "the audit's temperature") for end in ends))
+
+
+def _damaged(key: str) -> LogitlabError:
+    return LogitlabError(f"the saved audit has no valid {key}", hint="Run the audit again")

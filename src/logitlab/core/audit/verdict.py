@@ -1,0 +1,72 @@
+"""From the evidence to a verdict, its explanation and its remedy."""
+
+from collections.abc import Iterator
+
+from logitlab.core.audit.agreement import LEVEL, failures_explain, p_value
+from logitlab.core.audit.evidence import LEAST_JITTER, Evidence
+from logitlab.core.audit.expectation import Expectation, expect, uncomputable
+from logitlab.core.audit.power import cut_name, shortfall, unplaced_cuts
+from logitlab.core.audit.result import Audit, Estimate, Verdict
+from logitlab.core.audit.rivals import IDENTICAL, UNEXPLAINED, best_rival
+from logitlab.core.audit.temperature import effective_temperature
+from logitlab.core.settings import Settings
+
+
+def judge(evidence: Evidence, settings: Settings) -> Audit:
+    asked = expect(evidence.listing, settings, evidence.noise)
+    found = effective_temperature(evidence, asked)
+    no_theory = uncomputable(evidence.listing, asked)
+    p = p_value(evidence, asked) if evidence.draws and not no_theory else None
+    verdict, explanation, remedy = (
+        ("inconclusive", *no_theory) if no_theory else _conclude(evidence, asked, p, found)
+    )
+    return Audit(
+        evidence.listing.position,
+        settings,
+        evidence.counts,
+        verdict,
+        p,
+        explanation,
+        remedy,
+        found,
+        evidence.unlisted,
+        evidence.failed,
+        tuple(_notes(evidence, asked, found if verdict == "consistent" else None)),
+    )
+
+
+def _conclude(
+    evidence: Evidence, asked: Expectation, p: float | None, found: Estimate | None
+) -> tuple[Verdict, str, str]:
+    if p is None or p >= LEVEL:
+        reason = evidence.obstacle or shortfall(evidence, asked, found)
+        return ("inconclusive", *reason) if reason else ("consistent", "as asked", "")
+    if evidence.obstacle:
+        return ("inconclusive", *evidence.obstacle)
+    if failures_explain(evidence, asked):
+        return (
+            "inconclusive",
+            "the failed draws may be those of the tokens that are missing",
+            "Mend the cause of the failures, or use another prompt",
+        )
+    rival = best_rival(evidence, asked)
+    if evidence.identical and rival is UNEXPLAINED:
+        rival = IDENTICAL
+    return "inconsistent", rival.explanation, rival.remedy
+
+
+def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> Iterator[str]:
+    listing = evidence.listing
+    if listing.raw.is_slice:
+        covered = listing.raw.covered
+        mass = "an unknown share" if covered is None else f"{min(covered, 0.999):.1%}"
+        yield f"The {len(listing.rows)} listed tokens hold {mass} of the mass; shares are among them."
+    if unplaced := unplaced_cuts(asked):
+        names = " and ".join(map(cut_name, unplaced))
+        yield f"The place of {names} cannot be computed from the listed tokens, only bounded."
+    if shared := int(listing.sizes[listing.sizes > 1].sum()):
+        yield f"{shared} tokens have empty or duplicate texts, and are pooled by text."
+    if evidence.jitter > LEAST_JITTER:
+        yield f"Reported logprobs vary by about {evidence.jitter:.2f} between requests; the test allows for it."
+    if passed and asked.settings.temperature != 1 and passed.low <= 1 <= passed.high:
+        yield "The temperature is too near 1 for these draws to show that it is applied."
