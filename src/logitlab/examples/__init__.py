@@ -28,7 +28,9 @@ def load_example(name: str) -> Source:
         position = Position(index_names(5), np.array([1.0, -0.5, 3.0, 0.0, 1.5]))
     elif name == "the-cat":
         logprobs = np.array([math.log(prob) for prob in (0.7, 0.2, 0.05, 0.05)])
-        position = Position(("sat", "mat", "dog", "cat"), logprobs, "probs", prompt="the cat")
+        words = ("sat", "mat", "dog", "cat")
+        pieces = tuple(f" {word}".encode() for word in words)  # as the toy model, which can go on from here
+        position = Position(words, logprobs, "probs", prompt="the cat", pieces=pieces)
     elif name in _GPT2:
         position = _gpt2().positions[_GPT2.index(name)]
     else:

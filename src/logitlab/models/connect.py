@@ -1,0 +1,30 @@
+"""From what the user named to a model that answers."""
+
+from dataclasses import dataclass
+
+from logitlab.core.progress import Progress, silent
+from logitlab.errors import LogitlabError
+from logitlab.models import toy
+from logitlab.models.base import Model
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    model: str | None = None
+    url: str | None = None
+    chat: bool = False
+
+
+def open_model(spec: ModelSpec, progress: Progress = silent) -> Model:
+    # Each kind is imported only when it is wanted: one brings httpx, the other torch.
+    if spec.url:
+        from logitlab.models.server import ServerModel
+
+        return ServerModel(spec.url, spec.model, spec.chat)
+    if spec.model and spec.model != toy.NAME:
+        from logitlab.models.local import load_model
+
+        return load_model(spec.model, spec.chat, progress)
+    if spec.chat:
+        raise LogitlabError("the toy model has no chat template", hint="Name a chat model or a server")
+    return toy.ToyModel()
