@@ -15,12 +15,11 @@ from logitlab.core.progress import Progress, silent
 from logitlab.core.source import Source
 from logitlab.errors import LogitlabError
 from logitlab.formats import limits
+from logitlab.formats.job import Job
 from logitlab.formats.listing import Found, Listing, brief
-from logitlab.formats.names import SCALES, VALUE_ROLES, role_of
+from logitlab.formats.names import SCALES, role_of
 from logitlab.formats.options import DEFAULTS, ReadOptions
 from logitlab.formats.values import interpret
-
-NPY, ZIP = b"\x93NUMPY", b"PK\x03\x04"
 
 _DAMAGE = (
     *(ValueError, OSError, EOFError, RuntimeError, SyntaxError, TypeError, OverflowError, LookupError),
@@ -59,21 +58,26 @@ def rows_of(array: NDArray[Any], name: str) -> list[Listing]:
 
 
 def read_arrays(data: bytes, name: str, options: ReadOptions, progress: Progress = silent) -> Source:
-    try:
-        arrays = {"": _load(data, name)} if data.startswith(NPY) else _members(data, name, progress)
-    except LogitlabError:
-        raise
-    except _DAMAGE as error:
-        raise LogitlabError(
-            f"the NumPy file is damaged or cut off ({brief(str(error), 80)})",
-            where=name,
-            hint="Save it again with numpy.save",
-        ) from None
-    if arrays is None:
+    found = find_arrays(data, Job(name, options, progress))
+    if found is None:
         from logitlab.formats.capture import read_capture
 
         return read_capture(data, name)
-    return interpret(_choose(arrays, name), name, options, progress)
+    return interpret(found, name, options, progress)
+
+
+def find_arrays(data: bytes, job: Job) -> Found | None:
+    """None for logitlab's own capture, which has its own reader."""
+    is_single = data.startswith(np.lib.format.MAGIC_PREFIX)
+    try:
+        arrays = {"": _load(data, job.name)} if is_single else _members(data, job.name, job.progress)
+    except LogitlabError:
+        raise
+    except _DAMAGE as error:
+        raise job.error(
+            f"the NumPy file is damaged or cut off ({brief(str(error), 80)})", "Save it again with numpy.save"
+        ) from None
+    return None if arrays is None else _choose(arrays, job)
 
 
 def _load(data: bytes, name: str) -> NDArray[Any]:
@@ -116,13 +120,13 @@ def _members(data: bytes, name: str, progress: Progress) -> dict[str, NDArray[An
         return arrays
 
 
-def _choose(arrays: dict[str, NDArray[Any]], name: str) -> Found:
-    keys = [key for role in VALUE_ROLES for key in arrays if role_of(key) == role]
+def _choose(arrays: dict[str, NDArray[Any]], job: Job) -> Found:
+    keys = [key for role in job.roles for key in arrays if role_of(key) == role]
     keys = (
         keys or [key for key, array in arrays.items() if array.dtype.kind == "f" and array.ndim] or [*arrays]
     )
     key = keys[0]
-    found = Found("NumPy array", rows_of(arrays[key], name), SCALES.get(role_of(key)))
+    found = Found("NumPy array", rows_of(arrays[key], job.name), SCALES.get(role_of(key)))
     used, width = {key}, len(found.listings[0].numbers)
     for other, array in arrays.items():
         if array.dtype.kind in "US" and array.shape == (width,) and len(used) == 1:

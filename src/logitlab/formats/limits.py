@@ -6,6 +6,7 @@ MAX_BYTES = 500_000_000
 MAX_TEXT = 200_000_000  # parsed JSON takes about ten times the memory of its text
 MAX_TOKENS = 2_000_000
 MAX_POSITIONS = 1_000_000
+MAX_LINES = 10_000_000
 MAX_VALUES = 125_000_000
 MAX_DEPTH = 64
 

@@ -1,28 +1,31 @@
-"""Any file or paste to a `Source`. The content decides how it is read, never the extension."""
+"""Any file or paste to a `Source`. The readers are imported on use, so that the app starts without them."""
 
 from logitlab.core.progress import Progress, silent
 from logitlab.core.source import Source
-from logitlab.errors import LogitlabError
-from logitlab.formats.arrays import NPY, ZIP, read_arrays
+from logitlab.formats import limits
 from logitlab.formats.files import decode
-from logitlab.formats.json_text import parse_json
 from logitlab.formats.options import DEFAULTS, ReadOptions
-from logitlab.formats.replies import read_reply
 
 __all__ = ["ReadOptions", "is_binary", "read_data", "read_text"]
 
 
 def is_binary(data: bytes) -> bool:
-    return data.startswith((NPY, ZIP))
+    """Whether it starts like an .npy file, or like the zip archive that an .npz is."""
+    return data.startswith((b"\x93NUMPY", b"PK\x03\x04"))
 
 
 def read_data(data: bytes, name: str, options: ReadOptions = DEFAULTS, progress: Progress = silent) -> Source:
     if is_binary(data):
+        from logitlab.formats.arrays import read_arrays
+
         return read_arrays(data, name, options, progress)
+    limits.check_size(len(data), limits.MAX_TEXT, name)
     return read_text(decode(data, name, options.encoding), name, options, progress)
 
 
 def read_text(text: str, name: str, options: ReadOptions = DEFAULTS, progress: Progress = silent) -> Source:
-    if not text.strip():
-        raise LogitlabError("the file is empty", where=name)
-    return read_reply(parse_json(text, name, progress), name, options, progress)
+    from logitlab.formats.job import Job
+    from logitlab.formats.recognise import find
+    from logitlab.formats.values import interpret
+
+    return interpret(find(text, Job(name, options, progress)), name, options, progress)

@@ -1,6 +1,7 @@
 """What the numbers mean: logits, logprobs or probabilities, and how much of the mass they hold."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -25,6 +26,7 @@ OVER_ONE = 1.02  # a table rounded to two places can gain this much
 ALMOST_ALL = math.nextafter(1.0, 0.0)
 SMALLEST_VOCABULARY = 30_000  # of a real model; a top list of this length is all there is
 
+_ID = re.compile(r"(token_id:)?(0|[1-9][0-9]{0,8})")
 _WORDS = {"logits": "logits", "logprobs": "logprobs", "probs": "probabilities", "percent": "percentages"}
 
 
@@ -47,8 +49,9 @@ def interpret(found: Found, name: str, options: ReadOptions, progress: Progress 
         progress("Reading positions", at / len(found.listings))
         logits = _logits(listing.numbers, scale)
         if listing.alternatives and logits.max() == -np.inf:
+            zero = "0" if scale in ("probs", "percent") else "-inf"
             raise LogitlabError(
-                f"every value is {'0' if scale in ('probs', 'percent') else '-inf'}, so nothing can be sampled",
+                f"every value is {zero}, so nothing can be sampled",
                 where=_place(name, found.listings, at),
                 hint="At least one token needs a probability above zero",
             )
@@ -88,6 +91,11 @@ def _place(name: str, listings: Sequence[Listing], at: int, index: int | None = 
 
 
 def _name_tokens(listings: Sequence[Listing], name: str, options: ReadOptions, notes: list[str]) -> None:
+    if options.vocab:
+        for listing in listings:
+            if listing.tokens and all(map(_ID.fullmatch, listing.tokens)):
+                listing.ids = [int(token.removeprefix("token_id:")) for token in listing.tokens]
+                listing.tokens = None
     unnamed = [listing for listing in listings if listing.tokens is None]
     vocab = read_vocab(options.vocab, options.encoding) if options.vocab and unnamed else ()
     if options.vocab and not unnamed:
@@ -241,7 +249,7 @@ def _chosen(chosen: Chosen | None, scale: Scale) -> Chosen | None:
 
 
 def _undo(position: Position, temperature: float, name: str) -> Position:
-    """Ratios between listed tokens come back exactly; their share of the whole does only if none is missing."""
+    """Ratios between listed tokens come back exactly; their shares only if no token is missing."""
     with np.errstate(over="ignore"):
         logits = position.logits.astype(np.float64) * temperature
     if position.alternatives and not np.isfinite(logits.max()):

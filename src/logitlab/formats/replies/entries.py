@@ -92,9 +92,7 @@ def _from_map(top: Node) -> Listing:
 
 
 def _candidates(top: Any) -> Listing:
-    if not isinstance(top, list) or (
-        set(map(type, top)) - {dict} and not all(isinstance(c, dict) for c in top)
-    ):
+    if not isinstance(top, list) or not all(isinstance(candidate, dict) for candidate in top):
         raise Malformed("the alternatives are not a list of tokens with their logprobs")
     # Gemini leaves out a field that is 0 or empty, so one candidate may not show every key.
     keys = top[0] | top[-1]

@@ -55,10 +55,11 @@ def find_reply(body: object, name: str, options: ReadOptions, progress: Progress
     return walk.found(options)
 
 
-@dataclass(eq=False)
+@dataclass
 class _Text:
     prompt: str = ""
     listings: list[Listing] = field(default_factory=list)
+    finished: bool = False
 
 
 class _Walk:
@@ -106,10 +107,11 @@ class _Walk:
             self.open[part.lane] = _Text()
             self.texts.append(self.open[part.lane])
         text = self.open[part.lane] if part.unfinished else self.open.pop(part.lane)
+        text.finished = not part.unfinished
         repeats = part.recap and bool(text.listings)
         for step in part.steps:
             if isinstance(step, str):
-                text.prompt += step if repeats or not text.listings else ""
+                text.prompt += step if not text.listings or (repeats and not text.prompt) else ""
                 continue
             if repeats:
                 break
@@ -157,7 +159,7 @@ class _Walk:
             notes.append(f"{len(self.failures) - 3:,} more failed and were skipped.")
         if self.other_choices:
             notes.append("The reply has several choices; only the first was read.")
-        if empty := sum(not text.listings for text in self.texts if text not in self.open.values()):
+        if empty := sum(text.finished and not text.listings for text in self.texts):
             notes.append(f"Replies without logprobs were skipped: {empty:,}.")
         if self.count > len(listings):
             notes.append(f"Positions without alternatives were skipped: {self.count - len(listings):,}.")
