@@ -78,7 +78,7 @@ def simulate(scenario, runs):
         listing, jitter = exact, 0.0
         if scenario.jitter:
             position, jitter = averaged([reported(random, scenario.jitter) for _ in range(3)])
-            listing = Listing(position)
+            listing = Listing(position, jitter=jitter)
         counts = random.multinomial(scenario.draws, probs)
         audit = judge(Evidence(listing, counts[:LISTED], int(counts[LISTED:].sum()), jitter=jitter), settings)
         found = audit.effective_temperature

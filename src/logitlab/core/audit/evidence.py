@@ -18,6 +18,7 @@ Mask = NDArray[np.bool]
 
 LEAST_JITTER = 0.01  # nats; half-precision arithmetic moves logprobs this much between batch sizes
 LARGEST_VOCABULARY = 2**18
+ROUNDING = 1e-3  # of the listed mass, where logprobs are sent with few digits
 SHAKES = 8
 _SPECIAL = re.compile(r"<[^<>\s]+>|.*\ufffd.*|(bytes:)?(.*\\x[0-9a-f]{2}.*)|", re.DOTALL)
 
@@ -28,6 +29,7 @@ class Listing:
 
     raw: Position
     by_id: bool = False  # draws name their token by its index in `raw`, so none need share a row
+    jitter: float = 0.0  # the spread of a reported logprob between probes, in nats
 
     @cached_property
     def rows(self) -> Ints:
@@ -78,17 +80,16 @@ class Listing:
         all of these does not depend on the tokens that we cannot see.
         """
         listed, covered = self.listed, self.raw.covered
-        floor = float(listed.gaps[-1]) - 1e-9
         if covered is None:
-            return listed, *(_extended(listed, size, floor) for size in (len(listed), LARGEST_VOCABULARY))
+            floor = float(listed.gaps[-1])
+            return listed, *(_extended(listed, np.full(n, floor)) for n in (len(listed), LARGEST_VOCABULARY))
         if covered >= 1:
             return (listed,)
-        log_mass = listed.log_total + math.log1p(-covered) - math.log(max(covered, 1e-300))
-        fewest = math.ceil(math.exp(min(log_mass - floor, math.log(LARGEST_VOCABULARY))))
-        sizes = [min(fewest * times, LARGEST_VOCABULARY) for times in (1, 4, 32, LARGEST_VOCABULARY)]
-        # The coarsest tail is rounded up to whole tokens at the floor, so that it bounds a top-k's share.
-        gaps = [floor, *(min(log_mass - math.log(size), floor) for size in sizes[1:])]
-        return tuple(_extended(listed, size, gap) for size, gap in zip(sizes, gaps, strict=True))
+        # The unlisted mass is one minus a sum, so it inherits the error of every term.
+        error = ROUNDING + 2.5 * self.jitter * covered * float(np.linalg.norm(listed.weights)) / listed.total
+        odds, fewer, more = (max(1 - covered + by, 1e-30) / max(covered, 1e-30) for by in (0, -error, error))
+        tails = (odds, 1), (odds, 4), (odds, 32), (fewer, 1), (more, 1), (more, LARGEST_VOCABULARY)
+        return tuple(_extended(listed, _tail(listed, *tail)) for tail in tails)
 
     def shaken(self, jitter: float) -> Iterator[Candidates]:
         """Copies with exaggerated jitter, to find the tokens that sit on the edge of a cut."""
@@ -104,10 +105,21 @@ def _is_text(piece: bytes) -> bool:
     return piece.decode(errors="ignore").encode() == piece
 
 
-def _extended(listed: Candidates, size: int, gap: float) -> Candidates:
+def _tail(listed: Candidates, odds: float, fineness: int) -> Floats:
+    """The gaps of tokens that hold `odds` times the listed mass; `fineness` times as many as must."""
+    floor, log_mass = float(listed.gaps[-1]), listed.log_total + math.log(odds)
+    fewest = math.exp(min(log_mass - floor, math.log(LARGEST_VOCABULARY)))
+    size = min(max(math.ceil(fewest), 1) * fineness, LARGEST_VOCABULARY)
+    if fineness > 1 or size == 1:
+        return np.full(size, min(log_mass - math.log(size), floor))
+    return np.append(np.full(size - 1, floor), floor + math.log(fewest - size + 1))
+
+
+def _extended(listed: Candidates, tail: Floats) -> Candidates:
     start = listed.order.vocabulary
-    order = Order(np.concatenate([listed.indices, np.arange(start, start + size)]), start + size)
-    return Candidates(order, np.concatenate([listed.gaps, np.full(size, gap)]), listed.top, start + size)
+    end = start + len(tail)
+    order = Order(np.concatenate([listed.indices, np.arange(start, end)]), end)
+    return Candidates(order, np.concatenate([listed.gaps, tail]), listed.top, end)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +129,7 @@ class Evidence:
     unlisted: int = 0  # draws of tokens that have no row
     failed: int = 0  # draws that never came back
     redrawn: int = 0  # draws that came back only after a server error, which may have hidden a token
-    jitter: float = 0.0  # the measured spread of a reported logprob between requests, in nats
+    jitter: float = 0.0  # the spread of a reported logprob over probes and draws, in nats
     identical: bool = False  # every request got the same answer
     engine: Engine | None = None  # what the server says it is, with its own defaults where it tells them
     obstacle: tuple[str, str] | None = None  # a reason found by probing that rules out a pass, and its remedy

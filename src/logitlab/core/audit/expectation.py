@@ -50,7 +50,7 @@ def cuts(settings: Settings) -> tuple[Step, ...]:
 def expect(listing: Listing, settings: Settings, jitter: float = LEAST_JITTER) -> Expectation:
     outcomes = [_outcome(listing, settings, whole) for whole in listing.completions]
     kept = np.array([probs > 0 for probs, _ in outcomes])
-    always, ever = kept.all(axis=0), kept.any(axis=0)
+    always, ever = np.logical_and.reduce(kept), np.logical_or.reduce(kept)
     doubtful = listing.pooled(ever & ~always) > 0
     on_edge = []
     if cuts(settings) or settings.temperature == 0:

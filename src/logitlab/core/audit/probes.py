@@ -30,6 +30,18 @@ def _paired(first: Position, second: Position) -> tuple[list[int], Floats]:
     return shared, np.array([values[first.tokens[index]] for index in shared])
 
 
+def true_top(position: Position) -> Position:
+    """Without the sampled token if it ranks last: legacy replies add it however far down it was."""
+    chosen, logits, covered = position.chosen, position.logits, position.covered
+    at = chosen.index if chosen else None
+    if at is None or not position.is_slice or len(logits) < 3 or logits[at] > logits.min():
+        return replace(position, chosen=None)
+    tokens = (*position.tokens[:at], *position.tokens[at + 1 :])
+    return Position(
+        tokens, np.delete(logits, at), position.values, covered and covered - math.exp(logits[at])
+    )
+
+
 def stretch(first: Position, second: Position) -> float | None:
     """How many times wider the gaps between tokens are in `second`; None if too few are shared to tell."""
     shared, values = _paired(first, second)
@@ -51,7 +63,7 @@ def averaged(repeats: Sequence[Position]) -> tuple[Position, float]:
     jitter = math.sqrt(np.mean([np.var(seen, ddof=1) for seen in shifts.values()]))
     covered = first.covered
     if covered is not None and first.is_slice:
-        covered = float(np.mean([repeat.covered or covered for repeat in repeats]))
+        covered = min(float(np.exp(logits).sum()), math.nextafter(1, 0))
     return replace(first, logits=logits.astype(first.logits.dtype), covered=covered), jitter
 
 

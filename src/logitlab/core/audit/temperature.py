@@ -32,7 +32,7 @@ class Likelihood:
         self._peak = self._at(self.best)
 
     def _weights(self, beta: float) -> Floats:
-        return np.exp(np.maximum(beta * self.gaps, -600))
+        return np.asarray(np.exp(np.maximum(beta * self.gaps, -600)))
 
     def _moments(self, beta: float) -> tuple[Floats, float]:
         weights = self._weights(beta)

@@ -17,9 +17,8 @@ def judge(evidence: Evidence, settings: Settings) -> Audit:
     found = effective_temperature(evidence, asked)
     no_theory = uncomputable(evidence.listing, asked)
     p = p_value(evidence, asked) if evidence.draws and not no_theory else None
-    verdict, explanation, remedy = (
-        ("inconclusive", *no_theory) if no_theory else _conclude(evidence, asked, p, found)
-    )
+    obstacle = no_theory or evidence.obstacle
+    verdict, explanation, remedy = _conclude(evidence, asked, p, found, obstacle)
     return Audit(
         evidence.listing.position,
         settings,
@@ -36,13 +35,17 @@ def judge(evidence: Evidence, settings: Settings) -> Audit:
 
 
 def _conclude(
-    evidence: Evidence, asked: Expectation, p: float | None, found: Estimate | None
+    evidence: Evidence,
+    asked: Expectation,
+    p: float | None,
+    found: Estimate | None,
+    obstacle: tuple[str, str] | None,
 ) -> tuple[Verdict, str, str]:
+    if obstacle:
+        return ("inconclusive", *obstacle)
     if p is None or p >= LEVEL:
-        reason = evidence.obstacle or shortfall(evidence, asked, found)
+        reason = shortfall(evidence, asked, found)
         return ("inconclusive", *reason) if reason else ("consistent", "as asked", "")
-    if evidence.obstacle:
-        return ("inconclusive", *evidence.obstacle)
     if failures_explain(evidence, asked):
         return (
             "inconclusive",
@@ -67,6 +70,6 @@ def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> I
     if shared := int(listing.sizes[listing.sizes > 1].sum()):
         yield f"{shared} tokens have empty or duplicate texts, and are pooled by text."
     if evidence.jitter > LEAST_JITTER:
-        yield f"Reported logprobs vary by about {evidence.jitter:.2f} between requests; the test allows for it."
+        yield f"Logprobs vary by about {evidence.jitter:.2f} between requests, which is allowed for."
     if passed and asked.settings.temperature != 1 and passed.low <= 1 <= passed.high:
         yield "The temperature is too near 1 for these draws to show that it is applied."
