@@ -151,7 +151,9 @@ class _Ledger:
             self.failed,
             self.redrawn,
             max(plan.listing.jitter, drift),
-            len(self.answers) == 1 and self.answers.total() >= FEWEST_IDENTICAL,
+            self.answers.total()
+            if len(self.answers) == 1 and self.answers.total() >= FEWEST_IDENTICAL
+            else 0,
             plan.engine,
             plan.obstacle,
         )

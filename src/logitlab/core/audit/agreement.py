@@ -1,11 +1,11 @@
-"""One p-value for how well draws agree with an expectation, from four tests that each catch their fault."""
+"""One p-value for how well draws agree with an expectation, from tests that each catch their fault."""
 
 import math
 
 import numpy as np
 
 from logitlab.core.audit.evidence import Evidence
-from logitlab.core.audit.expectation import Expectation
+from logitlab.core.audit.expectation import Expectation, listed_theory
 from logitlab.core.audit.temperature import likelihood
 from logitlab.core.candidates import Candidates, Floats, Ints
 from logitlab.core.distribution import Distribution
@@ -28,9 +28,13 @@ def p_value(evidence: Evidence, expectation: Expectation) -> float:
     if counts.any():
         tests += [
             (0.4, _shape(probs, counts, jitter)),
-            (0.3, _slope(evidence, expectation)),
+            (0.3, slope_p_value(evidence, expectation)),
             (0.15, _depth(probs, counts)),
         ]
+    if evidence.identical:
+        # No token is likelier than the likeliest listed one, which bounds the chance of a repeat.
+        top = float(listed_theory(evidence.listing, expectation.settings).max()) or 1.0
+        tests.append((0.01, top ** (evidence.identical - 1)))
     # Sidak's correction, with the level shared out by these weights.
     return min(-math.expm1(math.log1p(-p) / weight) + 0.0 if p < 1 else 1.0 for weight, p in tests)
 
@@ -46,7 +50,7 @@ def _shape(probs: Floats, counts: Ints, jitter: float) -> float:
     return 1.0 if found is None else found
 
 
-def _slope(evidence: Evidence, expectation: Expectation) -> float:
+def slope_p_value(evidence: Evidence, expectation: Expectation) -> float:
     """A wrong temperature moves every token a little, which a test of one number sees soonest."""
     settings = expectation.settings
     is_plain = not any(step.name in ("xtc", "dynamic_temperature") for step in settings.active)

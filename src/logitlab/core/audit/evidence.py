@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +30,23 @@ class Listing:
     raw: Position
     by_id: bool = False  # draws name their token by its index in `raw`, so none need share a row
     jitter: float = 0.0  # the spread of a reported logprob between probes, in nats
+
+    @classmethod
+    def unpooled(cls, position: Position, shared: Sequence[tuple[int, float]]) -> "Listing":
+        """The way back from `position` and `shared`."""
+        if not shared:
+            return cls(position, by_id=True)
+        rows = [row for row, _ in shared]
+        logits = np.append(position.logits, [logit for _, logit in shared])
+        logits[rows] = -np.inf
+        tokens = (*position.tokens, *(position.tokens[row] for row in rows))
+        return cls(Position(tokens, logits, position.values, position.covered))
+
+    @property
+    def shared(self) -> tuple[tuple[int, float], ...]:
+        """The row and logit of each token that shares its row."""
+        tokens = np.flatnonzero((self.sizes[self.rows] > 1) & np.isfinite(self.raw.logits))
+        return tuple(zip(self.rows[tokens].tolist(), self.raw.logits[tokens].tolist(), strict=True))
 
     @cached_property
     def rows(self) -> Ints:
@@ -130,7 +147,7 @@ class Evidence:
     failed: int = 0  # draws that never came back
     redrawn: int = 0  # draws that came back only after a server error, which may have hidden a token
     jitter: float = 0.0  # the spread of a reported logprob over probes and draws, in nats
-    identical: bool = False  # every request got the same answer
+    identical: int = 0  # the number of requests, if they all got the same answer
     engine: Engine | None = None  # what the server says it is, with its own defaults where it tells them
     obstacle: tuple[str, str] | None = None  # a reason found by probing that rules out a pass, and its remedy
 

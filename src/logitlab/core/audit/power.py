@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from logitlab.core.audit.agreement import LEVEL, p_value
 from logitlab.core.audit.evidence import Evidence
 from logitlab.core.audit.expectation import Expectation, cuts, expect, listed_theory
-from logitlab.core.audit.result import Estimate
 from logitlab.core.settings import Settings
 from logitlab.core.steps import Step
 
@@ -20,7 +20,7 @@ MOST_JITTER = 0.25
 _LONGER_LIST = "have the server list more tokens (vLLM: --max-logprobs)"
 
 
-def shortfall(evidence: Evidence, asked: Expectation, found: Estimate | None) -> tuple[str, str] | None:
+def shortfall(evidence: Evidence, asked: Expectation) -> tuple[str, str] | None:
     """What stands in the way of a pass, and what to change."""
     draws, settings = evidence.draws, asked.settings
     if evidence.failed > MOST_FAILED_SHARE * (draws + evidence.failed):
@@ -33,6 +33,12 @@ def shortfall(evidence: Evidence, asked: Expectation, found: Estimate | None) ->
         off_top = 1 - listed_theory(evidence.listing, Settings(())).max()
         return _too_peaked(draws, off_top) if draws * off_top < FEWEST_OFF_TOP else None
     tested = int(evidence.counts[asked.sure].sum())
+    covered = evidence.listing.raw.covered
+    if covered is not None and covered < LEAST_TESTED_SHARE and any(asked.unlisted):
+        return (
+            f"the listed tokens cover too little mass: {covered:.0%}",
+            f"Use a narrower prompt, or {_LONGER_LIST}",
+        )
     if tested < LEAST_TESTED_SHARE * draws:
         return (
             f"the listed tokens cover too little mass: only {tested / draws:.0%} of the draws can be tested",
@@ -46,7 +52,8 @@ def shortfall(evidence: Evidence, asked: Expectation, found: Estimate | None) ->
         needed = _more(draws * LEAST_INFORMATION / max(information, 1e-9))
         return "too few draws to tell temperatures apart", f"Use a prompt with less even odds{needed}"
     far_from_one = not 1 / CLEARLY_NOT_ONE < settings.temperature < CLEARLY_NOT_ONE
-    if far_from_one and found and found.low <= 1 <= found.high:
+    ignored = settings.without(settings.temperature_name)
+    if far_from_one and p_value(evidence, expect(evidence.listing, ignored, evidence.noise)) >= LEVEL:
         return "too few draws to rule out an ignored temperature", f"Ask for {4 * draws:,} draws with -n"
     return _unseen_tail(evidence, asked)
 
@@ -83,9 +90,10 @@ def _unseen_tail(evidence: Evidence, asked: Expectation) -> tuple[str, str] | No
 
 def unplaced_cuts(asked: Expectation) -> tuple[Step, ...]:
     """Cuts whose place depends on tokens that the server does not list."""
+    tail_cuts = tuple(step for step in cuts(asked.settings) if step.name != "xtc")
     if any(asked.unlisted):
-        return cuts(asked.settings)
-    return tuple(step for step in cuts(asked.settings) if asked.doubtful.any() and step.name != "top_k")
+        return tail_cuts
+    return tuple(step for step in tail_cuts if asked.doubtful.any() and step.name != "top_k")
 
 
 def cut_name(step: Step) -> str:

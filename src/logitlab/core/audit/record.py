@@ -6,7 +6,7 @@ from dataclasses import astuple
 from typing import Any, get_args
 
 from logitlab.core.audit.result import Audit, Estimate, Verdict
-from logitlab.core.candidates import Ints
+from logitlab.core.candidates import HUGE, Ints
 from logitlab.core.catalog import SHARE, Range
 from logitlab.core.draws import DRAWS
 from logitlab.core.settings import Settings
@@ -28,6 +28,7 @@ def audit_record(audit: Audit) -> dict[str, Any]:
         "effective_temperature": dict(zip(_ENDS, ends, strict=True)) if ends else None,
         **{key: getattr(audit, key) for key in (*_TEXTS, *_COUNTS)},
         "notes": list(audit.notes),
+        "pooled": [list(pair) for pair in audit.pooled],
     }
 
 
@@ -52,6 +53,7 @@ def audit_from_record(record: object, position: Position, settings: Settings, co
         None if p_value is None else SHARE.check(p_value, "the audit's p_value"),
         effective_temperature=_estimate(record.get("effective_temperature")),
         notes=tuple(notes),
+        pooled=_pooled(record.get("pooled", []), position),
         **fields,
     )
 
@@ -63,6 +65,17 @@ def _estimate(saved: object) -> Estimate | None:
         raise _damaged("effective_temperature")
     ends = (math.inf if saved[key] is None else saved[key] for key in _ENDS)
     return Estimate(*(Range(0, math.inf).check(end, "the audit's temperature") for end in ends))
+
+
+def _pooled(saved: object, position: Position) -> tuple[tuple[int, float], ...]:
+    if not isinstance(saved, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in saved):
+        raise _damaged("pooled tokens")
+    if saved and len(set(position.tokens)) < len(position.tokens):
+        raise _damaged("pooled tokens")
+    rows, logits = Range(0, len(position.tokens) - 1, whole=True), Range(-HUGE, HUGE)
+    return tuple(
+        (int(rows.check(row, "a pooled row")), logits.check(x, "a pooled logprob")) for row, x in saved
+    )
 
 
 def _damaged(key: str) -> LogitlabError:

@@ -35,6 +35,7 @@ class Audit:
     unlisted: int = 0  # draws of tokens that the position does not list
     failed: int = 0  # draws that never came back
     notes: tuple[str, ...] = ()
+    pooled: tuple[tuple[int, float], ...] = ()  # the row and logprob of each token that shares its row
     server: str = ""  # the model and the endpoint; never a key
     request: str = ""  # the sampling fields that were sent, as JSON
 
@@ -46,4 +47,4 @@ class Audit:
     @cached_property
     def theory(self) -> Floats:
         """In the position's order, given that a draw is listed."""
-        return listed_theory(Listing(self.position, by_id=True), self.settings)
+        return listed_theory(Listing.unpooled(self.position, self.pooled), self.settings)

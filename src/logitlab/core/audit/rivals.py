@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from logitlab.core.audit.agreement import LEVEL, p_value
+from logitlab.core.audit.agreement import LEVEL, p_value, slope_p_value
 from logitlab.core.audit.evidence import Evidence
 from logitlab.core.audit.expectation import Expectation, cuts, expect
 from logitlab.core.audit.hidden_cut import hidden_cut
@@ -21,29 +21,28 @@ _MODELFILE = "Ollama's OpenAI endpoints drop top_k and min_p: set them to 0 in a
 class Rival:
     explanation: str
     remedy: str
-    settings: Settings | None = None
+    settings: Settings
 
 
-IDENTICAL = Rival(
-    "every request identical (fixed seed or cache)",
-    "Look for a response cache, or a seed fixed at launch or by a proxy",
-)
-UNEXPLAINED = Rival(
-    "no simple explanation fits",
-    "Look for a penalty, a bias, a grammar or another sampler that is on by default",
-)
-
-
-def best_rival(evidence: Evidence, asked: Expectation) -> Rival:
+def best_rival(evidence: Evidence, asked: Expectation) -> tuple[str, str]:
+    """The explanation and its remedy."""
     scored: list[tuple[float, Rival]] = []
     for tier in _tiers(evidence, asked):
-        for rival in tier:
-            assert rival.settings
-            scored.append((p_value(evidence, _expect(evidence, rival.settings)), rival))
-        if scored and max(p for p, _ in scored) >= LEVEL:
+        scored += [(p_value(evidence, _expect(evidence, rival.settings)), rival) for rival in tier]
+        if any(p >= LEVEL for p, _ in scored):
             break
     p, rival = max(scored, key=lambda pair: pair[0])
-    return rival if p >= POOR_FIT else UNEXPLAINED
+    if p >= POOR_FIT:
+        return rival.explanation, rival.remedy
+    if evidence.identical:
+        return (
+            "every request identical (fixed seed or cache)",
+            "Look for a response cache, or a seed fixed at launch or by a proxy",
+        )
+    return (
+        "no simple explanation fits",
+        "Look for a penalty, a bias, a grammar or another sampler that is on by default",
+    )
 
 
 def _expect(evidence: Evidence, settings: Settings) -> Expectation:
@@ -54,25 +53,34 @@ def _tiers(evidence: Evidence, expectation: Expectation) -> Iterator[list[Rival]
     """From the accounts that assume least to those with most values fitted to the draws."""
     asked = expectation.settings
     if evidence.engine:
-        yield list(_as_engine(asked, evidence.engine, "this server's"))
+        yield list(_as_engine(asked, evidence.engine, is_known=True))
     remedy = f"{_OVERRIDE}. A fixed seed or a cache can look the same"
     yield [Rival("greedy: always the likeliest token", remedy, asked.with_value("temperature", 0))]
     if evidence.identical:
         return
     yield list(_ignored(asked))
     yield list(_reordered(asked))
-    if not evidence.engine and not (evidence.unlisted and evidence.listing.raw.is_slice):
-        # With unlisted draws any top-k beyond the list would fit, so an engine's name would be a guess.
-        yield [rival for engine in ENGINES.values() for rival in _as_engine(asked, engine, "")]
-    cut, remedy = hidden_cut(evidence, asked), _cuts_off(evidence.engine)
-    yield [
-        *_other_temperature(evidence, expectation, "", _OVERRIDE),
-        *([Rival(cut.text, remedy, cut.settings)] if cut else []),
-    ]
-    if cut:
-        yield list(
-            _other_temperature(evidence, _expect(evidence, cut.settings), ", and a hidden cut", remedy)
+    if not evidence.engine:
+        guesses = (
+            rival for engine in ENGINES.values() for rival in _as_engine(asked, engine, is_known=False)
         )
+        # A cut beyond the list fits almost any draws, so it is no ground for naming an engine.
+        yield [rival for rival in guesses if not any(_expect(evidence, rival.settings).unlisted)]
+    cut, remedy = hidden_cut(evidence, asked), _cuts_off(evidence.engine)
+    with_cut = [Rival(cut.text, remedy, cut.settings)] if cut else []
+    other = _fitted_temperature(evidence, expectation)
+    with_other = [Rival(other[0], _OVERRIDE, other[1])] if other else []
+    # Either can account for too few unlisted draws, but only a temperature tilts the listed ones.
+    is_tilted = slope_p_value(evidence, expectation) < LEVEL
+    yield from (with_other, with_cut) if is_tilted else (with_cut, with_other)
+    if not cut:
+        return
+    ignored = [("temperature ignored", asked.without("temperature"))] if asked.temperature != 1 else []
+    other = _fitted_temperature(evidence, _expect(evidence, cut.settings))
+    fitted = [(other[0], asked.with_value("temperature", other[1].temperature))] if other else []
+    for text, settings in (*ignored, *fitted):
+        if both := hidden_cut(evidence, settings):
+            yield [Rival(f"{text}, and {both.text}", f"{remedy}. {_OVERRIDE}", both.settings)]
 
 
 def _ignored(asked: Settings) -> Iterator[Rival]:
@@ -93,33 +101,39 @@ def _reordered(asked: Settings) -> Iterator[Rival]:
                 yield Rival(explanation, f"Audit with --engine {engine} to expect that order", moved)
 
 
-def _as_engine(asked: Settings, engine: Engine, whose: str) -> Iterator[Rival]:
+def _as_engine(asked: Settings, engine: Engine, is_known: bool) -> Iterator[Rival]:
     settings = asked.with_engine(engine)
-    if settings.active == asked.active:
-        return
     unasked = [step for step in settings.active if step.is_default]
+    if settings.active == asked.active or not (unasked or is_known):
+        return
     expect_it = f"audit with --engine {engine.name} to expect"
-    if not unasked:
-        order = ", ".join(step.sampler.label for step in settings.active) or "no sampler"
+    if set(settings.active) == set(asked.active):
+        order = ", ".join(step.sampler.label for step in settings.active)
         yield Rival(f"{engine.name}'s order: {order}", f"Nothing is hidden: {expect_it} that order", settings)
+        return
+    if not unasked:
+        yield Rival("this server's own defaults (all off)", "Audit without --engine", settings)
         return
     values = ", ".join(f"{step.sampler.label} {step.value:g}" for step in unasked)
     if cuts(settings) and settings.active[-1].name == "temperature":
         values += "; temperature runs last"
     fields = ", ".join(f'"{step.name}": {step.sampler.off:g}' for step in unasked)
-    remedy = _MODELFILE if engine.name == "ollama" else f"Send {fields} to switch them off"
+    remedy = _MODELFILE if is_known and engine.name == "ollama" else f"Send {fields} to switch them off"
     if engine.defaults != ENGINES[engine.name].defaults:
-        yield Rival(f"{whose} own defaults ({values})", remedy, settings)
+        yield Rival(f"this server's own defaults ({values})", remedy, settings)
     else:
-        yield Rival(f"{engine.name}'s defaults ({values})", f"{remedy}, or {expect_it} them", settings)
+        whose = f"{engine.name}'s defaults" if is_known else f"hidden cuts like the defaults of {engine.name}"
+        yield Rival(f"{whose} ({values})", f"{remedy}, or {expect_it} them", settings)
 
 
-def _other_temperature(evidence: Evidence, under: Expectation, more: str, remedy: str) -> Iterator[Rival]:
+def _fitted_temperature(evidence: Evidence, under: Expectation) -> tuple[str, Settings] | None:
     found = effective_temperature(evidence, under)
-    if found and found.estimate:
-        value = f"about {found.estimate:.2f}" if math.isfinite(found.estimate) else "infinite"
-        settings = under.settings.with_value("temperature", min(found.estimate, 1000))
-        yield Rival(f"a different temperature, {value}{more}", remedy, settings)
+    if not found or not found.estimate:
+        return None
+    value = f"about {found.estimate:.2f}" if math.isfinite(found.estimate) else "infinite"
+    return f"a different temperature, {value}", under.settings.with_value(
+        "temperature", min(found.estimate, 1000)
+    )
 
 
 def _cuts_off(engine: Engine | None) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from logitlab.core.audit.agreement import LEVEL, failures_explain, p_value
 from logitlab.core.audit.evidence import LEAST_JITTER, Evidence
-from logitlab.core.audit.expectation import Expectation, expect, uncomputable
+from logitlab.core.audit.expectation import Expectation, cuts, expect, uncomputable
 from logitlab.core.audit.power import cut_name, shortfall, unplaced_cuts
 from logitlab.core.audit.result import Audit, Estimate, Verdict
-from logitlab.core.audit.rivals import IDENTICAL, UNEXPLAINED, best_rival
+from logitlab.core.audit.rivals import best_rival
 from logitlab.core.audit.temperature import effective_temperature
 from logitlab.core.settings import Settings
 
@@ -18,7 +18,7 @@ def judge(evidence: Evidence, settings: Settings) -> Audit:
     no_theory = uncomputable(evidence.listing, asked)
     p = p_value(evidence, asked) if evidence.draws and not no_theory else None
     obstacle = no_theory or evidence.obstacle
-    verdict, explanation, remedy = _conclude(evidence, asked, p, found, obstacle)
+    verdict, explanation, remedy = _conclude(evidence, asked, p, obstacle)
     return Audit(
         evidence.listing.position,
         settings,
@@ -31,6 +31,7 @@ def judge(evidence: Evidence, settings: Settings) -> Audit:
         evidence.unlisted,
         evidence.failed,
         tuple(_notes(evidence, asked, found if verdict == "consistent" else None)),
+        evidence.listing.shared,
     )
 
 
@@ -38,13 +39,12 @@ def _conclude(
     evidence: Evidence,
     asked: Expectation,
     p: float | None,
-    found: Estimate | None,
     obstacle: tuple[str, str] | None,
 ) -> tuple[Verdict, str, str]:
     if obstacle:
         return ("inconclusive", *obstacle)
     if p is None or p >= LEVEL:
-        reason = shortfall(evidence, asked, found)
+        reason = shortfall(evidence, asked)
         return ("inconclusive", *reason) if reason else ("consistent", "as asked", "")
     if failures_explain(evidence, asked):
         return (
@@ -52,10 +52,7 @@ def _conclude(
             "the failed draws may be those of the tokens that are missing",
             "Mend the cause of the failures, or use another prompt",
         )
-    rival = best_rival(evidence, asked)
-    if evidence.identical and rival is UNEXPLAINED:
-        rival = IDENTICAL
-    return "inconsistent", rival.explanation, rival.remedy
+    return ("inconsistent", *best_rival(evidence, asked))
 
 
 def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> Iterator[str]:
@@ -71,5 +68,10 @@ def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> I
         yield f"{shared} tokens have empty or duplicate texts, and are pooled by text."
     if evidence.jitter > LEAST_JITTER:
         yield f"Logprobs vary by about {evidence.jitter:.2f} between requests, which is allowed for."
-    if passed and asked.settings.temperature != 1 and passed.low <= 1 <= passed.high:
+    if (
+        passed
+        and asked.settings.temperature != 1
+        and not cuts(asked.settings)
+        and passed.low <= 1 <= passed.high
+    ):
         yield "The temperature is too near 1 for these draws to show that it is applied."

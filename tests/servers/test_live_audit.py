@@ -1,0 +1,201 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+
+from logitlab.cli.main import main
+from logitlab.core.settings import Settings
+from logitlab.core.steps import parse_chain
+from logitlab.errors import Cancelled, LogitlabError
+from logitlab.models import client
+from logitlab.models.audit import plan_audit, run_audit
+from logitlab.models.audit_plan import PROMPTS
+from tests.bench.audit_power import RAW
+from tests.servers.mock import MockServer, error
+
+
+@pytest.fixture(autouse=True)
+def no_back_off(monkeypatch):
+    monkeypatch.setattr(client, "_wait", lambda *_: None)
+
+
+def planned(server, chain="temperature=0.7", draws=1000, chat=False, prompt="Hi"):
+    return plan_audit(server.url, None, chat, prompt, Settings.of(parse_chain(chain)), draws, 42)
+
+
+def audited(chain="temperature=0.7", draws=1000, chat=False, **options):
+    with MockServer(**options) as server:
+        return run_audit(planned(server, chain, draws, chat))
+
+
+@pytest.mark.parametrize("chat", [False, True])
+def test_an_honest_server_gets_the_stated_requests_and_only_the_given_settings(chat):
+    with MockServer() as server:
+        plan = planned(server, chat=chat)
+        server.requests.clear()
+        seen = []
+        audit = run_audit(plan, on_counts=seen.append)
+    assert (audit.verdict, audit.draws, audit.failed) == ("consistent", 1000, 0)
+    assert len(server.bodies) == plan.requests == 63
+    assert all(body["temperature"] == 0.7 and not {"top_k", "top_p"} & body.keys() for body in server.bodies)
+    seeds = [body["seed"] + at for body in server.bodies for at in range(body["n"])]
+    assert len(set(seeds)) == 1000
+    assert 0 < seen[0].sum() < audit.counts.sum()
+
+
+@pytest.mark.parametrize(
+    ("options", "explanation"),
+    [
+        ({"sampler": lambda asked: {}}, "temperature ignored"),
+        ({"sampler": lambda asked: {}, "after_samplers": True}, "temperature ignored"),
+        ({"sampler": lambda asked: {"temperature": 0}}, "greedy"),
+        ({"sampler": lambda asked: asked | {"top_k": 5}}, "a hidden top-k of 5"),
+        ({"seed": lambda asked, choice: choice}, "every request identical"),
+        ({"seed": lambda asked, choice: 4, "most_choices": 1}, "every request identical"),
+    ],
+)
+def test_a_fault_is_named(options, explanation):
+    audit = audited(draws=400, **options)
+    assert audit.verdict == "inconsistent"
+    assert audit.explanation.startswith(explanation)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"after_samplers": True},
+        {"jitter": 0.05},
+        {"jitter": 0.05, "most_logprobs": 55},
+        {"most_choices": 1},
+        {"most_choices": 4},
+        {"most_logprobs": 5},
+        {"seed": lambda asked, choice: None},
+        {"seed": lambda asked, choice: asked},  # every choice of a request is the same draw
+        {"fault": lambda body, drawn: "seed" in body and error(422, "Extra input: seed")},
+        {
+            "tokens": ("", "\ufffd", " a", "\ufffd", " a", "", *(f" w{rank}" for rank in range(54))),
+            "chat": True,
+        },
+    ],
+)
+def test_a_quirk_raises_no_alarm(options):
+    draws = 1000 if "tokens" in options else 400
+    audit = audited(draws=draws, **options)
+    assert audit.verdict == ("inconclusive" if "tokens" in options else "consistent"), audit.explanation
+    assert audit.p_value > 0.01
+
+
+def test_logprobs_taken_after_temperature_are_recognised():
+    assert any("after temperature" in note for note in audited(draws=20, after_samplers=True).notes)
+    assert not any("after temperature" in note for note in audited(draws=20).notes)
+
+
+def test_a_cut_that_also_shapes_the_logprobs_is_no_pass():
+    audit = audited(after_samplers=True, sampler=lambda asked: asked | {"top_k": 5})
+    assert audit.verdict == "inconclusive"
+    assert "5 tokens hold all the mass" in audit.explanation
+
+
+def test_the_best_spread_prompt_is_picked():
+    peaked, flat = RAW**6 / (RAW**6).sum(), np.full(60, 1 / 60)
+    with MockServer(probs=lambda prompt: {PROMPTS[0]: flat, PROMPTS[2]: RAW}.get(prompt, peaked)) as server:
+        assert planned(server, prompt=None).position.prompt == PROMPTS[2]
+
+
+def test_passing_failures_are_retried():
+    turn = itertools.count()
+    with MockServer() as server:
+        plan = planned(server)
+        server.fault = lambda *_: {3: error(429, "busy"), 9: error(500, "oops")}.get(next(turn))
+        audit = run_audit(plan)
+    assert (audit.verdict, audit.draws, audit.failed) == ("consistent", 1000, 0)
+    assert "16 draws were asked for again after a server error." in audit.notes
+
+
+@pytest.mark.parametrize("seed", [lambda asked, choice: asked, lambda asked, choice: None])
+def test_failures_that_depend_on_the_token_are_not_blamed_on_the_sampler(seed):
+    with MockServer(most_choices=1, seed=seed) as server:
+        plan = planned(server, draws=500)
+        server.fault = lambda body, drawn: " w2" in drawn and error(500, "bad byte")
+        audit = run_audit(plan)
+    assert audit.verdict == "inconclusive"
+    assert "failed draws" in audit.explanation
+    assert audit.counts[audit.position.tokens.index(" w2")] == 0
+    assert audit.draws + audit.failed == 500
+
+
+def test_it_gives_up_on_a_server_that_stops_answering():
+    turn = itertools.count()
+    with MockServer() as server:
+        plan = planned(server, draws=100_000)
+        server.fault = lambda *_: next(turn) >= 5 and error(401, "expired")
+        audit = run_audit(plan)
+        assert audit.verdict == "inconclusive" and audit.failed and "Gave up" in audit.notes[0]
+        with pytest.raises(LogitlabError, match="LOGITLAB_API_KEY"):
+            run_audit(plan)
+
+
+@pytest.mark.parametrize("interruption", [Cancelled, KeyboardInterrupt])
+def test_an_interrupted_audit_reports_on_the_draws_so_far(interruption):
+    def progress(doing, fraction=None):
+        if fraction > 0.0004:
+            raise interruption
+
+    with MockServer() as server:
+        audit = run_audit(planned(server, draws=100_000), progress)
+    assert (audit.draws, audit.verdict) == (48, "inconclusive")
+    assert audit.notes[0] == "Stopped after 48 of 100,000 draws."
+
+
+def test_settings_that_the_server_refuses_fail_before_the_draws():
+    with (
+        MockServer(fault=lambda body, _: "top_k" in body and error(400, "Unknown: top_k")) as server,
+        pytest.raises(LogitlabError, match="Unknown: top_k"),
+    ):
+        planned(server, "top_k=5")
+
+
+@pytest.mark.parametrize(
+    ("flags", "sampler", "code", "verdict"),
+    [
+        ([], dict, 0, "consistent"),
+        ([], lambda asked: {}, 1, "inconsistent"),
+        (["-n", "20"], dict, 3, "inconclusive"),
+    ],
+)
+def test_the_command_exits_with_the_verdict(capsys, flags, sampler, code, verdict):
+    with MockServer(sampler=sampler) as server:
+        assert main(["audit", "--url", server.url, "-t", "0.7", "--format", "json", *flags]) == code
+    out, err = capsys.readouterr()
+    data = json.loads(out)
+    assert data["verdict"] == verdict
+    assert data["effective_temperature"].keys() == {"estimate", "low", "high"}
+    assert {"p_value", "explanation"} < data.keys()
+    assert err.startswith("Sending 2 requests" if flags else "Sending 63 requests")
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "csv", "json"])
+def test_server_text_stays_text_and_the_key_stays_out(capsys, monkeypatch, tmp_path, form):
+    monkeypatch.setenv("LOGITLAB_API_KEY", "sk-secret")
+    tokens = ("\x1b[2J", "a|b", "=1+1", *(f" w{rank}" for rank in range(57)))
+    with MockServer(tokens=tokens, models=("\x1b]0;sk-secret",), key="sk-secret") as server:
+        main(
+            [
+                "audit",
+                "--url",
+                server.url,
+                "--prompt",
+                "Hi",
+                "-n",
+                "50",
+                "--format",
+                form,
+                "-o",
+                str(tmp_path / "a"),
+            ]
+        )
+    shown = "".join(capsys.readouterr())
+    assert "\x1b" not in shown and "sk-secret" not in shown
+    assert b"sk-secret" not in (tmp_path / "a").read_bytes()
+    assert form != "markdown" or "a\\|b" in shown
