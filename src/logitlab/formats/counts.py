@@ -28,7 +28,7 @@ def read_counts(
         raise job.error("it holds percentages", "Give how many times each token was drawn")
     listing, notes = found.listings[0], list(found.notes)
     drawn = _whole_numbers(listing, job)
-    indices = _by_index(listing, tokens, job)
+    indices = _by_index(listing, tokens, notes, job)
     if indices is None:
         indices = _by_text(listing.tokens or (), drawn, tokens, notes, job)
     counts = np.zeros(len(tokens), np.int64)
@@ -52,7 +52,7 @@ def _whole_numbers(listing: Listing, job: Job) -> Ints:
     return numbers.astype(np.int64)
 
 
-def _by_index(listing: Listing, tokens: Sequence[str], job: Job) -> Ints | None:
+def _by_index(listing: Listing, tokens: Sequence[str], notes: list[str], job: Job) -> Ints | None:
     """None where the text of the tokens has to decide."""
     ids, texts = listing.ids, listing.tokens
     if texts is not None:
@@ -67,7 +67,8 @@ def _by_index(listing: Listing, tokens: Sequence[str], job: Job) -> Ints | None:
         )
     if ids is None:
         return np.arange(len(tokens))
-    if set(map(str, ids)) <= set(tokens) and all(map(str.isdecimal, tokens)):  # a source named by id
+    like_text = set(map(str, ids)) <= set(tokens)
+    if like_text and all(map(str.isdecimal, tokens)):  # a source named by id
         listing.tokens = tuple(map(str, ids))
         return None
     if max(ids) >= len(tokens):
@@ -75,6 +76,8 @@ def _by_index(listing: Listing, tokens: Sequence[str], job: Job) -> Ints | None:
             f"index {max(ids):,} is beyond the source's {len(tokens):,} tokens",
             "Name the tokens by their text",
         )
+    if like_text:
+        notes.append("The numbers were read as indices; in quotes, they name the tokens that spell them.")
     return np.array(ids, np.int64)
 
 

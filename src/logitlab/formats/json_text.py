@@ -33,7 +33,7 @@ def pairs_of(body: dict[Any, Any]) -> Iterable[tuple[Any, Any]]:
 
 def parse_json(text: str, name: str, progress: Progress = silent) -> list[Any]:
     """Every document in the text, in order."""
-    objects, seen = text.count("{"), 0
+    objects, seen, floats = text.count("{"), 0, 0
 
     # Python code between objects also lets other threads run, which the C parser alone never does.
     def on_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -43,7 +43,17 @@ def parse_json(text: str, name: str, progress: Progress = silent) -> list[Any]:
             progress("Parsing", seen / objects)
         return mapping(pairs)
 
-    decoder = json.JSONDecoder(object_pairs_hook=on_object, strict=False)
+    def on_float(digits: str) -> float:
+        nonlocal floats
+        floats += 1
+        if not floats & 0xFFFF:
+            progress("Parsing")
+        return float(digits)
+
+    few_objects = len(text) > 10_000 * objects
+    decoder = json.JSONDecoder(
+        object_pairs_hook=on_object, parse_float=on_float if few_objects else None, strict=False
+    )
     documents, at = [], 0
     try:
         while (gap := _BETWEEN.match(text, at)) and gap.end() < len(text):

@@ -37,8 +37,13 @@ _WRAPPER = re.compile(
 )
 _CONVERSION = re.compile(r"(?:\.(?:to|float|double|half|cpu|cuda|numpy|tolist|astype|detach)\([^()\n]*\))*+")
 _CONSTANTS: dict[str, Any] = {
-    **{"inf": math.inf, "infinity": math.inf, "nan": math.nan},
-    **{"none": None, "null": None, "true": True, "false": False},
+    "inf": math.inf,
+    "infinity": math.inf,
+    "nan": math.nan,
+    "none": None,
+    "null": None,
+    "true": True,
+    "false": False,
 }
 _CLOSE = {"[": "]", "{": "}", "(": ")"}
 
@@ -51,7 +56,7 @@ class Code:
 
 
 class Unparsed(LogitlabError):
-    """The text stops being a literal here. Unlike a value that is cut off, this may be a script's next step."""
+    """The text stops being a literal here. Unlike a value that is cut off, a script may go on so."""
 
 
 def elided(job: Job, line: int) -> LogitlabError:
@@ -137,7 +142,7 @@ class Parser:
         return value
 
     def more(self, close: str, commas: set[bool]) -> bool:
-        """After an item: whether another follows. Commas and bare spaces cannot mix, or `1, 2 -1` would pass."""
+        """After an item: whether another follows. Commas and spaces cannot mix, or `1, 2 -1` would pass."""
         end = self.at
         following = self.skip()
         if comma := following == ",":
@@ -164,12 +169,8 @@ class Parser:
         while going:
             items.append(self.value(depth + 1))
             going = self.more(close, commas)
-        if False in commas and any(isinstance(item, Code) for item in items):  # a comprehension
-            raise (
-                self.fail()
-                if self.text[self.at :].strip()
-                else self.job.error("this is code", "Print the values and paste the result", self.line())
-            )
+        if False in commas and any(isinstance(item, Code) for item in items):
+            return Code()  # a comprehension
         return items if bracket == "[" else tuple(items)
 
     def dict(self, depth: int) -> Any:

@@ -6,15 +6,16 @@ from typing import Literal
 
 from logitlab.formats.listing import Scale
 
-Role = Scale | Literal["token", "id", "rank", "position", "prompt", "count", "value"]
+Role = Scale | Literal["token", "id", "rank", "position", "prompt", "count", "value", "other"]
 
 # Best first: a table with logits and probabilities has usually rounded the probabilities.
 VALUE_ROLES: tuple[Role, ...] = ("logits", "logprobs", "probs", "percent", "value")
 SCALES: dict[Role | None, Scale] = {s: s for s in ("logits", "logprobs", "probs", "percent")}
 
 # The first match wins. A pattern is matched against the whole name, as lower-case words.
-_PATTERNS: list[tuple[Role | None, str]] = [
-    (None, r".*\b(cum|cumul\w*|cumsum|running|bias|entropy|delta|diff|shape|size|log ?(2|10))\b.*"),
+_PATTERNS: list[tuple[Role, str]] = [
+    ("other", r".*\b(cum|cumul\w*|cumsum|running|bias|entropy|delta|diff|shape|size)\b.*"),
+    ("other", r".*\b(neg|negative|nll|surprisal|loss|log ?(2|10))\b.*|temperatures?|temps?"),
     ("logits", r".*\blogits?\b.*"),
     ("logprobs", r".*\b((log|ln) ?(p|probs?|probabilit\w+|softmax|likelihoods?)|lp)\b.*"),
     ("percent", r".*(%|\b(percent\w*|pct)\b).*"),

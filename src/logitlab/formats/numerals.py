@@ -13,6 +13,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([,.' \u00a0\u202f’])\d{3})(?:\1\d
 _WRAPPED = re.compile(
     r"""(?:tensor|np\.float\d\d)\(([^(),]+)(?:, [^()]*)?\)|=?"(.+)"|'(.+?)'?|\*\*(.+)\*\*"""
 )
+_DOTTED = re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+")
 _BLOCK = 1 << 16
 
 
@@ -51,6 +52,11 @@ def is_number(cell: object) -> bool:
 def to_numbers(cells: Sequence[Any], whole: bool = False) -> tuple[Floats, bool]:
     """A column's numbers, and whether they are percentages. `whole` is for counts, which have no decimals."""
     numbers = np.empty(len(cells))
+    if whole and not all("." in str(cell) for cell in cells):  # beside a plain 5, 1.200 is 1200
+        cells = [
+            cell.replace(".", "") if isinstance(cell, str) and _DOTTED.fullmatch(cell) else cell
+            for cell in cells
+        ]
     try:
         if bool not in set(map(type, cells)):
             # In blocks, so that other threads get their turn.

@@ -16,7 +16,10 @@ _COMMAND = re.compile(r"\s*\$ (?:cat|curl|python3?|head|jq) (?:.*\\\n)*+.*")
 
 _LABEL = r"([^\W\d][\w .'-]{0,60}?)(?:: ?[\w.\[\], ]{1,40}(?= =))? ?[=:]\s*"
 _ITEM = r"""(?:['"\[{(\]}#]|[-+−]?[\d.]|[-−]?(?i:inf|nan|none|null)\b|[\w.]++[(:]|b['"])"""
-_OPENING = rf"""(?:[\[{{]\s*+{_ITEM}|\((?:['"\[]|[-\d.]+, |tensor)|[A-Za-z][\w.]*+\(\s*+(?:[\[{{]|\w+=|-?[\d.]+[,)])|<tf\.Tensor)"""
+_OPENING = (
+    rf"""(?:[\[{{]\s*+{_ITEM}|\((?:['"\[]|[-\d.]+, |tensor)"""
+    r"|[A-Za-z][\w.]*+\(\s*+(?:[\[{]|\w+=|-?[\d.]+[,)])|<tf\.Tensor)"
+)
 _LABELLED = re.compile(_LABEL)
 _OPENS = re.compile(_OPENING)
 _SCALAR = re.compile(r"""['"]|[-\d]|None\b|True\b|False\b""")
@@ -39,7 +42,7 @@ def unwrap(text: str) -> str:
         headers := _HTTP.match(text := text.replace("\r\n", "\n"))
     ):
         text = _blank(text, headers.end())
-    head = text[:2000]
+    head = "" if _has_header(text) else text[:2000]
     if "```" in head and (fence := _FENCED.search(head)) and (fenced := _FENCED.match(text, fence.start())):
         text = _blank(text[: fenced.end(1)], fenced.start(1))
     if _CONSOLE.search(head):
@@ -51,13 +54,17 @@ def _blank(text: str, end: int) -> str:
     return "\n" * text.count("\n", 0, end) + text[end:]
 
 
+def _has_header(text: str) -> bool:
+    names = re.split(r"[,;\t|]", text[:4000].lstrip().partition("\n")[0])[:20]
+    return len(names) > 1 and any(name.strip('" ').isalpha() and role_of(name) == "token" for name in names)
+
+
 def looks_like_python(text: str) -> bool:
     """Tokens such as `[0` and `f(1)` open brackets too, but they stand under a header or beside a number."""
     lines = text[:4000].strip().split("\n")
-    names = re.split(r"[,;\t|]", lines[0])[:20]
-    if len(names) > 1 and any(name.strip('" ').isalpha() and role_of(name) == "token" for name in names):
+    if _has_header(text):
         return False
-    opened = (line for line in lines if _PYTHON.match(line))
+    opened = (line for line in lines if _PYTHON.match(line) and not re.match(r"\[\d+ rows x", line))
     return any(len(lines) == 1 or not _ROW.fullmatch(line.strip()) for line in opened)
 
 
@@ -93,7 +100,7 @@ def parse_python(text: str, job: Job) -> tuple[Any, list[str]]:
         line = text[start : parser.at].strip()
         if echo := _SHOWN.fullmatch(line):
             shown = echo[1]
-        elif "=" in line or line.endswith(")"):
+        elif re.search(r"=|\.[a-z_]+\(", line):
             skipped.append(start)
         job.progress("Parsing", parser.at / len(text))
     first = text.count("\n", 0, skipped[0]) + 1 if skipped else None

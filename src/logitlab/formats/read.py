@@ -1,5 +1,9 @@
 """Any file or paste to a `Source`. The readers are imported on use, so that the app starts without them."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from logitlab.core.progress import Progress, silent
 from logitlab.core.source import Source
 from logitlab.formats import limits
@@ -28,4 +32,17 @@ def read_text(text: str, name: str, options: ReadOptions = DEFAULTS, progress: P
     from logitlab.formats.recognise import find
     from logitlab.formats.values import interpret
 
-    return interpret(find(text, Job(name, options, progress)), name, options, progress)
+    with _no_cycle_search():
+        return interpret(find(text, Job(name, options, progress)), name, options, progress)
+
+
+@contextmanager
+def _no_cycle_search() -> Iterator[None]:
+    """Parsed data has no cycles, and searching it for them takes half the time and stalls the screen."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -111,7 +111,7 @@ def _from_rows(rows: Sequence[Any], job: Job, header: Sequence[str] | None = Non
 def _from_list(items: Sequence[Any], job: Job, depth: int) -> Found:
     first = items[0]
     if _flat(items):
-        if len(items) == 2 and isinstance(first, str) and not is_number(first):
+        if len(items) == 2 and isinstance(first, str) and not is_number(first) and is_number(items[1]):
             return _pairs("pair", items[:1], items[1:], job)
         return _pairs("list", None, items, job)
     if len(items) == 2 and isinstance(first, str):
@@ -167,7 +167,9 @@ def _from_dict(node: dict[Any, Any], job: Job, depth: int) -> Found:
             raise _nothing(job, list(node))
         tokens, values = zip(*pairs_of(node), strict=True)
         return _pairs("map", tokens, values, job)
-    nested = {key: value for key, value in node.items() if isinstance(value, _NESTED) and value}
+    nested: dict[Any, Any] = {
+        key: value for key, value in node.items() if isinstance(value, _NESTED) and value
+    }
     if isinstance(data := nested.get("data"), list):  # pandas
         if _is_words(nested.get("columns")):
             return _from_rows(data, job, nested["columns"])
@@ -177,6 +179,10 @@ def _from_dict(node: dict[Any, Any], job: Job, depth: int) -> Found:
     key = next((key for role in job.roles for key in nested if roles[key] == role), None)
     if key is None and "tokens" in nested and "stats" in nested:  # what `logitlab show` prints
         key = "tokens"
+    loose = [] if key is not None else [other for other, value in node.items() if is_number(value)]
+    if len(loose) >= len(nested) and not {"data", "result", "results"} & nested.keys():
+        tokens, values = zip(*pairs_of(node), strict=True)  # a map of tokens, with a value that is no number
+        return _pairs("map", tokens, values, job)
     words = [
         other for other in nested if other != key and _is_words(nested[other]) and roles[other] != "prompt"
     ]
@@ -184,7 +190,11 @@ def _from_dict(node: dict[Any, Any], job: Job, depth: int) -> Found:
     rest = (
         [key]
         if key is not None
-        else [other for other in nested if other not in words and roles[other] not in ("id", "rank", "token")]
+        else [
+            other
+            for other in nested
+            if other not in words and roles[other] not in ("id", "rank", "token", "other")
+        ]
     )
     if len(rest) != 1:
         return _several(nested, rest, job, depth)

@@ -224,8 +224,10 @@ def _logits(numbers: NDArray[Any], scale: Scale) -> NDArray[Any]:
 
 def _covered(mass: float, scale: Scale, listing: Listing, found: Found) -> float | None:
     size = len(listing.numbers)
-    every_id = listing.ids is not None and size > 20 and max(listing.ids) == size - 1
-    is_all = every_id or size >= SMALLEST_VOCABULARY or not found.top_only
+    if listing.ids is None:
+        is_all = not found.top_only or size >= SMALLEST_VOCABULARY
+    else:
+        is_all = not found.top_only or (size > 20 and max(listing.ids) == size - 1)
     if scale == "logits":
         return 1.0 if is_all else None
     if mass > OVER_ONE:

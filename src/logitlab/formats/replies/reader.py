@@ -176,7 +176,9 @@ def _is_table(items: list[Any] | tuple[Any, ...]) -> bool:
     if len(items) < 1000:
         return False
     first = items[0]
+    if isinstance(first, dict) and (error_message(first) or any(shape(first) for shape in SHAPES)):
+        return False
     cells = (
         first.values() if isinstance(first, dict) else first if isinstance(first, list | tuple) else [first]
     )
-    return first is not None and not any(isinstance(cell, dict | list) for cell in cells) and len(cells) < 4
+    return first is not None and not any(isinstance(cell, dict | list) for cell in cells)

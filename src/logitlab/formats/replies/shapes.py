@@ -45,7 +45,7 @@ def _maps(items: Any) -> list[Node]:
 
 
 def _list(items: Any) -> list[Any]:
-    return items if isinstance(items, list) else []
+    return items if isinstance(items, list) else list(items) if isinstance(items, tuple) else []
 
 
 def _pair(entry: Any, top: Any) -> Listing | str:

@@ -31,43 +31,48 @@ class Table:
 
 
 def read_table(table: Table, job: Job) -> Found:
-    header = [name.lower() for name in table.header or ()]
-    if tuple(header[: len(OWN_HEADER)]) == OWN_HEADER:
+    names = list(table.header or [""] * len(table.columns))
+    if tuple(name.lower() for name in names[: len(OWN_HEADER)]) == OWN_HEADER:
         return _own_table(table, job)
+    roles = list(map(role_of, names))
     filled = [at for at, cells in enumerate(table.columns) if any(cell not in ("", None) for cell in cells)]
-    roles = [role_of(name) for name in table.header] if table.header else [None] * len(table.columns)
     numeric = [at for at in filled if _mostly_numbers(table.columns[at])]
-    words = [at for at in filled if at not in numeric and roles[at] in (None, "rank", "id")]
-    token = next((at for at, role in enumerate(roles) if role == "token" and at not in numeric), None)
-    value = next((at for role in job.roles for at in filled if roles[at] == role), None)
-    if _is_wide(table, filled, numeric, roles, value):
-        return _rows_as_positions(
-            table,
-            [at for at in numeric if roles[at] != "position" and (header or "x")[at * bool(header)]],
-            job,
-        )
-    if token is None:
-        token = roles.index("token") if "token" in roles else words[0] if words else None
-    if value is None:
-        value = _unnamed_value(table, [at for at in numeric if at != token], roles, job)
-    ids = next((at for at, role in enumerate(roles) if role == "id" and at in numeric), None)
-    if token is None and ids is None:
-        token = next(
-            (
-                at
-                for at in numeric
-                if at != value and roles[at] in (None, "rank") and _are_integers(table.columns[at])
-            ),
-            None,
-        )
-    return _columns_as_positions(table, roles, token, value, ids, job)
+    if len(numeric) == 2 and roles[numeric[0]] is None and _could_be_tokens(table.columns[numeric[0]]):
+        if numeric == filled:
+            numeric.pop(0)
+        if table.header is None and len(numeric) == 1:
+            table.notes.append("The first column was read as the tokens.")
+    # Of `logit` and `scaled_logit`, the plainer name is the model's own.
+    values = [
+        at for role in job.roles for at in sorted(filled, key=lambda at: len(names[at])) if roles[at] == role
+    ]
+    if _is_wide(table, filled, numeric, roles, bool(values)):
+        columns = [at for at in numeric if roles[at] != "position" and (names[at] or table.header is None)]
+        return _rows_as_positions(table, columns, job)
+    tokens = [at for at, role in enumerate(roles) if role == "token"]
+    tokens.sort(key=lambda at: (at in numeric, not re.search("tok|word", names[at], re.IGNORECASE)))
+    tokens += [at for at in filled if at not in numeric and roles[at] in (None, "rank", "id")]
+    value = (
+        values[0] if values else _unnamed_value(table, [at for at in numeric if at not in tokens], roles, job)
+    )
+    if roles[value] and roles.count(roles[value]) > 1:
+        table.notes.append(f"Several columns could hold the values; {brief(names[value])} was read.")
+    ids = next((at for at in numeric if roles[at] == "id"), None)
+    if ids is None:
+        labels = [at for at in numeric if at != value and roles[at] in (None, "rank")]
+        tokens += [at for at in labels if _are_integers(table.columns[at])]
+    return _columns_as_positions(table, roles, tokens[0] if tokens else None, value, ids, job)
 
 
 def _mostly_numbers(cells: Sequence[Any]) -> bool:
     sample = [*cells[:100], *cells[100 :: len(cells) // 100 + 1]]
-    # In JSON and Python a token such as "7" has quotes, unless the values have them too.
-    return sum(map(is_number, sample)) * 3 >= len(sample) * 2 or (
-        len(sample) == 2 and is_number(sample[0]) and sample[1] == ""
+    return sum(map(is_number, sample)) * 2 >= len(sample)
+
+
+def _could_be_tokens(cells: Sequence[Any]) -> bool:
+    """Digits are tokens too, so a first column of them, or of them and some words, is not data."""
+    return len(cells) > 1 and (
+        all(str(cell).strip().isdecimal() for cell in cells) or not all(map(is_number, cells))
     )
 
 
@@ -76,24 +81,17 @@ def _are_integers(cells: Sequence[Any]) -> bool:
 
 
 def _is_wide(
-    table: Table, filled: list[int], numeric: list[int], roles: list[Role | None], value: int | None
+    table: Table, filled: list[int], numeric: list[int], roles: list[Role | None], labelled: bool
 ) -> bool:
     """Whether a row is a position, with a column for each token."""
-    rows = len(table.columns[0])
-    if table.header is not None:
-        named = sum(role is not None for role in roles)
-        if rows == 1 and len(numeric) == len(filled) > 1 and named * 2 < len(roles):
-            return True
-        spare = [at for at in filled if at not in numeric and roles[at] not in ("position", "prompt")]
-        return len(numeric) > 2 and not spare and value is None and not {"token", "id"} & set(roles[:2])
-    if len(numeric) < len(filled) or len(filled) < 2:
+    if table.header is None:
+        return len(numeric) == len(filled) > 1
+    if any(at not in numeric and roles[at] not in ("position", "prompt") for at in filled):
         return False
-    if rows == 1:
+    named = sum(role is not None for role in roles)
+    if len(table.columns[0]) == 1 and len(numeric) > 1 and named * 2 < len(roles):
         return True
-    first = table.columns[filled[0]]
-    return len(filled) > 2 or not (
-        all(str(cell).strip().isdecimal() for cell in first) and len(set(first)) == rows
-    )
+    return len(numeric) > 2 and not labelled and not {"token", "id"} & set(roles[:2])
 
 
 def _rows_as_positions(table: Table, columns: list[int], job: Job) -> Found:
@@ -148,12 +146,15 @@ def _numbers(
 
 
 def _tokens(table: Table, cells: Sequence[Any], job: Job) -> list[str]:
+    texts = _texts(cells, job)
+    # A table of repr(token): every cell has quotes, which no real list of tokens does.
+    quoted = table.exact and len(texts) > 1 and all(unquote(text.strip()) != text.strip() for text in texts)
+    return [unquote(text.strip()) for text in texts] if quoted else texts
+
+
+def _texts(cells: Sequence[Any], job: Job) -> list[str]:
     if set(map(type, cells)) == {str}:
-        # A table of repr(token): every cell has quotes, which no real list of tokens does.
-        quoted = (
-            table.exact and len(cells) > 1 and all(unquote(cell.strip()) != cell.strip() for cell in cells)
-        )
-        return [unquote(cell.strip()) for cell in cells] if quoted else list(cells)
+        return list(cells)
     for row, cell in enumerate(cells):
         if not isinstance(cell, str | int | float):
             raise job.error(f"token {row} is {brief(cell)}, not text", "Give each token as a string")
@@ -224,7 +225,7 @@ def _groups(columns: list[Sequence[Any]]) -> dict[tuple[str, ...], list[int]]:
 def _own_table(table: Table, job: Job) -> Found:
     """logitlab's own rows come in order of rank, and `index` puts them back."""
     column = dict(zip(OWN_HEADER, table.columns, strict=False))
-    tokens = _tokens(Table("", None, []), column["token"], job)
+    tokens = _texts(column["token"], job)
     tokens = list(map(unguard, tokens)) if table.exact else tokens
     cells = (
         column["count"]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -19,6 +20,7 @@ _SAMPLE_ROWS = 60
 _SAMPLE_CHARACTERS = 20_000
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([,;|\t:~])"?[,;\t]*(?=\n)', re.IGNORECASE)
 _PAIR = re.compile(r"""\s*('[^']*'|"[^"]*"|[^\s,;:=\d][^\s,;:=]*+)[\s:=]+([-−]?[\d.]+%?)(?:[,;\s]+|$)""")
+_BULLETS = re.compile(r"(?:\s*+[-*•] \S+[ :]+\S.*)++\s*")
 _FOOTER = re.compile(r"\[\d+ rows x \d+ columns\]|(Name: .*, |Length: \d+, )?dtype: \w+")
 
 
@@ -33,6 +35,8 @@ class _Fit:
 def parse_table(text: str, job: Job) -> Table:
     limits.check_count(text.count("\n"), limits.MAX_LINES, "lines", job.name)
     text = _one_pair_a_line(text)
+    if "\n" in text.strip() and _BULLETS.fullmatch(text):
+        text = re.sub(r"(?m)^ *[-*•] ", "", text)
     choices = layouts.LAYOUTS
     if declared := _EXCEL_SEPARATOR.match(text):
         text, choices = text[declared.end() :], [layouts.separated_by(declared[1])]
@@ -50,7 +54,7 @@ def parse_table(text: str, job: Job) -> Table:
             job.progress(f"Reading line {rows[-1][0]:,}")
     except Unsplittable as error:
         raise job.error(
-            "a cell does not end", 'Close its quote; the token " is written """"', error.line
+            "a quoted cell does not end properly", 'Close its quote; the token " is written """"', error.line
         ) from None
     return _shape(rows, fit, job)
 
@@ -79,10 +83,10 @@ def _best_fit(text: str, choices: list[Layout]) -> _Fit | None:
         choices = [layout for layout in choices if not (decimal and layout is layouts.COMMAS)]
     fits = []
     for layout in choices:
-        try:
-            rows = [cells for _, cells in islice(layout.split(sample), _SAMPLE_ROWS)]
-        except Unsplittable:
-            continue
+        rows = []
+        with suppress(Unsplittable):  # the sample may end inside a cell; a real fault is reported later
+            for _, cells in islice(layout.split(sample), _SAMPLE_ROWS):
+                rows.append(cells)
         if fit := _fit(layout, rows):
             fits.append(fit)
     return max(fits, key=lambda fit: fit.score, default=None)
@@ -134,7 +138,6 @@ def _fit(layout: Layout, rows: list[list[str]]) -> _Fit | None:
     if rows[0][:2] == ["", "0"] and len(rows) > 1:  # pandas, for columns that were never named
         return _Fit(layout, 0, 1, (0, sum(data)))
     named = first > 0 and len(rows[first - 1]) == len(rows[first]) and rows[first - 1][-1].strip()
-    # Cells that are numbers break ties: `1,5 2,5` is not a row of three at its commas.
     return (
         _Fit(layout, first - 1 if named else None, first, (0, sum(data)))
         if sum(data) * 2 >= len(data) - first
@@ -158,11 +161,8 @@ def _shape(rows: list[Row], fit: _Fit, job: Job) -> Table:
     width = widths.most_common(1)[0][0] if header is None else len(header)
     if layout.loose and header is None:
         width = min(widths.keys() - {1}, default=1)
-    elif layout.loose and header is not None and _has_row_labels(rows, width):
+    elif header is not None and layout is not layouts.COMMAS and _has_row_labels(rows, width):
         header, width = ["index", *header], width + 1
-    elif header is not None and layout.exact and layout is not layouts.COMMAS and set(widths) == {width + 1}:
-        if _has_row_labels(rows, width):
-            header, width = ["index", *header], width + 1
     if set(widths) != {width}:
         roles = [role_of(cell) for cell in header or ()]
         words = [at for at, cell in enumerate(rows[0][1][:width]) if not is_number(cell)]
@@ -197,9 +197,7 @@ def _without_remarks(
             if all(cell.strip() in ("..", "...", "…") for cell in cells if cell):
                 raise elided(job, row[0])
             remark = len(cells) == 1 or (len(cells[0]) > 2 and not any(map(is_number, cells[1:])))
-            if cells[0][0] in "#/" and (
-                remark or (layout.loose and cells[0] == "#" and not is_number(cells[1]))
-            ):
+            if remark and cells[0][0] in "#/":
                 continue
         if cells != header:
             kept.append(row)
@@ -237,6 +235,6 @@ def _refit(cells: list[str], width: int, token: int, layout: Layout, line: int, 
         return cells + [""] * -extra
     raise job.error(
         f"the row {brief(' '.join(cells))} has {len(cells)} cell{'s' * (len(cells) > 1)}, not {width}",
-        "Give each row a token and a number, and put quotes round a cell that is blank or holds the separator",
+        "Give each row a token and a number, and quote a cell that is blank or holds the separator",
         line,
     )

@@ -10,6 +10,7 @@ from functools import partial
 from logitlab.formats.literals import unquote
 from logitlab.formats.names import VALUE_ROLES, role_of
 from logitlab.formats.numerals import is_number
+from logitlab.formats.spreadsheet import OWN_HEADER
 
 Row = tuple[int, list[str]]
 
@@ -39,9 +40,12 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _has_bare_quote(text: str, delimiter: str) -> bool:
-    """print(token, value, sep=...) writes the token `"` bare, and to a CSV reader that opens a cell."""
+    """print(token, value, sep=...) writes a token such as `"The` bare, and to a CSV reader that opens a cell."""
+    if text.startswith(",".join(OWN_HEADER)):
+        return False
     quotes = at = 0
-    for row in re.finditer(rf'\n"{re.escape(delimiter)} ?-?[\d.]+(e-?\d+)?(?=\r?\n|$)', "\n" + text):
+    opened = rf'\n"[^"\n{delimiter}]{{0,40}}[{delimiter}] ?-?[\d.]+(e-?\d+)?(?=\r?\n|$)'
+    for row in re.finditer(opened, "\n" + text):
         quotes, at = quotes + text.count('"', at, row.start()), row.start()
         if quotes % 2 == 0:
             return True
@@ -60,6 +64,7 @@ def _delimited(text: str, delimiter: str) -> Iterator[Row]:
         delimiter=delimiter,
         quoting=csv.QUOTE_NONE if _has_bare_quote(text, delimiter) else csv.QUOTE_MINIMAL,
         skipinitialspace=_is_padded(text, delimiter),
+        strict=True,
     )
     line = 1
     try:
@@ -119,6 +124,11 @@ def _spaces(text: str) -> Iterator[Row]:
     keep = _spaces_lead_tokens(lines)
     for number, line in lines:
         words = _WORD.findall(line)
+        if words[0] == "#" and len(words) > 1 and not is_number(words[1]):
+            # A comment, unless it is the header that numpy.savetxt writes.
+            if all(map(role_of, words[1:])):
+                yield number, words[1:]
+            continue
         cells = [unquote(word) for word in words]
         if keep and line[0] == " " and len(words) > 1 and cells[0] == words[0] and not is_number(cells[0]):
             cells[0] = " " + cells[0]
