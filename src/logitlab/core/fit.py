@@ -26,7 +26,7 @@ def outside_band(probs: Floats, counts: Ints, draws: int) -> np.typing.NDArray[n
 
 
 def never_drawn(prob: float, draws: int) -> float:
-    return math.exp(draws * math.log1p(-prob)) if prob < 1 else float(not draws)
+    return max(math.exp(draws * math.log1p(-prob)), math.ulp(0)) if prob < 1 else float(not draws)
 
 
 def expected_distinct(theory: Distribution, draws: int) -> float:

@@ -19,13 +19,15 @@ class Settings:
     @classmethod
     def of(cls, given: Iterable[Step] = (), engine: Engine = NO_ENGINE) -> "Settings":
         """The given steps in the engine's order, with its defaults for the common ones that are not given."""
-        steps = {
-            name: Step(name, engine.defaults.get(name, SAMPLERS[name].off), is_default=True)
-            for name in COMMON
-        } | {step.name: step for step in given}
-        if "dynamic_temperature" in steps and steps["temperature"].is_default:
-            del steps["temperature"]  # it takes the plain temperature's place
-        return cls(tuple(steps[name] for name in _full_order(engine) if name in steps), engine)
+        defaults = (
+            Step(name, engine.defaults.get(name, SAMPLERS[name].off), is_default=True)
+            for name in _full_order(engine)
+            if name in COMMON
+        )
+        settings = cls(tuple(defaults), engine)
+        for step in sorted(given, key=lambda step: step.name != "temperature"):
+            settings = settings.with_step(step)
+        return settings
 
     @property
     def given(self) -> tuple[Step, ...]:
@@ -64,6 +66,9 @@ class Settings:
         """Replace that sampler's step, or add it where the engine would run it."""
         if self.step(new.name):
             return replace(self, chain=tuple(new if step.name == new.name else step for step in self.chain))
+        plain = self.step("temperature")
+        if new.name == "dynamic_temperature" and plain and plain.is_default:  # it takes that one's place
+            return replace(self, chain=tuple(new if step is plain else step for step in self.chain))
         order = _full_order(self.engine)
         earlier = order[: order.index(new.name)]
         at = max((place + 1 for place, step in enumerate(self.chain) if step.name in earlier), default=0)

@@ -23,7 +23,7 @@ def percent(share: float | None) -> str:
         return f"{points:.1f}%"
     if points >= 0.00095:
         return f"{points:.2f}%" if points >= 0.0995 else f"{points:.3f}%"
-    return f"{scientific(points)}%"
+    return f"{scientific(points)}%" if points >= 1e-99 else "<1e-99%"
 
 
 def points(share: float | None, sign: str = "+") -> str:
@@ -33,7 +33,11 @@ def points(share: float | None, sign: str = "+") -> str:
     size = 100 * abs(share)
     if size < 1e-97:
         return "0"
-    digits = f"{size:.1f}" if size >= 0.095 else f"{size:.3f}" if size >= 0.00095 else scientific(size)
+    digits = (
+        f"{size:.{1 if size >= 0.095 else 2 if size >= 0.0095 else 3}f}"
+        if size >= 0.00095
+        else scientific(size)
+    )
     return ("-" if share < 0 else sign) + digits
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from logitlab.display.text import clip, pad, plain, printable, visible
+from logitlab.display.text import pad, plain, printable, visible
 
-WIDEST_CELL = 48
+WIDEST_TOKEN = 48
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$@#]")
 
 
@@ -42,15 +42,25 @@ class Report:
 
 
 def aligned(
-    columns: Sequence[Column], rows: Sequence[Mapping[str, Any]], ascii_only: bool = False
+    columns: Sequence[Column],
+    rows: Sequence[Mapping[str, Any]],
+    ascii_only: bool = False,
+    room: int | None = None,
 ) -> list[str]:
-    """A heading line, then a line a row."""
+    """A heading line, then a line a row. To fit `room`, the gaps narrow and then token text is clipped."""
+    columns = [column for column in columns if column.heading]
+    cells = [[column.heading, *(column.cell(row, ascii_only) for row in rows)] for column in columns]
+    widths = [max(map(cell_len, each)) for each in cells]
+    gap = 2 if room is None else min(max((room - sum(widths)) // len(columns), 1), 4)
     padded = []
-    for column in (column for column in columns if column.heading):
-        cells = [column.heading, *(clip(column.cell(row, ascii_only), WIDEST_CELL) for row in rows)]
-        width = max(map(cell_len, cells))
-        padded.append([pad(cell, width) if column.is_left else cell.rjust(width) for cell in cells])
-    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+    for at, column in enumerate(columns):
+        if not column.format:
+            others = sum(widths) - widths[at] + gap * (len(columns) - 1)
+            widths[at] = min(widths[at], WIDEST_TOKEN if room is None else max(room - others, 5))
+        padded.append(
+            [pad(cell, widths[at]) if column.is_left else cell.rjust(widths[at]) for cell in cells[at]]
+        )
+    return [(" " * gap).join(line).rstrip() for line in zip(*padded, strict=True)]
 
 
 def as_table(report: Report, ascii_only: bool = False) -> str:

@@ -23,7 +23,7 @@ _PLAIN = str.maketrans({
     **dict.fromkeys("▍▎▃▂▁·", "."), **dict.fromkeys("▒░", ":"), **dict.fromkeys("…±≈", "~"),
     **dict.fromkeys("▸→›", ">"), **dict.fromkeys("←‹", "<"), **dict.fromkeys("●○", "o"),
     **dict.fromkeys("“”", '"'), **dict.fromkeys("↑▲", "^"), **dict.fromkeys("↓▼", "v"),
-    SPACE: "_", "×": "x", "÷": "/", "◆": "*", "•": "*",
+    SPACE: "_", "×": "x", "÷": "/", "◆": "*", "▓": "=", "■": "#", "•": "*",
 })
 # fmt: on
 

@@ -1,0 +1,3 @@
+from logitlab.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,67 @@
+"""A terminal lab for how a language model picks its next token. With no command, it opens the app."""
+
+import os
+import stat
+from argparse import ArgumentParser, Namespace
+
+from logitlab.cli.experiment_flags import add_counts, add_experiment, add_sweep, experiment_from
+from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
+from logitlab.errors import LogitlabError
+from logitlab.experiment.edits import select
+from logitlab.experiment.state import VIEWS
+
+
+def add_looks(parser: ArgumentParser) -> None:
+    parser.add_argument("--theme", help="dark, light, high-contrast, colorblind, ansi, or your own")
+    parser.add_argument("--ascii", action="store_true", help="draw with 7-bit characters only")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--version", action="store_true", help="print the version")
+    add_experiment(parser)
+    add_counts(parser)
+    add_model(parser)
+    parser.add_argument("--prompt", help="the text that the model continues")
+    parser.add_argument("--view", choices=VIEWS, help="the view to open on")
+    parser.add_argument("--target", metavar="TOKEN", help="the token to select: its text, or #INDEX")
+    parser.add_argument("--zoom", action="store_true", help="open with the view zoomed")
+    parser.add_argument("--log-scale", action="store_true", help="open with bars on a log scale")
+    add_sweep(parser)
+    add_looks(parser)
+
+
+def run(args: Namespace) -> int:
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"logitlab {version('logitlab')}")
+        return 0
+    spec = model_spec(args)
+    if args.prompt is not None and not spec:
+        raise LogitlabError("--prompt needs a model", hint=NAME_A_MODEL)
+    # Textual has to stay out of the headless commands, which import this module's flags.
+    from logitlab.tui.config import load_config
+    from logitlab.tui.launch import check_terminal, launch
+
+    if args.source is None and _is_piped():
+        args.source = "-"
+    if args.source in (None, "-"):
+        check_terminal()  # before waiting on a pipe; a named file's own fault is the better message
+    config = load_config(args.theme, args.ascii)
+    experiment, notes = experiment_from(args, config.defaults)
+    if args.target is not None:
+        experiment = select(experiment, args.target)
+    screen = experiment.screen
+    experiment = experiment.showing(
+        view=args.view or ("text" if spec else screen.view),
+        zoom=args.zoom or screen.zoom,
+        log_scale=args.log_scale or screen.log_scale,
+    )
+    return launch(experiment, config, notes, spec, args.prompt, owns_process=True)
+
+
+def _is_piped() -> bool:
+    try:
+        return stat.S_IFMT(os.fstat(0).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
+    except OSError:
+        return False

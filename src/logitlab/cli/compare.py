@@ -1,0 +1,28 @@
+"""Run the same settings through several engines. Each fills what is unset with its own defaults."""
+
+from argparse import ArgumentParser, Namespace
+
+from logitlab.cli.experiment_flags import add_experiment, experiment_from
+from logitlab.cli.output import add_format, emit, tell
+from logitlab.core.engines import ENGINES, engine_named
+from logitlab.errors import LogitlabError
+from logitlab.experiment.analysis import Analysis
+from logitlab.experiment.reports.compare import compare_report
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_experiment(parser)
+    parser.add_argument("--engines", default=",".join(ENGINES), metavar="LIST", help="default: %(default)s")
+    add_format(parser)
+
+
+def run(args: Namespace) -> int:
+    names = [engine_named(name).name for name in args.engines.split(",")]
+    if "none" in names:
+        raise LogitlabError("--engines takes real engines", hint=f"Choose from {', '.join(ENGINES)}")
+    experiment, notes = experiment_from(args)
+    emit(compare_report(Analysis(experiment), names), args)
+    if args.chain:
+        notes += ("Each engine runs the chain's values in its own order",)
+    tell(notes)
+    return 0

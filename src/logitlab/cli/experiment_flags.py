@@ -1,0 +1,58 @@
+"""From SOURCE and SETTINGS to an experiment. The app and the commands all start here."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+
+from logitlab.cli.settings_flags import add_draws, add_settings, settings_from
+from logitlab.cli.source_flags import add_source, read_options, source_name
+from logitlab.core.draws import RNGS
+from logitlab.experiment import edits
+from logitlab.experiment.opening import open_counts, open_named, origin_of
+from logitlab.experiment.state import Experiment
+
+
+def add_experiment(parser: ArgumentParser) -> None:
+    add_source(parser)
+    parser.add_argument("--position", type=int, metavar="I", help="of a source with many, from 0")
+    add_settings(parser)
+    parser.add_argument("--history", metavar="TOKENS", help="what the penalties have seen: the,the,#7")
+    add_draws(parser)
+    parser.add_argument("--rng", choices=RNGS, help="python draws as random.choices does")
+
+
+def add_counts(parser: ArgumentParser) -> None:
+    parser.add_argument("--counts", metavar="FILE", help="counts measured elsewhere, as the measured side")
+
+
+def add_sweep(parser: ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--temps", metavar="LIST", help="temperatures to sweep (default: 0.1,0.5,0.7,1,2)")
+    group.add_argument("--over", metavar="NAME=LIST", help="another sampler to sweep: top_p=0.5,0.9")
+
+
+def experiment_from(
+    args: Namespace, defaults: Experiment | None = None
+) -> tuple[Experiment, tuple[str, ...]]:
+    """Flags win over a saved experiment, and over `defaults` for any other source. Notes come with it."""
+    name, options = source_name(args), read_options(args)
+    opened = open_named(name, options)
+    if not isinstance(opened, Experiment):
+        opened = edits.opening_view(
+            edits.with_source(defaults or Experiment(opened), opened, origin_of(name, options))
+        )
+    if args.position is not None:
+        opened = edits.go_to(opened, args.position)
+    settings, notes = settings_from(args, opened.table.tokens, opened.settings)
+    experiment = edits.set_settings(opened, settings)
+    if args.history is not None:
+        experiment = edits.set_history(experiment, [name for name in args.history.split(",") if name])
+    experiment = replace(
+        experiment, seed=experiment.seed if args.seed is None else args.seed, rng=args.rng or experiment.rng
+    )
+    experiment = edits.set_draws(experiment, experiment.draws if args.draws is None else args.draws)
+    if swept := getattr(args, "over", None) or getattr(args, "temps", None):
+        experiment = edits.set_sweep(experiment, swept)
+    if path := getattr(args, "counts", None):
+        experiment, read = open_counts(experiment, path, args.encoding)
+        notes += read
+    return experiment, notes

@@ -1,0 +1,41 @@
+"""The flags that name a source and say how to read it."""
+
+from argparse import ArgumentParser, Namespace
+from typing import get_args
+
+from logitlab.core.source import Source, Values
+from logitlab.examples import EXAMPLES
+from logitlab.experiment.opening import DEFAULT_SOURCE, open_named
+from logitlab.experiment.state import Experiment
+from logitlab.formats.options import ReadOptions
+
+
+def add_source(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "source", nargs="?", metavar="SOURCE", help=f"a file, - for stdin, or one of: {', '.join(EXAMPLES)}"
+    )
+    group = parser.add_argument_group("reading a file")
+    group.add_argument("--values", choices=get_args(Values), help="what its numbers are")
+    group.add_argument(
+        "--vocab", metavar="FILE", help="token names: a JSON list, vocab.json or tokenizer.json"
+    )
+    group.add_argument("--encoding", help="its text encoding, such as cp1252")
+    group.add_argument(
+        "--recorded-temperature",
+        type=float,
+        metavar="T",
+        help="undo a temperature that its values already hold",
+    )
+
+
+def read_options(args: Namespace, allow_sampled_only: bool = False) -> ReadOptions:
+    return ReadOptions(args.values, args.vocab, args.encoding, args.recorded_temperature, allow_sampled_only)
+
+
+def source_name(args: Namespace) -> str:
+    return DEFAULT_SOURCE if args.source is None else str(args.source)
+
+
+def source_from(args: Namespace, allow_sampled_only: bool = False) -> Source:
+    opened = open_named(source_name(args), read_options(args, allow_sampled_only))
+    return opened.source if isinstance(opened, Experiment) else opened

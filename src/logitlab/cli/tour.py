@@ -1,0 +1,22 @@
+"""Play a guided lesson on the live app: the bundled one, or a TOML file of your own."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from logitlab.cli.app import add_looks
+from logitlab.experiment.tour import BUNDLED_TOUR, load_tour
+from logitlab.tui.captions import PLACEHOLDERS
+from logitlab.tui.config import load_config
+from logitlab.tui.launch import launch
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", type=Path, default=BUNDLED_TOUR, metavar="FILE", help="a tour of your own"
+    )
+    add_looks(parser)
+
+
+def run(args: Namespace) -> int:
+    scenes = load_tour(args.file, PLACEHOLDERS)
+    return launch(scenes[0].experiment, load_config(args.theme, args.ascii), scenes=scenes, owns_process=True)

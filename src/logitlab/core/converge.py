@@ -1,0 +1,49 @@
+"""How measured approaches theory as draws grow."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitlab.core.candidates import Floats
+from logitlab.core.distribution import Distribution
+from logitlab.core.draws import draw, generator
+from logitlab.core.progress import Progress, silent
+
+SEEDS = 200
+
+
+@dataclass(frozen=True)
+class ErrorPoint:
+    draws: int
+    error: float
+    expected: float
+
+
+def expected_error(theory: Distribution, draws: int) -> float:
+    """The root mean square of the error below: exactly sqrt((1 - sum of p squared) / n)."""
+    return math.sqrt(max(1 - float(np.einsum("i,i", theory.probs, theory.probs)), 0) / draws)
+
+
+def error_curve(
+    theory: Distribution, draws: int, seed: int, rng: str, progress: Progress = silent
+) -> list[ErrorPoint]:
+    """The Euclidean distance from measured to theory along one seed's draws, at `draws` and around it.
+
+    Unlike total variation, it falls as 1/sqrt(n) from the first draw, however long the tail.
+    """
+    decades = max(4, math.ceil(math.log10(max(draws, 1))))
+    steps = (1, 2, 5) if decades <= 6 else (1,)
+    counts = {step * 10**decade for decade in range(decades) for step in steps} | {10**decades, max(draws, 1)}
+    points = []
+    for count in sorted(counts):
+        progress("drawing")
+        deltas = draw(theory, count, seed, rng).ranked / count - theory.probs
+        error = math.sqrt(np.einsum("i,i", deltas, deltas))
+        points.append(ErrorPoint(count, error, expected_error(theory, count)))
+    return points
+
+
+def shares_over_seeds(prob: float, draws: int, seed: int) -> Floats:
+    """One token's measured share in many independent runs. Its count in a run is exactly binomial."""
+    return generator(seed, 1, 0).binomial(draws, prob, SEEDS) / draws

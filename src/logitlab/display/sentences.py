@@ -1,0 +1,70 @@
+"""Findings as plain sentences, worded the same on screen and in reports."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from logitlab.core.contrast import ANSWER_TOKENS
+from logitlab.core.fit import LEVEL
+from logitlab.core.information import Divergence, at_least_once, bits
+from logitlab.core.sweep import SweepRow
+from logitlab.display.numbers import counted, fixed, p_value, percent
+from logitlab.display.text import clip, printable
+
+MARKS = "* outside the 95% noise band; about 1 row in 20 is normal"
+ANSWER_ASSUMPTION = "Assumes that every position is independent and like this one."
+
+TokenText = Callable[[int], str]
+
+
+def quoted(token: str) -> str:
+    return f'"{clip(printable(token), 24)}"'
+
+
+def fit_sentence(p: float | None, draws: int, impossible: int = 0) -> str:
+    if impossible:
+        return f"Beyond chance: theory rules out {counted(impossible, 'draw')}"
+    if p is None:
+        return "Too few draws to test the gap" if draws else "No draws yet"
+    return f"{'Within' if p >= LEVEL else 'Beyond'} sampling noise ({p_value(p)})"
+
+
+def information(nats: float, unit: str, digits: int = 3) -> str:
+    """A quantity of information without its unit's name."""
+    if nats == math.inf:
+        return "infinite"
+    return fixed(0.0 if abs(nats) < 1e-13 else bits(nats) if unit == "bits" else nats, digits)
+
+
+def infinite_cause(found: Divergence, first: str, second: str, token: TokenText) -> str:
+    """Empty when KL(first || second) is finite."""
+    if not len(found.only):
+        return ""
+    more = f" and {len(found.only) - 1:,} more" if len(found.only) > 1 else ""
+    return f"{first} has {quoted(token(int(found.only[0])))}{more}, which {second} never gives"
+
+
+def only_sentence(found: Divergence, side: str, token: TokenText, named: int = 3) -> str:
+    """The tokens that one side alone can produce; empty if there are none."""
+    if not len(found.only):
+        return ""
+    names = ", ".join(quoted(token(int(index))) for index in found.only[:named])
+    more = f" and {len(found.only) - named:,} more" if len(found.only) > named else ""
+    chance = percent(min(at_least_once(found.only_mass, ANSWER_TOKENS), math.nextafter(1, 0)))
+    return (
+        f"Only {side} gives {names}{more}: {percent(found.only_mass)} a draw, "
+        f"{chance} at least once in {ANSWER_TOKENS} tokens."
+    )
+
+
+def sweep_sentence(rows: Sequence[SweepRow], label: str, token: TokenText) -> str:
+    """The lowest value of a sweep against the highest."""
+    low, high = min(rows, key=lambda row: row.value), max(rows, key=lambda row: row.value)
+
+    def outcome(row: SweepRow) -> str:
+        top = quoted(token(row.top_index))
+        at = f"{label} = {row.value:g}, {top}"
+        if row.measured is None:
+            return f"{at} has {percent(row.theory)}"
+        return f"{at} took {percent(row.measured)} and {counted(row.distinct, 'token')} came up"
+
+    return f"At {outcome(low)}." if low.value == high.value else f"At {outcome(low)}; at {outcome(high)}."

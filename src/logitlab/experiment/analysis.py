@@ -1,0 +1,173 @@
+"""What follows from an experiment. Each result is computed when first asked for, and once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from logitlab.core import fit, information
+from logitlab.core.candidates import History, Ints, Order
+from logitlab.core.distribution import Distribution
+from logitlab.core.draws import Tally, draw
+from logitlab.core.engines import ENGINES
+from logitlab.core.settings import Settings
+from logitlab.core.sweep import Sweep
+from logitlab.display.chain import engine_notes, idle_reasons, source_warnings
+from logitlab.errors import LogitlabError
+from logitlab.experiment.state import Experiment, Outside
+from logitlab.experiment.table import NO_EDITS, Table
+
+LAST_DRAWS = 300
+
+
+@dataclass(frozen=True)
+class Statistics:
+    expected_distinct: float
+    entropy_nats: float | None  # of the measured shares
+    kl_nats: float | None  # from measured to theory
+
+
+class Analysis:
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        self.table = experiment.table
+        self.settings = experiment.settings
+
+    @cached_property
+    def history(self) -> History:
+        return self.experiment.token_history
+
+    @cached_property
+    def theory(self) -> Distribution:
+        return _theory(self.table, self.settings, self.history)
+
+    @cached_property
+    def tally(self) -> Tally:
+        experiment = self.experiment
+        if experiment.outside_here:
+            return _outside_tally(self.theory, experiment.outside_here)
+        return _tally(self.theory, experiment.draws, experiment.seed, experiment.rng)
+
+    @property
+    def draws(self) -> int:
+        outside = self.experiment.outside_here
+        return int(outside.counts.sum()) if outside else self.experiment.draws
+
+    @cached_property
+    def order(self) -> Order:
+        """The table's rows: by logit, with a token that a bias or penalty lifts moved up to its new place."""
+        movers = tuple(step for step in self.settings.active if step.sampler.moves_tokens)
+        return (
+            _lifted(self.table, replace(self.settings, chain=movers), self.history)
+            if movers
+            else self.table.order
+        )
+
+    @property
+    def selected(self) -> int:
+        selected = self.experiment.screen.selected
+        return int(self.order.indices[0]) if selected is None else selected
+
+    @cached_property
+    def idle(self) -> dict[str, str]:
+        return idle_reasons(self.settings, self.theory, self.history)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """Caveats about the source and the engine, the most pressing first."""
+        source = self.experiment.source
+        warnings = source_warnings(source, self.table.position, self.settings)
+        return [*engine_notes(self.settings), *warnings, *source.notes]
+
+    def sweep(self, over: str = "temperature") -> Sweep:
+        """Equal for every current value of that sampler, so that turning it recomputes nothing."""
+        return Sweep(self.table.live, self.history, self.settings.with_value(over, "off"), over)
+
+    def side(self, name: str) -> Distribution:
+        """One of the distributions that Info and Compare set against each other."""
+        if name == "current":
+            return self.theory
+        if name == "raw":
+            return Distribution(self.table.live)
+        if name == "measured":
+            if not self.draws:
+                raise LogitlabError("nothing has been drawn yet")
+            return Distribution.of_counts(self.tally.dense())
+        if name in ENGINES:
+            return self.settings.with_engine(ENGINES[name]).run(self.table.live, self.history)
+        if not (pin := self.experiment.pin):
+            raise LogitlabError("nothing is pinned yet")
+        edits = pin.edits.get(self.experiment.position, NO_EDITS)
+        table = self.table
+        if edits is not table.edits:
+            since = frozenset(range(len(table.position.tokens) + edits.added, table.size))
+            table = Table(
+                table.position, replace(edits, added=table.edits.added, deleted=edits.deleted | since)
+            )
+        return pin.settings.run(table.live, self.history)
+
+    def rows(self, indices: Ints, tally: Tally | None) -> list[dict[str, Any]]:
+        """These tokens' figures. Without a tally, the measured ones are None."""
+        probs, draws = self.theory.probs_of(indices), tally.draws if tally else 0
+        counts = tally.counts_of(indices) if tally else np.zeros_like(indices)
+        bands, marks = fit.noise_band(probs, draws), fit.outside_band(probs, counts, draws)
+        columns = indices.tolist(), probs.tolist(), counts.tolist(), bands.tolist(), marks.tolist()
+        return [
+            {
+                "index": index,
+                "token": self.table.token(index),
+                "logit": self.table.logit(index),
+                "theory": prob,
+                "count": count if tally else None,
+                "measured": count / draws if draws else None,
+                "delta": count / draws - prob if draws else None,
+                "cut_by": "ban" if index in self.table.edits.banned else cut,
+                "noise": band if draws else None,
+                "outside_noise": mark,
+            }
+            for index, prob, count, band, mark, cut in zip(*columns, self.theory.cut_by(indices), strict=True)
+        ]
+
+    def leading(self, count: int, sides: Sequence[Distribution] = ()) -> Ints:
+        """The first rows. Given sides, the tokens that any of them makes likeliest, in the rows' order."""
+        head = self.order.indices[:count]
+        if not sides:
+            return head
+        pool = np.unique(np.concatenate([head, *(side.indices[:count] for side in sides)]))
+        pool = pool[np.argsort(self.order.places[pool], kind="stable")]
+        best = np.max([side.probs_of(pool) for side in sides], axis=0)
+        return pool[np.sort(np.argsort(-best, kind="stable")[:count])]
+
+
+# Keyed by what each result depends on, so that moving the cursor or drawing more reuses the rest.
+@lru_cache(maxsize=1)
+def _theory(table: Table, settings: Settings, history: History) -> Distribution:
+    return settings.run(table.live, history)
+
+
+@lru_cache(maxsize=1)
+def _tally(theory: Distribution, draws: int, seed: int, rng: str) -> Tally:
+    return draw(theory, draws, seed, rng, LAST_DRAWS)
+
+
+@lru_cache(maxsize=1)
+def _outside_tally(theory: Distribution, outside: Outside) -> Tally:
+    added = theory.live.order.vocabulary - len(outside.counts)
+    return Tally.of_counts(theory, np.pad(outside.counts, (0, added)))
+
+
+@lru_cache(maxsize=1)
+def _lifted(table: Table, movers: Settings, history: History) -> Order:
+    # The margin keeps the rounding of an untouched logit from splitting its ties.
+    logits, moved = table.logits(), movers.run(table.live, history).live.logits()
+    return table.order_by(np.where(moved > logits + 1e-9, moved, logits))
+
+
+@lru_cache(maxsize=1)
+def statistics(tally: Tally) -> Statistics:
+    expected = fit.expected_distinct(tally.theory, tally.draws)
+    if not tally.draws:
+        return Statistics(expected, None, None)
+    return Statistics(expected, information.measured_entropy_nats(tally), information.measured_kl_nats(tally))

@@ -1,0 +1,236 @@
+"""Pure edits. Each returns a new experiment, or raises and leaves the old one as it was."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from logitlab.core.candidates import HUGE, Ints
+from logitlab.core.catalog import Range, sampler_named
+from logitlab.core.draws import DRAWS, check_draws
+from logitlab.core.settings import Settings
+from logitlab.core.source import Position, Source
+from logitlab.core.steps import Step, make_step
+from logitlab.errors import LogitlabError
+from logitlab.experiment.state import Experiment, Outside, Pin, Screen
+from logitlab.experiment.table import token_index
+
+if TYPE_CHECKING:
+    from logitlab.core.audit import Audit
+
+LOGIT = Range(-math.inf, HUGE)
+LOGIT_STEP = 0.1
+MAX_SWEEP_VALUES = 200
+BATCH = Range(1, DRAWS.high, whole=True)
+AUDIT_SOURCE = "audit"
+SERVER = "the server"
+
+
+def checked(experiment: Experiment) -> Experiment:
+    """Refuse a state in which nothing could be drawn."""
+    live, bias = experiment.table.live, experiment.settings.step("logit_bias")
+    if bias and experiment.settings.runs(bias):
+        # Any cut before the bias may leave only tokens that it bans, so the whole chain has to run.
+        experiment.settings.run(live, experiment.token_history)
+    return experiment
+
+
+def _edited(experiment: Experiment, selected: int, **changes: Any) -> Experiment:
+    edits = {**experiment.edits, experiment.position: replace(experiment.table.edits, **changes)}
+    return checked(replace(experiment, edits=edits).showing(selected=selected))
+
+
+def set_logit(experiment: Experiment, index: int, value: object) -> Experiment:
+    logits = {**experiment.table.edits.logits, index: LOGIT.check(value, "a logit")}
+    return _edited(experiment, index, logits=logits)
+
+
+def nudge_logit(experiment: Experiment, index: int, steps: int) -> Experiment:
+    logit = experiment.table.logit(index)
+    if logit == -math.inf:
+        raise LogitlabError("this logit is -inf, which a nudge cannot move", hint="Type a value for it")
+    return set_logit(experiment, index, round(logit + steps * LOGIT_STEP, 12))
+
+
+def rename(experiment: Experiment, index: int, name: str) -> Experiment:
+    return _edited(experiment, index, names={**experiment.table.edits.names, index: name})
+
+
+def toggle_ban(experiment: Experiment, index: int) -> Experiment:
+    return _edited(experiment, index, banned=experiment.table.edits.banned ^ {index})
+
+
+def add_token(experiment: Experiment, name: str, logit: object) -> Experiment:
+    edits, index = experiment.table.edits, experiment.table.size
+    logits = {**edits.logits, index: LOGIT.check(logit, "a logit")}
+    return _edited(
+        experiment, index, logits=logits, names={**edits.names, index: name}, added=edits.added + 1
+    )
+
+
+def delete_token(experiment: Experiment, index: int) -> Experiment:
+    table = experiment.table
+    if len(table) == 1:
+        raise LogitlabError("the last token cannot be deleted")
+    row = int(table.order.places[index])
+    neighbour = int(table.order.indices[row + 1 if row + 1 < len(table) else row - 1])
+    return _edited(experiment, neighbour, deleted=table.edits.deleted | {index})
+
+
+def set_settings(experiment: Experiment, settings: Settings) -> Experiment:
+    return checked(replace(experiment, settings=settings))
+
+
+def nudge_setting(experiment: Experiment, name: str, steps: int) -> Experiment:
+    settings = experiment.settings
+    name = settings.temperature_name if name == "temperature" else name
+    sampler = sampler_named(name)
+    step = settings.step(name) or Step(name, sampler.off)
+    value = step.value
+    if name == "top_k":
+        # Off is "all of them", so it lies above the largest k rather than below 1.
+        size = len(experiment.table)
+        value = (value or (min(size, sampler.usual + 1) if steps < 0 else size)) + steps
+        value = 0 if steps > 0 and value >= size else max(value, 1)
+    elif value == math.inf:
+        value = value if steps > 0 else 10
+    else:
+        start = 0.5 + sampler.step if name == "xtc" and step.is_off and steps < 0 else value
+        value = min(max(round(start + steps * sampler.step, 10), sampler.range.low), sampler.range.high)
+    return set_settings(experiment, settings.with_value(name, value))
+
+
+def bias_step(tokens: Sequence[str], pairs: Sequence[str]) -> Step:
+    """From pairs written as TOKEN=AMOUNT."""
+    amounts = []
+    for pair in pairs:
+        name, equals, amount = pair.rpartition("=")
+        if not equals:
+            raise LogitlabError(f"the bias {pair!r} has no amount", hint="Write it as TOKEN=AMOUNT")
+        amounts.append((token_index(tokens, name), amount))
+    return make_step("logit_bias", amounts)
+
+
+def set_history(experiment: Experiment, names: Sequence[str] | None) -> Experiment:
+    """None goes back to the source's own history."""
+    tokens = experiment.table.tokens
+    history = None if names is None else tuple(token_index(tokens, name) for name in names)
+    return checked(replace(experiment, history=history))
+
+
+def set_draws(experiment: Experiment, draws: object) -> Experiment:
+    return replace(experiment, draws=check_draws(draws, experiment.rng))
+
+
+def set_batch(experiment: Experiment, draws: object) -> Experiment:
+    return replace(experiment, batch=int(BATCH.check(draws, "the batch size")))
+
+
+def select(experiment: Experiment, name: str) -> Experiment:
+    index = token_index(experiment.table.tokens, name)
+    if index in experiment.table.edits.deleted:
+        raise LogitlabError(f"the token {name!r} was deleted")
+    return experiment.showing(selected=index)
+
+
+def set_sweep(experiment: Experiment, text: str) -> Experiment:
+    """From `0.1,0.5,1` for temperatures, `top_p=0.5,0.9`, or a sampler's name alone for its usual values."""
+    name, equals, listed = text.partition("=")
+    if not equals:
+        is_name = text.strip()[:1].isalpha() and not text.strip().startswith(("inf", "nan"))
+        name, listed = (text, "") if is_name else ("temperature", text)
+    sampler = sampler_named(name)
+    if not sampler.sweep:
+        raise LogitlabError(f"{sampler.name} has no single value to sweep")
+    values = tuple(make_step(sampler.name, value).value for value in listed.replace(",", " ").split())
+    if len(values) > MAX_SWEEP_VALUES:
+        raise LogitlabError(f"a sweep takes at most {MAX_SWEEP_VALUES} values")
+    return experiment.showing(sweep_over=sampler.name, sweep_values=values or sampler.sweep)
+
+
+def pin(experiment: Experiment) -> Experiment:
+    pinned = replace(experiment, pin=Pin(experiment.settings, experiment.edits))
+    return pinned.showing(compare_sides=("current", "pinned"))
+
+
+def go_to(experiment: Experiment, position: int) -> Experiment:
+    count = len(experiment.source.positions)
+    if not 0 <= position < count:
+        raise LogitlabError(
+            f"there is no position {position}",
+            hint=f"{experiment.source.name} has positions 0 to {count - 1}",
+        )
+    if position == experiment.position:
+        return experiment
+    return checked(_carried_to(replace(experiment, position=position), experiment))
+
+
+def with_source(experiment: Experiment, source: Source, origin: tuple[str, ...] | None = None) -> Experiment:
+    """Other logits under the same settings, seed and view."""
+    screen = experiment.screen
+    fresh = replace(
+        experiment, source=source, origin=origin, position=0, edits={}, pin=None, outside=None, audit=None
+    )
+    return checked(
+        _carried_to(fresh, experiment).showing(
+            info_sides=Screen.info_sides if "pinned" in screen.info_sides else screen.info_sides,
+            compare_sides=Screen.compare_sides if "pinned" in screen.compare_sides else screen.compare_sides,
+        )
+    )
+
+
+def with_text(experiment: Experiment, source: Source, unchanged: int) -> Experiment:
+    """The same text, longer or shorter, at its last position. Its first `unchanged` positions keep edits."""
+    edits = {at: each for at, each in experiment.edits.items() if at < unchanged}
+    pinned = experiment.pin and replace(
+        experiment.pin, edits={at: each for at, each in experiment.pin.edits.items() if at < unchanged}
+    )
+    moved = replace(experiment, source=source, position=len(source.positions) - 1, edits=edits, pin=pinned)
+    return checked(_carried_to(replace(moved, outside=None), experiment))
+
+
+def _carried_to(new: Experiment, old: Experiment) -> Experiment:
+    """A bias and a typed history name tokens by index, so at another position they are found again."""
+    before, after = old.table, new.table
+    shared = len(after.position.tokens) if before.position.tokens is after.position.tokens else 0
+
+    def moved(index: int) -> int | None:
+        if index < shared:
+            return index
+        token = before.token(index)
+        return after.tokens.index(token) if token in after.tokens else None
+
+    def carried(settings: Settings) -> Settings:
+        if not (bias := settings.step("logit_bias")):
+            return settings
+        pairs = [(there, amount) for index, amount in bias.value if (there := moved(index)) is not None]
+        return settings.with_step(bias.with_value(pairs))
+
+    history = old.history and tuple(there for there in map(moved, old.history) if there is not None)
+    pinned = new.pin and replace(new.pin, settings=carried(new.pin.settings))
+    return replace(new, settings=carried(new.settings), history=history or None, pin=pinned).showing(
+        selected=None
+    )
+
+
+def opening_view(experiment: Experiment) -> Experiment:
+    """A reply with many positions opens as its text."""
+    positions = experiment.source.positions
+    if len(positions) > 1 and positions[0].chosen:
+        return experiment.showing(view="text")
+    return experiment.showing(view="draws") if experiment.screen.view in ("text", "audit") else experiment
+
+
+def with_counts(experiment: Experiment, label: str, counts: Ints, path: str | None = None) -> Experiment:
+    return replace(experiment, outside=Outside(label, counts, experiment.position, path))
+
+
+def server_counts(experiment: Experiment, position: Position, counts: Ints) -> Experiment:
+    """A server's raw distribution with its draws as the measured side."""
+    source = Source(AUDIT_SOURCE, (position,), "the server's own logprobs")
+    return with_counts(with_source(experiment, source), SERVER, counts).showing(view="audit")
+
+
+def audit_experiment(audit: "Audit") -> Experiment:
+    blank = Experiment(Source(AUDIT_SOURCE, (audit.position,)), settings=audit.settings)
+    return replace(server_counts(blank, audit.position, audit.counts), audit=audit)

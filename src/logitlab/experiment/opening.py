@@ -1,0 +1,79 @@
+"""From what the user names, pipes or pastes to a source or a saved experiment."""
+
+import re
+from dataclasses import replace
+from difflib import get_close_matches
+from os.path import basename, expanduser, lexists
+
+from logitlab.core.progress import Progress, silent
+from logitlab.core.source import Source
+from logitlab.core.steps import number_text
+from logitlab.errors import LogitlabError
+from logitlab.examples import EXAMPLES, load_example
+from logitlab.experiment.edits import with_counts
+from logitlab.experiment.state import Experiment
+from logitlab.formats.options import ReadOptions
+
+DEFAULT_SOURCE = "eight-words"
+# Inside a JSON string the quotes would be escaped, so only the key itself can match.
+SAVED_MARK = re.compile(r'"format"\s*:\s*"logitlab-experiment"')
+
+
+def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> Source | Experiment:
+    """An example's name, a path, or - for standard input."""
+    if name in EXAMPLES:
+        if replace(options, allow_sampled_only=False) != ReadOptions():
+            raise LogitlabError(
+                f"{name} is an example, and the options for reading a file do not apply to it"
+            )
+        return load_example(name)
+    if name != "-" and not lexists(expanduser(name)) and (close := get_close_matches(name, EXAMPLES, n=1)):
+        raise LogitlabError("there is no such file or example", where=name, hint=f"Did you mean {close[0]}?")
+    # The readers stay off the path to an example's first frame.
+    from logitlab.formats import files, read
+
+    data, shown = files.read_bytes(name, progress), _shown(name)
+    if read.is_binary(data):
+        return read.read_data(data, shown, options, progress)
+    return open_text(files.decode(data, shown, options.encoding), shown, options, progress)
+
+
+def open_text(text: str, name: str, options: ReadOptions, progress: Progress = silent) -> Source | Experiment:
+    from logitlab.experiment.saved import read_experiment
+    from logitlab.formats.read import read_text
+
+    return (
+        read_experiment(text, name) if SAVED_MARK.search(text) else read_text(text, name, options, progress)
+    )
+
+
+def origin_of(name: str, options: ReadOptions) -> tuple[str, ...] | None:
+    """The arguments that open the same source again, if any can."""
+    if name == "-" or name.startswith(("/dev/", "/proc/")):
+        return None
+    recorded = options.recorded_temperature
+    flags = {
+        "--values": options.values,
+        "--vocab": options.vocab and expanduser(options.vocab),
+        "--encoding": options.encoding,
+        "--recorded-temperature": None if recorded is None else number_text(recorded),
+    }
+    path = f"./{name}" if name.startswith("-") else expanduser(name)
+    return (path, *(f"{flag}={value}" for flag, value in flags.items() if value is not None))
+
+
+def open_counts(
+    experiment: Experiment, path: str, encoding: str | None = None
+) -> tuple[Experiment, tuple[str, ...]]:
+    """The experiment with counts from a file as its measured side, and notes on how they were read."""
+    from logitlab.formats.counts import read_counts
+    from logitlab.formats.files import read_bytes
+
+    counts, notes = read_counts(read_bytes(path), _shown(path), experiment.table.tokens, encoding)
+    return with_counts(
+        experiment, _shown(path), counts, path if origin_of(path, ReadOptions()) else None
+    ), notes
+
+
+def _shown(path: str) -> str:
+    return "stdin" if path == "-" else basename(path)

@@ -1,0 +1,1 @@
+"""Each view of an experiment as a report. The commands print them and the app exports them."""

@@ -1,0 +1,63 @@
+"""The command line that opens the same screen."""
+
+import shlex
+from dataclasses import replace
+
+from logitlab.core.engines import NO_ENGINE
+from logitlab.core.settings import Settings
+from logitlab.core.steps import chain_text, number_text, value_text
+from logitlab.experiment.state import Experiment, Screen
+
+
+def obstacle(experiment: Experiment) -> str:
+    """What flags cannot express, so that the experiment has to be saved first; empty if nothing."""
+    screen = experiment.screen
+    reasons = {
+        "the edited tokens": any(experiment.edits.values()),
+        "these logits": experiment.origin is None,
+        "the pinned copy": experiment.pin is not None,
+        "the counts from outside": experiment.outside is not None and experiment.outside.path is None,
+        "this view's choices": (screen.unit, screen.info_sides, screen.compare_sides)
+        != (Screen.unit, Screen.info_sides, Screen.compare_sides),
+    }
+    return next((what for what, applies in reasons.items() if applies), "")
+
+
+def command_line(experiment: Experiment, spelled_out: bool = False) -> str:
+    """`spelled_out` gives the whole chain, for a user whose config would otherwise add to it."""
+    screen, outside = experiment.screen, experiment.outside_here
+    swept = ",".join(map(number_text, screen.sweep_values))
+    flags = {
+        "--position": experiment.position or None,
+        "--history": None if experiment.history is None else ",".join(f"#{i}" for i in experiment.history),
+        "--counts": outside and outside.path,
+        "--draws": experiment.draws,
+        "--seed": experiment.seed,
+        "--rng": None if experiment.rng == "numpy" else experiment.rng,
+        "--view": None if screen.view == Screen.view else screen.view,
+        "--over": None
+        if (screen.sweep_over, screen.sweep_values) == (Screen.sweep_over, Screen.sweep_values)
+        else f"{screen.sweep_over}={swept}",
+        "--target": None if screen.selected is None else f"#{screen.selected}",
+    }
+    given = [*_settings_flags(experiment.settings, spelled_out), *flags.items()]
+    words = ["logitlab", *(experiment.origin or ())]
+    for flag, value in ((flag, str(value)) for flag, value in given if value is not None):
+        words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    return shlex.join([*words, *["--zoom"] * screen.zoom, *["--log-scale"] * screen.log_scale])
+
+
+def _settings_flags(settings: Settings, spelled_out: bool) -> list[tuple[str, object]]:
+    flags: list[tuple[str, object]] = []
+    if spelled_out or settings.engine is not NO_ENGINE:
+        flags.append(("--engine", settings.engine.name))
+    in_order = Settings.of((replace(step, bypassed=False) for step in settings.given), settings.engine)
+    if spelled_out or in_order != settings:
+        return [*flags, ("--chain", chain_text(step for step in settings.chain if not step.bypassed))]
+    for step in settings.given:
+        flag = "-t" if step.name == "temperature" else f"--{step.name.replace('_', '-')}"
+        if step.name == "logit_bias":
+            flags += [(flag, f"#{index}={number_text(amount)}") for index, amount in step.value]
+        else:
+            flags.append((flag, value_text(step)))
+    return flags

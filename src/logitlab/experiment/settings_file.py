@@ -1,0 +1,17 @@
+"""Settings taken from an engine's own file."""
+
+from os.path import basename
+
+from logitlab.core.engines import NO_ENGINE, Engine
+from logitlab.core.settings import Settings
+
+
+def open_settings(path: str, engine: Engine | None = None) -> tuple[Settings, int | None, tuple[str, ...]]:
+    """The settings, the file's seed, and notes. `engine` overrides the one that the file implies."""
+    from logitlab.formats.files import decode, read_bytes
+    from logitlab.formats.settings_in import read_settings
+
+    found = read_settings(decode(read_bytes(path), basename(path)), basename(path))
+    engine = engine or found.engine or NO_ENGINE
+    settings = Settings(found.steps, engine) if found.ordered else Settings.of(found.steps, engine)
+    return settings, found.seed, found.notes

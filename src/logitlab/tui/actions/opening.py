@@ -1,0 +1,134 @@
+"""Examples, files and pastes in. Reading happens in the background, and a failure keeps the current work."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from logitlab.core.source import Source
+from logitlab.examples import EXAMPLES
+from logitlab.experiment import edits, recovery
+from logitlab.experiment.opening import open_counts, open_named, open_text, origin_of
+from logitlab.experiment.settings_file import open_settings
+from logitlab.experiment.state import Experiment
+from logitlab.formats.options import ReadOptions
+from logitlab.tui.lab import Lab
+from logitlab.tui.questions import Choice, Menu
+
+LISTED_FILES = 200
+
+
+def adopt(
+    lab: Lab, opened: Source | Experiment, origin: tuple[str, ...] | None = None, path: str | None = None
+) -> None:
+    store, lost = lab.store, lab.store.unsaved
+    if isinstance(opened, Experiment):
+        store.edit(opened, f"open {opened.source.name}")
+        store.saved, store.saved_path = opened, path
+    else:
+        store.edit(
+            edits.opening_view(edits.with_source(lab.experiment, opened, origin)), f"open {opened.name}"
+        )
+    store.focus = "tokens" if lab.experiment.screen.view == "draws" else "view"
+    source = lab.experiment.source
+    back = f". {lab.keys.label('undo')} brings back your unsaved edits" if lost else ""
+    store.say(f"Opened {source.name}" + (f": {source.reading}" if source.reading else "") + back)
+
+
+def open_path(lab: Lab, name: str) -> None:
+    name = "./-" if name == "-" else name  # standard input is the keyboard by now
+    origin = origin_of(name, ReadOptions())
+    lab.tasks.start(
+        f"Opening {name}",
+        partial(open_named, name, ReadOptions()),
+        lambda found: adopt(lab, found, origin, name),
+    )
+
+
+def paste(lab: Lab, text: str) -> None:
+    """Pasted data, or the path that a terminal pastes for a dropped file."""
+    path = text.strip().strip("'\"").replace("\\ ", " ")
+    if len(path) < 4096 and "\0" not in path and os.path.isfile(os.path.expanduser(path)):
+        open_path(lab, path)
+    else:
+        text = text.replace("\r\n", "\n").replace(
+            "\r", "\n"
+        )  # terminals paste a new line as a carriage return
+        lab.tasks.start(
+            "Reading the paste", partial(open_text, text, "paste", ReadOptions()), partial(adopt, lab)
+        )
+
+
+def _browse(
+    lab: Lab, title: str, take: Callable[[str], None], examples: bool = False, folder: str = ""
+) -> None:
+    def choices(text: str) -> list[Choice]:
+        typed = os.path.join(folder, os.path.expanduser(text.strip()))
+        inside, start = os.path.split(typed)
+        found = [
+            Choice(name, about, partial(take, name))
+            for name, about in EXAMPLES.items()
+            if examples and not folder and text.strip() in name
+        ]
+        names: list[str] = []
+        with suppress(OSError, ValueError):
+            names = sorted(
+                name
+                for name in os.listdir(inside or ".")
+                if name.startswith(start) and (start or name[0] != ".")
+            )
+        for path in (os.path.join(inside, name) for name in names[:LISTED_FILES]):
+            is_folder = os.path.isdir(path)
+            action = partial(_browse, lab, title, take, examples, path) if is_folder else partial(take, path)
+            choice = Choice(os.path.basename(path) + "/" * is_folder, "", action)
+            found.insert(0 if path == typed and text.strip() not in EXAMPLES else len(found), choice)
+        return found or [Choice(typed, "", partial(take, typed))]
+
+    lab.ask(Menu(f"{title} in {folder}" if folder else title, choices, "Type a name or a path."))
+
+
+def choose_source(lab: Lab) -> None:
+    _browse(lab, "Open", partial(open_path, lab), examples=True)
+
+
+def choose_counts(lab: Lab) -> None:
+    def take(path: str) -> None:
+        experiment, notes = open_counts(lab.experiment, os.path.join(".", path) if path == "-" else path)
+        lab.store.edit(experiment, "open counts")
+        lab.tell(notes)
+
+    _browse(lab, "Open counts", take)
+
+
+def choose_settings(lab: Lab) -> None:
+    def take(path: str) -> None:
+        settings, seed, notes = open_settings(os.path.join(".", path) if path == "-" else path)
+        experiment = edits.set_settings(lab.experiment, settings)
+        lab.store.edit(experiment if seed is None else replace(experiment, seed=seed), "open settings")
+        lab.tell(notes)
+
+    _browse(lab, "Open settings", take)
+
+
+def offer_recovered(lab: Lab) -> None:
+    if not (path := recovery.newest_kept()):
+        return
+
+    def restore(found: Source | Experiment, kept: Path = path) -> None:
+        before = lab.store.saved
+        adopt(lab, found)
+        lab.store.saved = before  # it is still unsaved work
+        kept.unlink(missing_ok=True)
+
+    choices = [
+        Choice(
+            "Restore them",
+            "",
+            lambda: lab.tasks.start("Restoring", partial(open_named, str(path), ReadOptions()), restore),
+        ),
+        Choice("Not now", "asks again next time", lambda: None),
+        Choice("Discard them", "", partial(path.unlink, missing_ok=True)),
+    ]
+    lab.ask(Menu("Unsaved edits", choices, "logitlab was cut off last time, and kept your edits."))

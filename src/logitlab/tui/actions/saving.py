@@ -1,0 +1,144 @@
+"""Experiments, exports and commands out."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from rich.cells import chop_cells
+
+from logitlab.core.progress import Progress
+from logitlab.display.text import printable
+from logitlab.errors import LogitlabError
+from logitlab.experiment.export import render
+from logitlab.experiment.reports.current import view_report
+from logitlab.experiment.reproduce import command_line, obstacle
+from logitlab.experiment.saved import save_experiment
+from logitlab.formats.files import write_atomic
+from logitlab.formats.settings_out import TARGETS, write_settings
+from logitlab.tui.lab import Lab
+from logitlab.tui.lines import Line, wrap
+from logitlab.tui.questions import Choice, Menu, Page, Prompt
+
+EXPORTS = {"csv": ".csv", "json": ".json", "markdown": ".md", "svg": ".svg"}
+
+
+def _stem(lab: Lab) -> str:
+    return (
+        re.sub(r"[^\w-]+", "-", lab.experiment.source.name.split("/")[-1].split(".")[0]).strip("-")
+        or "experiment"
+    )
+
+
+def _ask_path(lab: Lab, title: str, hint: str, initial: str, write: Callable[[str], None]) -> None:
+    def accept(text: str) -> None:
+        path = os.path.expanduser(text.strip())
+        if not path or os.path.isdir(path):
+            raise LogitlabError("give a file's name")
+        if not os.path.isdir(os.path.dirname(path) or "."):
+            raise LogitlabError(f"there is no folder {os.path.dirname(path)}")
+        if not os.path.lexists(path):
+            return write(path)
+        again = partial(_ask_path, lab, title, hint, text, write)
+        choices = [Choice("Choose another name", "n", again), Choice("Replace it", "y", partial(write, path))]
+        return lab.ask(Menu("That file exists", choices, path, {"y": partial(write, path), "n": again}))
+
+    lab.ask(Prompt(title, hint, accept, initial))
+
+
+def save(lab: Lab, then: Callable[[], None] = lambda: None) -> None:
+    def write(path: str) -> None:
+        form = next((form for form, suffix in EXPORTS.items() if path.lower().endswith(suffix)), "json")
+        if form != "json":
+            return _write_export(lab, form, path)
+        experiment = lab.experiment
+
+        def done(_: None) -> None:
+            lab.store.saved, lab.store.saved_path = experiment, path
+            lab.store.say(f"Saved {path}", "good")
+            then()
+
+        return lab.tasks.start(
+            f"Saving {path}", lambda _: save_experiment(experiment, path), done, writes=True
+        )
+
+    hint = "Logits, edits, samplers, seed, draws and pin. A name ending in .csv, .md or .svg exports instead."
+    same_source = lab.store.saved.source is lab.experiment.source
+    _ask_path(
+        lab,
+        "Save the experiment",
+        hint,
+        (same_source and lab.store.saved_path) or f"{_stem(lab)}.logitlab.json",
+        write,
+    )
+
+
+def _write_export(lab: Lab, form: str, path: str) -> None:
+    analysis, picture = lab.analysis, lab.terminal.picture() if form == "svg" else ""
+
+    def work(progress: Progress) -> None:
+        text = picture or render(view_report(analysis, progress), form)
+        progress(f"Writing {path}")
+        write_atomic(Path(path), text.encode())
+
+    lab.tasks.start(
+        f"Exporting {path}", work, lambda _: lab.store.say(f"Exported {path}", "good"), writes=True
+    )
+
+
+def export(lab: Lab) -> None:
+    view = lab.experiment.screen.view
+
+    def to_file(form: str) -> None:
+        _ask_path(lab, "Export", "", f"{_stem(lab)}-{view}{EXPORTS[form]}", partial(_write_export, lab, form))
+
+    def settings_as(target: str) -> None:
+        _copy(lab, TARGETS[target], *write_settings(lab.experiment.settings, target))
+
+    labels = {"csv": "CSV", "json": "JSON", "markdown": "Markdown"}
+    choices = [
+        Choice(f"{view.capitalize()} view", f"as {label}", partial(to_file, form))
+        for form, label in labels.items()
+    ]
+    choices.append(Choice("Screen", "as SVG", partial(to_file, "svg")))
+    choices += [
+        Choice("Settings", f"as {label}", partial(settings_as, target)) for target, label in TARGETS.items()
+    ]
+    lab.ask(Menu("Export", choices))
+
+
+def _copy(lab: Lab, title: str, text: str, notes: tuple[str, ...] = ()) -> None:
+    """Shown too, since tmux and many terminals drop a copy without a word."""
+    lab.terminal.copy_to_clipboard(text)
+
+    def lines(width: int) -> list[Line]:
+        shown: list[Line] = [
+            [(part, "text bold")] for row in text.splitlines() for part in chop_cells(printable(row), width)
+        ]
+        shown += [[], *(line for note in notes for line in wrap(note, width, "warning"))]
+        return shown + wrap("Sent to the clipboard, if your terminal allows that.", width, "muted")
+
+    lab.ask(Page(title, lines, bare=True))
+
+
+def copy_command(lab: Lab) -> None:
+    store, title = lab.store, "The command for this screen"
+
+    def of_file() -> None:
+        path = store.saved_path or ""
+        _copy(lab, title, shlex.join(["logitlab", f"./{path}" if path.startswith("-") else path]))
+
+    if store.saved_path and vars(store.saved) == vars(lab.experiment):
+        of_file()
+    elif what := obstacle(lab.experiment):
+        choices = [
+            Choice("Save first", "then show the command that opens the file", partial(save, lab, of_file))
+        ]
+        lab.ask(
+            Menu(title, [*choices, Choice("Cancel", "", lambda: None)], f"A command line cannot hold {what}.")
+        )
+    else:
+        defaults = lab.config.defaults.settings
+        _copy(lab, title, command_line(lab.experiment, spelled_out=defaults != type(defaults).of()))

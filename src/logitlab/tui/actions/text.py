@@ -1,0 +1,236 @@
+"""Positions, prompts and models."""
+
+from collections.abc import Callable
+from functools import partial
+
+from logitlab.core.progress import Progress
+from logitlab.core.sequence import MAX_TEXT_TOKENS, least_certain
+from logitlab.core.source import Source
+from logitlab.display.report import Report, aligned
+from logitlab.display.score import answers_report
+from logitlab.display.text import editable, typed
+from logitlab.errors import LogitlabError
+from logitlab.experiment import edits
+from logitlab.models import generate, toy
+from logitlab.models.base import Model
+from logitlab.models.connect import ModelSpec, open_model
+from logitlab.tui.lab import Lab
+from logitlab.tui.lines import Line, wrap
+from logitlab.tui.questions import Choice, Menu, Page, Prompt
+
+SUGGESTED = {
+    toy.NAME: "built in: a tiny made-up table of next words",
+    "openai-community/gpt2": "local; downloads about 550 MB",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "local; about 270 MB",
+}
+FIRST_PROMPT = "The meeting has been moved to next"
+
+
+def step_position(lab: Lab, by: int) -> None:
+    count = len(lab.experiment.source.positions)
+    if count == 1:
+        raise LogitlabError("this source has only one position")
+    lab.store.look(edits.go_to(lab.experiment, min(max(lab.experiment.position + by, 0), count - 1)))
+
+
+def go_least_certain(lab: Lab) -> None:
+    lab.store.look(edits.go_to(lab.experiment, least_certain(lab.experiment.source)))
+
+
+def _prompt_now(lab: Lab, spec: ModelSpec) -> str:
+    source = lab.experiment.source
+    prompt = source.positions[source.text_start(lab.experiment.position)].prompt
+    if not spec.url and spec.model in (None, toy.NAME):
+        return prompt if source.name == toy.NAME else toy.DEFAULT_PROMPT
+    return prompt or FIRST_PROMPT
+
+
+def _begin(lab: Lab, source: Source) -> None:
+    started = edits.with_source(lab.experiment, source)
+    lab.store.edit(started.showing(view="text") if started.screen.view == "draws" else started, "prompt")
+    lab.store.focus = "view"
+
+
+def load_model(lab: Lab, spec: ModelSpec, prompt: str | None = None) -> None:
+    """A text that this model wrote, say in a reopened experiment, is kept and can go on."""
+    current = lab.experiment.source
+
+    def work(progress: Progress) -> tuple[Model, Source | None]:
+        model = open_model(spec, progress)
+        if prompt is None and _wrote(model, current):
+            return model, None
+        return model, generate.start_text(
+            model, _prompt_now(lab, spec) if prompt is None else prompt, progress
+        )
+
+    def done(found: tuple[Model, Source | None]) -> None:
+        lab.model, lab.model_spec = found[0], spec
+        if found[1]:
+            _begin(lab, found[1])
+        take, type_in = lab.keys.label("next_token"), lab.keys.label("prompt")
+        lab.store.say(f"{found[0].name} is ready: {take} takes a token, {type_in} types a prompt")
+
+    if spec.url:
+        form = lab.audit_form
+        form.url, form.model, form.chat = spec.url, spec.model or "", spec.chat
+    lab.tasks.start("Asking the server" if spec.url else f"Loading {spec.model}", work, done)
+
+
+def choose_model(lab: Lab) -> None:
+    def choices(text: str) -> list[Choice]:
+        first, _, second = text.strip().partition(" ")
+        known = [
+            Choice(name, about, partial(load_model, lab, ModelSpec(name)))
+            for name, about in SUGGESTED.items()
+            if text.strip().casefold() in name.casefold()
+        ]
+        if not first or first == toy.NAME:
+            return known
+        url, name = (first, second.strip() or None) if "://" in first else (None, text.strip())
+        return [
+            Choice(
+                "Complete text",
+                "with this server" if url else f"with {name}",
+                partial(load_model, lab, ModelSpec(name, url)),
+            ),
+            Choice(
+                "Chat",
+                "the prompt is a user's turn",
+                partial(load_model, lab, ModelSpec(name, url, chat=True)),
+            ),
+            *known,
+        ]
+
+    hint = (
+        "Type a Hugging Face name, a folder, or http://host:port/v1 and, after a space, the server's model."
+    )
+    lab.ask(Menu("Model", choices, hint))
+
+
+def type_prompt(lab: Lab) -> None:
+    model = lab.model or toy.ToyModel()
+
+    def accept(text: str) -> None:
+        if isinstance(model, toy.ToyModel):  # instant, so an unknown word can be mended in the same prompt
+            _begin(lab, generate.start_text(model, typed(text)))
+        else:
+            lab.tasks.start(
+                "Reading the prompt", partial(generate.start_text, model, typed(text)), partial(_begin, lab)
+            )
+
+    hint = f"The text that {model.name} continues; \\n is a new line."
+    lab.ask(Prompt("Prompt", hint, accept, editable(_prompt_now(lab, lab.model_spec))))
+
+
+def _wrote(model: Model, source: Source) -> bool:
+    return (source.name, source.reading) == (model.name, generate.describe(model))
+
+
+def _author(lab: Lab) -> Model:
+    """The model that can continue the text on screen."""
+    if lab.experiment.origin == ("the-cat",) and not lab.store.unsaved:
+        selected = lab.analysis.table.token(lab.analysis.selected)
+        _begin(lab, generate.start_text(toy.ToyModel(), toy.DEFAULT_PROMPT))
+        lab.store.look(edits.select(lab.experiment, selected))
+    for model in (lab.model, toy.ToyModel()):
+        if model and _wrote(model, lab.experiment.source):
+            return model
+    keys = lab.keys
+    raise LogitlabError(
+        "no model is loaded that can continue these logits",
+        hint=f"{keys.label('prompt')} types a prompt; {keys.label('model')} chooses a model",
+    )
+
+
+def _in_turn(lab: Lab, step: Callable[[], None] | None = None) -> None:
+    """Keys pressed while the model is busy wait, so that none is lost."""
+    if step:
+        lab.steps.append(step)
+    while lab.steps and not lab.tasks.current:
+        lab.steps.popleft()()
+
+
+def _take(lab: Lab, forced: bool) -> None:
+    model, experiment = _author(lab), lab.experiment
+    source, at = experiment.source, experiment.position
+    if not forced and generate.is_finished(source) and at == len(source.positions) - 1:
+        lab.writing = False
+        end = f"reached the limit of {MAX_TEXT_TOKENS} tokens" if at + 1 >= MAX_TEXT_TOKENS else "ended"
+        return lab.store.say(f"The text has {end}. {lab.keys.label('back')} steps back")
+    index = (
+        lab.analysis.selected if forced else generate.sample_next(lab.analysis.theory, experiment.seed, at)
+    )
+    if index >= len(source.positions[at].tokens):
+        raise LogitlabError("the model does not know a token that you added, so it cannot go on from it")
+
+    def done(longer: Source) -> None:
+        if lab.experiment.source is source:
+            lab.store.edit(
+                edits.with_text(lab.experiment, longer, at + 1),
+                "take a token",
+                "write" if lab.writing else None,
+            )
+            _in_turn(lab, partial(_keep_writing, lab) if lab.writing else None)
+
+    return lab.tasks.start("Asking the model", partial(generate.take, model, source, at, index), done)
+
+
+def _keep_writing(lab: Lab) -> None:
+    if lab.writing:
+        _take(lab, forced=False)
+
+
+def take_token(lab: Lab, forced: bool) -> None:
+    _in_turn(lab, partial(_take, lab, forced))
+
+
+def toggle_writing(lab: Lab) -> None:
+    lab.writing = not lab.writing
+    _in_turn(lab, partial(_keep_writing, lab))
+
+
+def back(lab: Lab) -> None:
+    def step() -> None:
+        _author(lab)
+        shorter = generate.step_back(lab.experiment.source)
+        if shorter is lab.experiment.source:
+            return lab.store.say("This is the start of the text")
+        return lab.store.edit(edits.with_text(lab.experiment, shorter, len(shorter.positions)), "step back")
+
+    lab.writing = False
+    _in_turn(lab, step)
+
+
+def ask_many(lab: Lab) -> None:
+    model = _author(lab)
+
+    def accept(text: str) -> None:
+        runs, _, length = text.lower().replace("x", " ").replace(",", " ").strip().partition(" ")
+        sizes = (
+            int(generate.RUNS.check(runs, "the runs")),
+            int(generate.LENGTH.check(length or 8, "the length")),
+        )
+        experiment, first = lab.experiment, lab.analysis.theory
+        start = model, experiment.source, experiment.position, experiment.settings, experiment.seed
+        lab.tasks.start(
+            "Asking",
+            lambda progress: answers_report(generate.ask_many(*start, *sizes, progress, first)),
+            show,
+        )
+
+    def show(report: Report) -> None:
+        def lines(width: int) -> list[Line]:
+            heading, *rows = aligned(report.columns, report.rows, lab.config.ascii_only, width)
+            findings = [line for text in (*report.summary, *report.notes) for line in wrap(text, width)]
+            return [*findings, [], [(heading, "muted")], *([(row, "text")] for row in rows)]
+
+        lab.ask(Page(report.title, lines))
+
+    lab.ask(
+        Prompt(
+            "Ask it many times",
+            "Runs x tokens, from this position, under the current samplers.",
+            accept,
+            "20 x 8",
+        )
+    )

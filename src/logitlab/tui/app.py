@@ -1,0 +1,224 @@
+"""The Textual app: events in, paints out. What the keys do is in `commands`."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.filter import LineFilter, NoColor
+from textual.geometry import Region
+from textual.message import Message
+
+from logitlab.display.text import editable
+from logitlab.experiment.state import Experiment
+from logitlab.tui import commands
+from logitlab.tui.actions import drawing, general
+from logitlab.tui.canvas import Canvas
+from logitlab.tui.config import Config
+from logitlab.tui.filters import SevenBit
+from logitlab.tui.jobs import Jobs
+from logitlab.tui.lab import Lab
+from logitlab.tui.mouse import point
+from logitlab.tui.pacing import Pace
+from logitlab.tui.painter import NAMES, Painter
+from logitlab.tui.questions import Menu
+from logitlab.tui.svg import screen_svg
+from logitlab.tui.themes import Theme
+
+if TYPE_CHECKING:
+    from logitlab.experiment.tour import Scene
+    from logitlab.tui.dialogs import Dialog
+
+JOBS_DELAY = 0.04
+STREAM_TICK = 0.1
+
+
+class Due(Message):
+    """Work for the app's own message loop, from a timer or another thread."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        super().__init__()
+        self.work = work
+
+
+class LogitLab(App[None], inherit_bindings=False):
+    TITLE = "logitlab"
+    ENABLE_COMMAND_PALETTE = False  # the app's own palette is built from its list of commands
+    CSS = "Screen { overflow: hidden hidden; }"
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        config: Config,
+        scenes: "Sequence[Scene]" = (),
+        begin: Callable[[Lab], None] = lambda lab: None,
+    ) -> None:
+        super().__init__()
+        self.lab = Lab(self, experiment, config, scenes)
+        self.jobs = Jobs(partial(self.on_main, lambda: None))
+        self.painter = Painter(self.lab, self.jobs, self.no_color)
+        self.left_on_purpose = False
+        self._begin = begin
+        self._canvases = {name: Canvas(name, self._pointed) for name in NAMES}
+        self._dialog: Dialog | None = None
+        self._pace = Pace()
+        self._waits: dict[str, asyncio.TimerHandle] = {}
+        self._last_filters: list[LineFilter] = [NoColor()] * self.no_color + [SevenBit()] * config.ascii_only
+        self._dressed: Theme | None = None
+        self._dress()
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return self._last_filters
+
+    def compose(self) -> ComposeResult:
+        yield from self._canvases.values()
+
+    def on_mount(self) -> None:
+        if self.lab.scenes:
+            general.show_scene(self.lab, 0)
+        self.lab.do(partial(self._begin, self.lab))
+
+    def on_unmount(self) -> None:
+        self.jobs.stop()
+        general.cancel(self.lab)
+        for wait in self._waits.values():
+            wait.cancel()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether all that was asked for is on screen."""
+        shown = self._dialog.question if self._dialog else None
+        return (
+            not (self.lab.tasks.busy or self.jobs.waiting or "paint" in self._waits)
+            and shown is self.lab.question
+        )
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste):
+            await self._sync_dialog()
+            await (self._key(event) if isinstance(event, events.Key) else self._paste(event.text))
+            await self._sync_dialog()
+        else:
+            await super().on_event(event)
+
+    async def _key(self, event: events.Key) -> None:
+        lab, dialog = self.lab, self._dialog
+        if dialog and (event.key == "escape" or (event.key == "ctrl+c" and not dialog.answers_to("\x03"))):
+            dialog.answer(partial(commands.run, lab, "quit") if event.key == "ctrl+c" else lambda: None)
+        elif dialog:
+            await dialog.press(event)
+        elif name := lab.keys.command(event.key, event.character):
+            lab.store.message = None
+            self._places()  # keys can outrun paints, and the layout decides which panel has the focus
+            lab.do(partial(commands.run, lab, name))
+
+    async def _paste(self, text: str) -> None:
+        several_lines = len(text.strip().splitlines()) > 1
+        if self._dialog and self._dialog.line and not (several_lines and isinstance(self.lab.question, Menu)):
+            self._dialog.type_in(editable(text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")))
+        else:
+            self.lab.question = self.lab.store.message = None
+            self.lab.do(partial(commands.deferred("opening", "paste"), self.lab, text))
+
+    def _pointed(self, panel: str, event: events.MouseEvent) -> None:
+        point(self.painter, self._places(), panel, event)
+
+    def on_resize(self) -> None:
+        self._after("paint", 0, self._paint)
+
+    async def on_due(self, message: Due) -> None:
+        message.work()
+        await self._sync_dialog()
+
+    def _after(self, name: str, delay: float, work: Callable[[], None]) -> None:
+        """Run work later, in place of any that waits under the same name."""
+
+        def due() -> None:
+            if self._waits.get(name) is handle:
+                del self._waits[name]
+                work()
+
+        if name in self._waits:
+            self._waits[name].cancel()
+        self._waits[name] = handle = asyncio.get_running_loop().call_later(delay, self.post_message, Due(due))
+
+    def _places(self) -> dict[str, Region]:
+        return self.painter.places(*self.size)
+
+    def _paint(self) -> None:
+        started = time.monotonic()
+        self._pace.painted()
+        self._dress()
+        places = self._places()
+        frame = self.painter.frame(places)
+        self.jobs.begin_paint()
+        for name, canvas in self._canvases.items():
+            canvas.place(places.get(name))
+            if name in places:
+                canvas.show(self.painter.lines(frame, name, *places[name].size), self.lab.theme)
+        self.jobs.end_paint()
+        if self.jobs.waiting:
+            self._after("jobs", JOBS_DELAY, self.jobs.start)
+        elif self.lab.store.streaming and "stream" not in self._waits:
+            # Most of the time stays free for keys, however slow a tick has become.
+            self._after("stream", max(STREAM_TICK, 3 * (time.monotonic() - started)), self._stream)
+
+    def _stream(self) -> None:
+        if self.lab.store.streaming:
+            self.lab.do(partial(drawing.stream_tick, self.lab))
+
+    def _dress(self) -> None:
+        if self._dressed is not self.lab.theme:
+            self._dressed = self.lab.theme
+            self.register_theme(theme := self.lab.theme.for_textual())
+            self.theme = theme.name
+
+    async def _sync_dialog(self) -> None:
+        wanted = self.lab.question
+        if self._dialog and self._dialog.question is not wanted:
+            self._dialog = None
+            await self.pop_screen()
+        if wanted and not self._dialog:
+            from logitlab.tui.dialogs import dialog_for
+
+            self._dialog = dialog_for(self.lab, wanted)
+            await self.push_screen(self._dialog)
+
+    # What commands need of the terminal.
+
+    def changed(self) -> None:
+        if "paint" in self._waits:
+            return
+        if (wait := self._pace.wait(time.monotonic())) or self.lab.question or self._dialog:
+            self._after("paint", wait, self._paint)
+        else:
+            self._paint()
+
+    def on_main(self, work: Callable[[], None]) -> None:
+        with suppress(RuntimeError):  # the loop has closed, and nobody waits for this any more
+            self.post_message(Due(partial(self.lab.do, work)))
+
+    def is_shown(self, panel: str) -> bool:
+        return panel in self._places()
+
+    def page_rows(self) -> int:
+        places = self._places()
+        return max(places.get("tokens", places.get("view", Region())).height - 4, 1)
+
+    def picture(self) -> str:
+        places = self._places()
+        frame = self.painter.frame(places)
+        panels = [
+            (places[name], self.painter.lines(frame, name, *places[name].size))
+            for name in NAMES
+            if name in places
+        ]
+        return screen_svg(panels, self.size, self.lab.theme)
+
+    def leave(self) -> None:
+        self.left_on_purpose = True
+        self.exit()

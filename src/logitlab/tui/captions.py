@@ -1,0 +1,88 @@
+"""A tour's caption. Its figures are computed from the screen, so they follow every key."""
+
+from collections.abc import Callable
+from functools import partial
+
+from logitlab.core.engines import ENGINES
+from logitlab.core.fit import expected_distinct, never_drawn
+from logitlab.core.information import divergence, perplexity
+from logitlab.core.sequence import score
+from logitlab.display.numbers import MISSING, fixed, log_probability, percent, points, whole
+from logitlab.display.sentences import information, quoted
+from logitlab.experiment.tour import PLACEHOLDER, Scene
+from logitlab.tui.frame import Frame
+from logitlab.tui.keys import COMMANDS
+from logitlab.tui.lines import WAITING, Line, filled, spread, wrap
+from logitlab.tui.views.curves import collapse_point
+
+HEAD = 50  # the tail is what lies beyond this many tokens
+
+
+def _selected(key: str, form: Callable[[float], str], frame: Frame) -> str:
+    analysis = frame.analysis
+    return form(
+        analysis.rows(analysis.order.indices[analysis.order.places[[analysis.selected]]], frame.tally)[0][key]
+    )
+
+
+def _against_raw(field: str, frame: Frame) -> str:
+    return information(
+        getattr(divergence(frame.analysis.theory, frame.analysis.side("raw")), field), "bits", 2
+    )
+
+
+def _kept(engine: str, frame: Frame) -> str:
+    return whole(frame.analysis.side(engine).kept)
+
+
+def _key(name: str, frame: Frame) -> str:
+    return frame.key(name)
+
+
+def _text_probability(frame: Frame) -> str:
+    logprob = score(frame.experiment.source, frame.experiment.settings).current.logprob_nats
+    return MISSING if logprob is None else log_probability(logprob)
+
+
+PLACEHOLDERS: dict[str, Callable[[Frame], str]] = {
+    "temperature": lambda f: f"{f.experiment.settings.temperature:g}",
+    "draws": lambda f: whole(f.analysis.draws),
+    "tokens": lambda f: whole(len(f.analysis.table)),
+    "kept": lambda f: whole(f.analysis.theory.kept),
+    "token": lambda f: quoted(f.analysis.table.token(f.analysis.selected)),
+    "logit": partial(_selected, "logit", fixed),
+    "theory": partial(_selected, "theory", percent),
+    "measured": partial(_selected, "measured", percent),
+    "noise": partial(_selected, "noise", partial(points, sign="")),
+    "never_drawn": lambda f: percent(
+        never_drawn(f.analysis.theory.prob(f.analysis.selected), f.analysis.draws)
+    ),
+    "top_token": lambda f: quoted(f.analysis.table.token(int(f.analysis.theory.indices[0]))),
+    "top_theory": lambda f: percent(f.analysis.theory.top_prob),
+    "tail": lambda f: percent(float(f.analysis.theory.probs[HEAD:].sum())),
+    "distinct": lambda f: whole(len(f.tally.seen)) if f.tally else WAITING,
+    "expected_distinct": lambda f: fixed(expected_distinct(f.analysis.theory, f.analysis.draws), 1),
+    "entropy": lambda f: information(f.analysis.theory.entropy_nats, "bits", 2),
+    "perplexity": lambda f: fixed(perplexity(f.analysis.theory.entropy_nats)),
+    "cross_entropy": partial(_against_raw, "cross_entropy_nats"),
+    "kl": partial(_against_raw, "kl_nats"),
+    "collapse": lambda f: f"{point:.2g}" if (point := collapse_point(f)) else WAITING,
+    "text_probability": _text_probability,
+    **{f"kept.{name}": partial(_kept, name) for name in ENGINES},
+    **{f"key.{command.name}": partial(_key, command.name) for command in COMMANDS},
+}
+
+
+def caption_lines(frame: Frame, scene: Scene, number: int, count: int, width: int) -> list[Line]:
+    def computed(text: str) -> str:
+        return PLACEHOLDER.sub(lambda found: PLACEHOLDERS[found[1]](frame), " ".join(text.split()))
+
+    caption = filled(wrap(computed(scene.caption), width - 2, "text bold"), 2)
+    title = wrap(f"{number}/{count} {scene.title}".rstrip(), width, "accent bold reverse")[0]
+    suggestion = wrap(f"Try: {computed(scene.suggestion)}", 2 * width, "good")[0] if scene.suggestion else []
+    moves = [(f" {frame.key('previous_scene')}", "accent bold"), (" back ", "muted")]
+    moves += [(frame.key("next_scene"), "accent bold"), (" next ", "muted")]
+    top = spread(
+        [(" ", "accent reverse"), *title, (" ", "accent reverse"), (" ", "text"), *suggestion], moves, width
+    )
+    return [top, *([(" ", "text"), *line] for line in caption)]

@@ -1,0 +1,89 @@
+"""The user's config.toml: theme, defaults and keys. A mistake is named and skipped; the rest applies."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from logitlab.core.catalog import SAMPLERS
+from logitlab.core.draws import check_seed
+from logitlab.core.engines import engine_named
+from logitlab.core.steps import parse_value
+from logitlab.display.terminal import is_utf8
+from logitlab.errors import LogitlabError
+from logitlab.examples import load_example
+from logitlab.experiment import edits
+from logitlab.experiment.folders import config_folder
+from logitlab.experiment.opening import DEFAULT_SOURCE
+from logitlab.experiment.state import Experiment
+from logitlab.experiment.toml_file import check_name, read_toml, table_in
+from logitlab.tui.keys import Keys
+from logitlab.tui.themes import DEFAULT_THEME, PLAIN_THEME, Theme, bundled_theme, load_theme
+
+_DEFAULTS = ("draws", "batch", "seed", "engine", *(name for name in SAMPLERS if name != "logit_bias"))
+
+
+@dataclass(frozen=True)
+class Config:
+    theme: Theme
+    ascii_only: bool
+    keys: Keys
+    defaults: Experiment  # what a newly opened source starts with
+    mistakes: tuple[str, ...] = ()
+
+
+def load_config(theme_name: str | None = None, ascii_only: bool = False) -> Config:
+    """The arguments come from flags, and win over the file."""
+    mistakes: list[str] = []
+
+    @contextmanager
+    def noted(label: str = "config.toml") -> Iterator[None]:
+        try:
+            yield
+        except LogitlabError as error:
+            mistakes.append(str(error) if error.where == label else f"{label}: {error}")
+
+    path, data, tables = config_folder() / "config.toml", dict[str, Any](), dict[str, dict[str, Any]]()
+    with noted():
+        data = read_toml(path) if path.exists() else {}
+    for key, value in data.items():
+        with noted():
+            if check_name(key, ("theme", "ascii", "defaults", "keys"), "setting") in ("defaults", "keys"):
+                tables[key] = table_in(data, key)
+            elif key == "ascii" and not isinstance(value, bool):
+                raise LogitlabError("ascii must be true or false")
+    defaults, keys = Experiment(load_example(DEFAULT_SOURCE)), Keys()
+    for key, value in tables.get("defaults", {}).items():
+        with noted():
+            defaults = _with_default(defaults, check_name(key, _DEFAULTS, "default"), value)
+    for name, value in tables.get("keys", {}).items():
+        with noted():
+            keys.bind(name, value)
+    mistakes += [f"config.toml: {note}" for note in keys.left_without_a_key()]
+    fallback = _usual_theme(os.environ)
+    theme = bundled_theme(fallback)
+    with noted(f"Using the {fallback} theme"):
+        theme = load_theme(theme_name or str(data.get("theme", fallback)))
+    return Config(
+        theme, ascii_only or data.get("ascii") is True or not is_utf8(), keys, defaults, tuple(mistakes)
+    )
+
+
+def _with_default(defaults: Experiment, key: str, value: object) -> Experiment:
+    if key in ("draws", "batch"):
+        return (edits.set_draws if key == "draws" else edits.set_batch)(defaults, value)
+    if key == "seed":
+        return replace(defaults, seed=check_seed(value))
+    if key == "engine":
+        return replace(defaults, settings=defaults.settings.with_engine(engine_named(value)))
+    return replace(defaults, settings=defaults.settings.with_step(parse_value(key, str(value))))
+
+
+def _usual_theme(environment: Mapping[str, str]) -> str:
+    """Squeezed into 16 colours or none, the RGB themes lose their contrast."""
+    terminal = environment.get("TERM", "256color")
+    many_colours = environment.get("COLORTERM") in ("truecolor", "24bit") or terminal.endswith(
+        ("256color", "kitty")
+    )
+    return DEFAULT_THEME if many_colours and not environment.get("NO_COLOR") else PLAIN_THEME

@@ -1,0 +1,97 @@
+"""All that one paint may read. Panels and views take a frame and hold no state of their own."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import TypeVar
+
+from logitlab.core.draws import Tally
+from logitlab.core.progress import Progress
+from logitlab.display.text import clip, visible
+from logitlab.experiment.analysis import Analysis
+from logitlab.experiment.state import Experiment, Screen
+from logitlab.tui import plot
+from logitlab.tui.jobs import Jobs
+from logitlab.tui.lines import WAITING, Line, filled
+from logitlab.tui.store import Store
+
+T = TypeVar("T")
+
+# Below these sizes a figure takes a few milliseconds, and is better done on the spot than left to flicker.
+QUICK_TOKEN_PASSES = 300_000
+FEW_DRAWS = 200_000
+
+
+@dataclass(frozen=True)
+class Frame:
+    store: Store
+    jobs: Jobs
+    key: Callable[[str], str]  # a command's key, as the user has it set
+    ascii_only: bool
+    no_color: bool
+    table_shown: bool
+
+    @property
+    def analysis(self) -> Analysis:
+        return self.store.analysis
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.store.experiment
+
+    @property
+    def screen(self) -> Screen:
+        return self.experiment.screen
+
+    @property
+    def draws_key(self) -> object:
+        """What the counts depend on beside the distribution."""
+        return self.experiment.draws, self.experiment.seed, self.experiment.rng, self.experiment.outside_here
+
+    @cached_property
+    def tally(self) -> Tally | None:
+        analysis = self.analysis
+        quick = (
+            self.experiment.draws <= FEW_DRAWS or self.store.streaming or bool(self.experiment.outside_here)
+        )
+        return self.jobs.get("tally", (analysis.theory, self.draws_key), lambda _: analysis.tally, quick)
+
+    def later(self, name: str, key: object, compute: Callable[[Progress], T], passes: float = 64) -> T | None:
+        """None until it is ready, unless it is light. `passes` is its cost, in passes over the tokens."""
+        quick = passes * self.analysis.table.size <= QUICK_TOKEN_PASSES and self.experiment.draws <= FEW_DRAWS
+        return self.jobs.get(name, key, compute, quick)
+
+    def of_tally(self, name: str, compute: Callable[[Tally], T]) -> T | None:
+        """A figure that takes a few passes over the counts. While draws stream in, it keeps step."""
+        if not (tally := self.tally):
+            return None
+        moving = self.store.streaming or bool(self.experiment.outside_here)
+        quick = moving or 4 * self.analysis.table.size <= QUICK_TOKEN_PASSES
+        return self.jobs.get(name, tally, lambda _: compute(tally), quick)
+
+    def has_scipy(self) -> bool:
+        return bool(self.jobs.get("scipy", None, lambda _: import_module("scipy.special")))
+
+    def chart(
+        self, width: int, height: int, x: plot.Axis, y: plot.Axis, series: Sequence[plot.Series]
+    ) -> list[Line]:
+        if not self.jobs.get("plotext", None, lambda _: plot.load()):
+            return self.waiting(height)
+        return plot.chart(width, height, x, y, tuple(series), self.ascii_only)
+
+    def waiting(self, height: int) -> list[Line]:
+        return filled([[(f"working{WAITING}", "muted")]], height)
+
+    def token(self, index: int, width: int = 24) -> str:
+        return clip(visible(self.analysis.table.token(index), self.ascii_only), width)
+
+    def tokens(self, indices: Sequence[int], width: int) -> list[str]:
+        """Labels that can be told apart: where texts look the same, the index follows."""
+        labels = [self.token(index, width) for index in indices]
+        times = Counter(labels)
+        return [
+            self.token(index, width - len(f" #{index}")) + f" #{index}" if times[label] > 1 else label
+            for index, label in zip(indices, labels, strict=True)
+        ]

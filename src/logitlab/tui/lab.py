@@ -1,0 +1,97 @@
+"""What a command can reach: the store, slow work, the model, and the question on screen."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from logitlab.errors import LogitlabError
+from logitlab.experiment.analysis import Analysis
+from logitlab.experiment.state import Experiment
+from logitlab.models.connect import ModelSpec
+from logitlab.tui.config import Config
+from logitlab.tui.questions import Question
+from logitlab.tui.store import Store
+from logitlab.tui.tasks import Tasks
+
+if TYPE_CHECKING:
+    from logitlab.experiment.tour import Scene
+    from logitlab.models.base import Model
+
+
+class Terminal(Protocol):
+    """The app, as far as commands need it."""
+
+    def changed(self) -> None: ...
+    def on_main(self, work: Callable[[], None]) -> None: ...
+    def is_shown(self, panel: str) -> bool: ...
+    def page_rows(self) -> int: ...
+    def picture(self) -> str: ...
+    def copy_to_clipboard(self, text: str) -> None: ...
+    def leave(self) -> None: ...
+
+
+@dataclass
+class AuditForm:
+    url: str = ""
+    model: str = ""
+    prompt: str = ""
+    chat: bool = False
+    draws: int = 1000
+
+
+class Lab:
+    def __init__(
+        self, terminal: Terminal, experiment: Experiment, config: Config, scenes: "Sequence[Scene]"
+    ) -> None:
+        self.terminal, self.config = terminal, config
+        self.store = Store(experiment)
+        self.tasks = Tasks(terminal.on_main)
+        self.keys, self.theme = config.keys, config.theme
+        self.question: Question | None = None
+        self.model: Model | None = None
+        self.model_spec = ModelSpec()
+        self.steps: deque[Callable[[], None]] = deque()  # keys for the model that wait their turn
+        self.writing = False
+        self.audit_form = AuditForm()
+        self.scenes, self.scene = scenes, 0
+        self.notes: tuple[str, ...] = ()  # from the config, flags and files, beside the experiment's own
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.store.experiment
+
+    @property
+    def analysis(self) -> Analysis:
+        return self.store.analysis
+
+    def ask(self, question: Question) -> None:
+        self.question = question
+
+    def tell(self, notes: Sequence[str]) -> None:
+        """Show notes now, and keep them for the notes page."""
+        if notes:
+            self.notes = (*notes, *self.notes)[:100]
+            more = f" ({self.keys.label('notes')} shows {len(notes) - 1} more)" if len(notes) > 1 else ""
+            self.store.say(notes[0] + more, "warning")
+
+    def do(self, work: Callable[[], None]) -> None:
+        """Run a command. If it fails, the state is as it was and the status line says why."""
+        try:
+            work()
+        except LogitlabError as error:
+            self.steps.clear()
+            self.writing = self.store.streaming = False
+            self.store.say(str(error), "error bold")
+        self.terminal.changed()
+
+    def answer(self, respond: Callable[[], None]) -> str:
+        """Close the question with a response. If that fails, it stays open and the reason comes back."""
+        asked, self.question = self.question, None
+        try:
+            respond()
+        except LogitlabError as error:
+            self.question = asked
+            return str(error)
+        self.terminal.changed()
+        return ""

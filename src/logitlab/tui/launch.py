@@ -1,0 +1,101 @@
+"""Start the app on a real terminal, and leave that terminal and the user's work safe however it ends."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from logitlab.errors import LogitlabError
+from logitlab.experiment import recovery
+from logitlab.experiment.state import Experiment
+from logitlab.models.connect import ModelSpec
+from logitlab.tui.app import LogitLab
+from logitlab.tui.commands import deferred
+from logitlab.tui.config import Config
+from logitlab.tui.lab import Lab
+
+if TYPE_CHECKING:
+    from logitlab.experiment.tour import Scene
+
+GRACE_SECONDS = 1.0
+_USE_SHOW = "Use `logitlab show` to print the numbers instead"
+
+
+def check_terminal() -> None:
+    if not os.isatty(1) or os.environ.get("TERM") == "dumb":
+        raise LogitlabError("the app needs a terminal", hint=f"{_USE_SHOW}; over SSH, add -t")
+
+
+def launch(
+    experiment: Experiment,
+    config: Config,
+    notes: Sequence[str] = (),
+    spec: ModelSpec | None = None,
+    prompt: str | None = None,
+    scenes: "Sequence[Scene]" = (),
+    owns_process: bool = False,
+) -> int:
+    """Returns the exit code."""
+    check_terminal()
+
+    def begin(lab: Lab) -> None:
+        lab.tell([*config.mistakes, *notes])
+        if spec:
+            deferred("text", "load_model")(lab, spec, prompt)
+        elif not scenes and recovery.newest_kept():
+            deferred("opening", "offer_recovered")(lab)
+
+    app = LogitLab(experiment, config, scenes, begin)
+    with _on_the_terminal(), _ending_on_signals(app):
+        try:
+            app.run()
+        finally:
+            _keep_unsaved(app)
+    app.lab.tasks.finish_writing()
+    if owns_process and (app.lab.model or app.lab.tasks.started):
+        # Python's own shutdown takes a second with torch loaded, and can abort if a thread is inside it.
+        os._exit(app.return_code or 0)
+    return app.return_code or 0
+
+
+def _keep_unsaved(app: LogitLab) -> None:
+    if app.lab.store.unsaved and not app.left_on_purpose and not app.lab.scenes:
+        app.left_on_purpose = True
+        recovery.keep(app.lab.experiment)
+
+
+@contextmanager
+def _on_the_terminal() -> Iterator[None]:
+    """Textual reads keys from descriptor 0 and paints on 2, either of which may be a pipe."""
+    with ExitStack() as stack:
+        for descriptor in (number for number in (0, 2) if not os.isatty(number)):
+            try:
+                terminal = os.open(os.ttyname(1), os.O_RDWR | os.O_NOCTTY)
+            except OSError:
+                terminal = os.dup(1)
+            before = os.dup(descriptor)
+            stack.callback(os.close, before)
+            stack.callback(os.dup2, before, descriptor)
+            os.dup2(terminal, descriptor)
+            os.close(terminal)
+        yield
+
+
+@contextmanager
+def _ending_on_signals(app: LogitLab) -> Iterator[None]:
+    def end(number: int, _: object) -> None:
+        _keep_unsaved(app)
+        # A dead terminal can leave Textual waiting for ever to restore it.
+        watchdog = threading.Timer(GRACE_SECONDS, os._exit, [128 + number])
+        watchdog.daemon = True
+        watchdog.start()
+        threading.Thread(target=app.on_main, args=[lambda: app.exit(return_code=128 + number)]).start()
+
+    with ExitStack() as stack:
+        for name in ("SIGHUP", "SIGTERM", "SIGINT"):
+            with suppress(AttributeError):
+                number = getattr(signal, name)
+                stack.callback(signal.signal, number, signal.signal(number, end))
+        yield

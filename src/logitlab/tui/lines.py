@@ -1,0 +1,101 @@
+"""Screen content as plain data: a line is a list of (text, role). Nothing here is ever parsed as markup."""
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+from rich.cells import cell_len, chop_cells
+
+from logitlab.display.text import clip, printable
+
+Span = tuple[str, str]
+Line = list[Span]
+
+WAITING = "…"  # stands in for a figure that is still being worked out
+
+
+def line_width(line: Iterable[Span]) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def fit(line: Iterable[Span], width: int, role: str = "text") -> Line:
+    """Exactly `width` cells."""
+    fitted, room = [], width
+    for text, style in line:
+        if room > 0 and text:
+            fitted.append((clip(text, room), style))
+            room -= cell_len(fitted[-1][0])
+    return [*fitted, (" " * room, role)] if room > 0 else fitted
+
+
+def spread(left: Line, right: Line, width: int, role: str = "text") -> Line:
+    """One part at each end. The left one gives way."""
+    return [*fit(left, width - line_width(right), role), *right]
+
+
+def selected(line: Iterable[Span]) -> Line:
+    return [(text, f"{role} selected") for text, role in line]
+
+
+def wrap(text: str, width: int, role: str = "text") -> list[Line]:
+    rows: list[str] = []
+    for word in printable(text).split(" "):
+        if rows and cell_len(rows[-1]) + 1 + cell_len(word) <= width:
+            rows[-1] += f" {word}"
+        else:
+            rows += chop_cells(word, max(width, 2)) or [""]
+    return [[(row, role)] for row in rows]
+
+
+def flow(spans: Iterable[Span], width: int) -> list[Line]:
+    """Whole spans, as many to a line as fit."""
+    lines: list[Line] = [[]]
+    room = width
+    for text, role in spans:
+        if cell_len(text) > room and lines[-1]:
+            lines.append([])
+            room = width
+        lines[-1].append((text, role))
+        room -= cell_len(text)
+    return lines
+
+
+def filled(lines: Sequence[Line], height: int) -> list[Line]:
+    """Exactly `height` lines."""
+    return [*lines[: max(height, 0)], *([] for _ in range(height - len(lines)))]
+
+
+def beside(left: Sequence[Line], left_width: int, right: Sequence[Line]) -> list[Line]:
+    empty: Line = []
+    return [[*fit(first, left_width), *second] for first, second in zip_longest(left, right, fillvalue=empty)]
+
+
+def boxed(
+    lines: Sequence[Line],
+    width: int,
+    height: int,
+    title: str,
+    focused: bool = False,
+    corner: str = "",
+    foot: str = "",
+) -> list[Line]:
+    """In a border, with a cell of margin at each side. Focus shows in the title's shape, not colour alone."""
+    edge = "accent" if focused else "border"
+
+    def rule(start: str, label: Line, end_label: str, end: str) -> Line:
+        label = fit(label, min(line_width(label), width - 4 - len(end_label)))
+        gap = "─" * (width - 3 - line_width(label) - len(end_label))
+        return [(f"{start}─", edge), *label, (gap, edge), (end_label, "muted"), (end, edge)]
+
+    heading = (f" {printable(title)} ", "accent bold reverse" if focused else "text bold")
+    return [
+        rule("╭", [heading], f" {corner} " if corner else "", "╮"),
+        *([("│ ", edge), *fit(line, width - 4), (" │", edge)] for line in filled(lines, height - 2)),
+        rule("╰", [(f" {foot} " if foot else "", "muted")], "", "╯"),
+    ]
+
+
+def window(count: int, cursor: int, height: int) -> range:
+    """The rows of a list to show: a page that holds the cursor, so that most moves repaint two rows."""
+    height = max(height, 1)
+    start = max(min(cursor // height * height, count - height), 0)
+    return range(start, min(start + height, count))

@@ -1,0 +1,1 @@
+"""Each panel is a function from a frame and a size to lines."""

@@ -1,0 +1,34 @@
+"""The selected token's way from logit to probability."""
+
+from logitlab.display.sentences import information
+from logitlab.experiment.softmax_steps import softmax_steps
+from logitlab.tui.frame import Frame
+from logitlab.tui.lines import Line, boxed, flow
+
+
+def steps_in_a_row(frame: Frame, width: int) -> list[Line]:
+    index = frame.analysis.selected
+    (label, logit), *steps = softmax_steps(frame.analysis, index)
+    spans = [(f"{frame.token(index, 12)}: {label} {logit}", "muted")]
+    return flow([*spans, *((f", {label} = {value}", "muted") for label, value in steps)], width)
+
+
+def steps_panel(frame: Frame, width: int, height: int) -> list[Line]:
+    analysis, unit = frame.analysis, frame.screen.unit
+    loss = information(0.0 - analysis.theory.logprob(analysis.selected), unit)
+    rows = [*softmax_steps(analysis, analysis.selected), (f"loss, -log p ({unit})", loss)]
+    notes = {
+        "logit": "the model's score",
+        "÷ T": "temperature scales every gap",
+        "- top": "so that exp cannot overflow",
+        "exp": "a weight above 0",
+        "÷ sum": "its probability",
+        "loss,": "were it the right answer",
+    }
+    lines: list[Line] = []
+    for label, value in rows[-(height - 2) :]:
+        note = next((note for start, note in notes.items() if label.startswith(start)), "")
+        lines.append(
+            [(f"{label:<20}{value:>9}", "text"), (f"   {note}" if len(note) + 36 <= width else "", "muted")]
+        )
+    return boxed(lines, width, height, f"From logit to probability: {frame.token(analysis.selected, 20)}")

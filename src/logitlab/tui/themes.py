@@ -1,0 +1,120 @@
+"""Themes: the bundled TOML files and the user's own."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rich.color import Color, ColorParseError, ColorType
+from rich.style import Style
+from textual.theme import BUILTIN_THEMES
+from textual.theme import Theme as TextualTheme
+
+from logitlab.errors import LogitlabError
+from logitlab.experiment.folders import config_folder
+
+DEFAULT_THEME = "dark"
+PLAIN_THEME = "ansi"
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the top-level folder inside the package; a checkout has it beside src.
+BUNDLED = _PACKAGE / "themes" if (_PACKAGE / "themes").is_dir() else _PACKAGE.parents[1] / "themes"
+
+
+@dataclass(frozen=True, eq=False)
+class Theme:
+    name: str
+    dark: bool
+    colors: Mapping[str, Color]
+    _styles: dict[str, Style] = field(default_factory=dict)
+
+    def style(self, role: str) -> Style:
+        """A role is a colour's name, then any of bold, underline, reverse and selected."""
+        if role not in self._styles:
+            name, *flags = role.split()
+            selected, color = "selected" in flags, self.colors[name]
+            self._styles[role] = Style(
+                color=color,
+                bgcolor=self.colors["selection" if selected else "background"],
+                bold="bold" in flags or (selected and self.colors["selection"].is_default) or None,
+                dim=(name == "muted" and color.is_default and not selected) or None,
+                underline="underline" in flags or None,
+                reverse="reverse" in flags or None,
+            )
+        return self._styles[role]
+
+    def for_textual(self) -> TextualTheme:
+        """The same colours for the dialogs' widgets."""
+        css = {name: _css(color) for name, color in self.colors.items()}
+        is_ansi = any(color.startswith("ansi") for color in css.values())
+        variables = BUILTIN_THEMES["ansi-dark" if self.dark else "ansi-light"].variables if is_ansi else {}
+        return TextualTheme(
+            name=f"logitlab-{self.name}",
+            dark=self.dark,
+            ansi=is_ansi,
+            primary=css["accent"],
+            foreground=css["text"],
+            background=css["background"],
+            surface=css["background"],
+            panel=css["selection"],
+            success=css["good"],
+            warning=css["warning"],
+            error=css["error"],
+            variables=dict(variables),
+        )
+
+
+def _css(color: Color) -> str:
+    if color.type in (ColorType.DEFAULT, ColorType.STANDARD) and not color.name.startswith("color"):
+        return f"ansi_{color.name}"
+    return color.get_truecolor().hex
+
+
+def theme_files() -> dict[str, Path]:
+    """By name, the default first. A user's theme hides a bundled one of the same name."""
+    found = {
+        path.stem: path
+        for folder in (BUNDLED, config_folder() / "themes")
+        for path in sorted(folder.glob("*.toml"))
+    }
+    return {name: found[name] for name in (DEFAULT_THEME, "light", *found)}
+
+
+def bundled_theme(name: str) -> Theme:
+    data = _bundled_data(name)
+    return Theme(name, data["dark"], {key: Color.parse(value) for key, value in data["colors"].items()})
+
+
+def _bundled_data(name: str) -> dict[str, Any]:
+    return tomllib.loads((BUNDLED / f"{name}.toml").read_text("utf-8"))
+
+
+def load_theme(name: str) -> Theme:
+    """By name or path. Colours that a user's theme leaves out come from the dark or the light theme."""
+    files = theme_files()
+    if name in files and files[name].parent == BUNDLED:
+        return bundled_theme(name)
+    from logitlab.experiment.toml_file import check_name, read_toml, table_in
+
+    path = Path(name).expanduser() if name.endswith(".toml") else files[check_name(name, files, "theme")]
+    data = read_toml(path)
+    try:
+        for key in data:
+            check_name(key, ("name", "dark", "colors"), "theme key")
+        if not isinstance(dark := data.get("dark", True), bool):
+            raise LogitlabError("dark must be true or false")
+        colors = dict(bundled_theme("dark" if dark else "light").colors)
+        for key, value in table_in(data, "colors").items():
+            colors[check_name(key, colors, "colour")] = _color(key, value)
+    except LogitlabError as error:
+        raise LogitlabError(error.what, where=path.name, hint=error.hint) from None
+    return Theme(path.stem, dark, colors)
+
+
+def _color(key: str, value: object) -> Color:
+    try:
+        return Color.parse(str(value))
+    except ColorParseError:
+        raise LogitlabError(
+            f"{key} is {value!r}, which is not a colour", hint='Write "#rrggbb" or a name'
+        ) from None

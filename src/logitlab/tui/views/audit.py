@@ -1,0 +1,60 @@
+"""A server's draws against theory, with the audit's findings."""
+
+from logitlab.experiment.edits import AUDIT_SOURCE
+from logitlab.tui.frame import Frame
+from logitlab.tui.lines import Line, wrap
+from logitlab.tui.panels.footer import TEMPERATURE
+from logitlab.tui.panels.tokens import table_lines
+from logitlab.tui.views.histogram import draws_histogram
+from logitlab.tui.views.view import View
+
+ROLES = {"consistent": "good", "inconsistent": "error", "inconclusive": "warning"}
+TABLE_ROWS = 5
+INVITATION = (
+    "Does a server sample the way it was asked to? An audit reads its logprobs for a prompt, asks for many "
+    "one-token completions, and tests the counts against the theory for your settings.",
+    "It estimates the temperature really in use, and names hidden cuts and engine defaults. The server's "
+    "draws then stay fixed, so that you can slide the theory onto them by hand.",
+)
+
+
+def _findings(frame: Frame, width: int) -> list[Line]:
+    audit, outside = frame.experiment.audit, frame.experiment.outside_here
+    if audit:
+        from logitlab.display.audit import finding_lines
+
+        first, *rest = finding_lines(audit)
+        return wrap(first, width, f"{ROLES[audit.verdict]} bold") + [
+            line for text in rest for line in wrap(text, width)
+        ]
+    if outside and frame.experiment.source.name == AUDIT_SOURCE:
+        return wrap(
+            "The server's draws fill the bars as they come. The verdict follows the last one.", width, "muted"
+        )
+    lines = [line for text in INVITATION for line in [*wrap(text, width), []]]
+    start = f"Set the samplers that you want to ask for, then press {frame.key('type_value')} here."
+    return lines + wrap(start, width, "accent bold")
+
+
+def _draw(frame: Frame, width: int, height: int) -> list[Line]:
+    lines = _findings(frame, width)
+    if frame.experiment.outside_here and not frame.table_shown:
+        if len(lines) > height - TABLE_ROWS:
+            lines = [*lines[: height - TABLE_ROWS - 1], [(f"{frame.key('zoom')} shows the rest", "muted")]]
+        return lines + table_lines(frame, width, height - len(lines))
+    left = height - len(lines) - 1
+    return lines + ([[], *draws_histogram(frame, width, left)] if left >= 8 else [])
+
+
+VIEW = View(
+    lambda frame: "Audit of a live server",
+    _draw,
+    (
+        ("type_value", "start an audit"),
+        TEMPERATURE,
+        ("next_panel", "panel"),
+        ("save", "save"),
+        ("export", "export"),
+        ("zoom", "zoom"),
+    ),
+)

@@ -1,0 +1,63 @@
+"""A row for each value of one sampler, and curves through them."""
+
+from logitlab.core.catalog import SAMPLERS
+from logitlab.display.report import aligned
+from logitlab.experiment.reports.sweep import rows_report, sweep_rows
+from logitlab.tui.frame import Frame
+from logitlab.tui.lines import Line, beside, wrap
+from logitlab.tui.panels.footer import TEMPERATURE
+from logitlab.tui.views.curves import curve_chart, curve_strips, curves_for
+from logitlab.tui.views.view import View
+
+CHART_ROWS = 8
+STRIP_ROWS = 3
+
+
+def _draw(frame: Frame, width: int, height: int) -> list[Line]:
+    analysis, screen = frame.analysis, frame.screen
+    key = analysis.sweep(screen.sweep_over), screen.sweep_values, frame.draws_key
+    rows = frame.later("sweep", key, lambda progress: sweep_rows(analysis, progress))
+    curves = curves_for(frame, screen.sweep_over, screen.sweep_values)
+    if rows is None:
+        return frame.waiting(height)
+    report = rows_report(analysis, rows)
+    closing = wrap(report.summary[0], width)
+    heading, *table = aligned(report.columns, report.rows, frame.ascii_only, width)
+    room = height - 1 - len(closing)
+    if len(table) > room:
+        table = [
+            *table[: room - 1],
+            f"and {len(table) - room + 1} more; {frame.key('zoom')} or an export shows them",
+        ]
+    lines: list[Line] = [[(heading, "muted")], *([(row, "text")] for row in table), *closing]
+    left = height - len(lines)
+    if not curves or left < STRIP_ROWS:
+        return lines
+    if left < CHART_ROWS:
+        return lines + [[]] * (left - STRIP_ROWS) + curve_strips(frame, width, curves)
+    shares = [(row.value, row.measured) for row in rows if row.measured is not None]
+    entropies = [
+        (row.value, row.measured_entropy_bits) for row in rows if row.measured_entropy_bits is not None
+    ]
+    if left >= 2 * CHART_ROWS + 4:
+        upper = (left - 2) // 2
+        lines += [[], *curve_chart(frame, width, upper, curves, False, shares), []]
+        return lines + curve_chart(frame, width, left - 2 - upper, curves, True, entropies)
+    half = width // 2
+    first = curve_chart(frame, half - 1, left, curves, False, shares)
+    return lines + beside(first, half, curve_chart(frame, width - half, left, curves, True, entropies))
+
+
+VIEW = View(
+    lambda frame: (
+        f"Sweep over {SAMPLERS[frame.screen.sweep_over].label}, {frame.experiment.draws:,} draws a row"
+    ),
+    _draw,
+    (
+        TEMPERATURE,
+        ("type_value", "values"),
+        ("zoom", "zoom curves"),
+        ("draw_batch", "draw"),
+        ("export", "export"),
+    ),
+)
