@@ -21,13 +21,15 @@ def pairs(text):
         "Logits: tensor([2.5, -1.])",
         "logits: list[float] = [2.5, -1]",
         "import torch\nlogits = torch.tensor([2.5, -1.0]).to('cuda')\nprint(logits)",
-        ">>> logits.shape\ntorch.Size([1, 1, 2])\n>>> logits\ntensor([[[ 2.5, -1.0]]], dtype=torch.bfloat16)\n>>> ",
+        ">>> logits.shape\ntorch.Size([1, 1, 2])\n"
+        ">>> logits\ntensor([[[ 2.5, -1.0]]], dtype=torch.bfloat16)\n>>> ",
         "In [3]: x\nOut[3]: array([ 2.5, -1. ], dtype=float32)",
         "(Pdb) p logits\nArray([2.5, -1.], dtype=float32)",
         "<tf.Tensor: shape=(2,), dtype=float32, numpy=array([ 2.5, -1. ], dtype=float32)>",
         "tf.Tensor([ 2.5 -1. ], shape=(2,), dtype=float32)",
         "temperatures = [0.5, 1]\nlogits = [2.5, -1]",
-        'HTTP/1.1 100 Continue\r\n\r\nHTTP/2 200\r\ncontent-type: application/json\r\n\r\n{"logits": [2.5, -1]}\n',
+        "HTTP/1.1 100 Continue\r\n\r\nHTTP/2 200\r\ncontent-type: application/json\r\n\r\n"
+        '{"logits": [2.5, -1]}\n',
     ],
 )
 def test_one_vector_printed_in_many_ways(text):

@@ -48,7 +48,8 @@ def pairs(text):
         "the    2.5\na     -1.0\ndtype: float64",
         "Token: 'the', logit: 2.5\nToken: 'a', logit: -1",
         "token | logit\n--- | ---\n`the` | 2.5\n`a` | **-1**",
-        "┏━━━━━━━┳━━━━━━━┓\n┃ token ┃ logit ┃\n┡━━━━━━━╇━━━━━━━┩\n│ the   │ 2.5   │\n│ a     │ -1    │\n└───┴──┘",
+        "┏━━━━━━━┳━━━━━━━┓\n┃ token ┃ logit ┃\n┡━━━━━━━╇━━━━━━━┩\n"
+        "│ the   │ 2.5   │\n│ a     │ -1    │\n└───┴──┘",
         "Here it is:\n```csv\ntoken,logit\nthe,2.5\na,-1\n```\nGood luck",
         "$ cat logits.csv\nthe,2.5\na,-1",
     ],
@@ -82,6 +83,11 @@ def test_tokens_survive_without_a_header(tokens, separator):
     assert pairs(text) == [(tokens[0], 2.5), (tokens[1], -1.5), ("end", 0.25)]
 
 
+def test_markdown_among_prose():
+    text = "Run 2:\n\n| token | logit |\n|--|--|\n| ` a` | 1.5 |\n| \\[\\| | 2 |\n\n- temperature 0.7\n"
+    assert pairs(text) == [(" a", 1.5), ("[|", 2.0)]
+
+
 def test_empty_and_bare_comma_tokens():
     assert pairs("token,logit\n,1.5\n,,2\na,-inf") == [("", 1.5), (",", 2.0), ("a", -math.inf)]
 
@@ -113,6 +119,14 @@ def test_matrix_has_a_position_a_row_and_says_so():
     assert "Each row" in source.notes[0]
 
 
+@pytest.mark.parametrize("separator", [",", " "])
+def test_a_row_may_be_as_wide_as_a_vocabulary(separator):
+    tokens = [f"t{index}" for index in range(6000)]
+    row = separator.join(f"{index / 8}" for index in range(6000))
+    assert pairs(row)[-1] == ("5999", 749.875)
+    assert pairs(f"{separator.join(tokens)}\n{row}")[-1] == ("t5999", 749.875)
+
+
 @pytest.mark.parametrize(
     ("text", "line"),
     [("token,logit\na,1\nb,2\nSum,3", 4), ("a,oops\nb,1\nc,2", 1), ("token,logit\na,1\nb,2\nthat is all", 4)],
@@ -133,6 +147,9 @@ def test_no_line_is_dropped_in_silence(text, line):
         ("token,prob\na,0.5\nb,-0.5", "line 3: the probability of 'b' is -0.5"),
         ('token,logit\na,1\n"b"c,2', "line 3: a quoted cell"),
         ("token,logit", "no rows"),
+        ("token\tlogit\na\tabout 1\nb\t2", "line 2: .*'about 1'"),
+        ("a\t1\nb\tabout 2\nc\t3", "line 2: .*'about 2'"),
+        ("a,1\nb,2\n[1]", "line 3: .* is missing"),
         ("token,count\na,3\nb,5", "--counts"),
         ("token,neg_logprob\na,3\nb,5", "no column holds a logit"),
         (

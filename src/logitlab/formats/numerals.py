@@ -8,7 +8,7 @@ import numpy as np
 
 from logitlab.core.candidates import Floats
 
-_SIGNS = str.maketrans({"−": "-", "–": "-", "‐": "-", "‑": "-", "％": "%", "∞": "inf"})
+_SIGNS = str.maketrans({**dict.fromkeys("−–‐‑－", "-"), "．": ".", "％": "%", "∞": "inf"})
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([,.' \u00a0\u202f’])\d{3})(?:\1\d{3})*(?!\1)([.,]\d+)?")
 _WRAPPED = re.compile(
     r"""(?:tensor|np\.float\d\d)\(([^(),]+)(?:, [^()]*)?\)|=?"(.+)"|'(.+?)'?|\*\*(.+)\*\*"""

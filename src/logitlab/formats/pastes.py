@@ -24,7 +24,7 @@ _LABELLED = re.compile(_LABEL)
 _OPENS = re.compile(_OPENING)
 _SCALAR = re.compile(r"""['"]|[-\d]|None\b|True\b|False\b""")
 _PYTHON = re.compile(rf"[ \t]{{0,40}}(?:{_LABEL})?(?:{_OPENING}|(?:[\w.]+\()?[\[{{(] *$)|\w+='.*=[\[{{]")
-_ROW = re.compile(r"\S{1,30}?(?:[\t;]|,(?! )| +|: +)[-−]?\d(?:[\d.,]*\d)?%?")
+_ROW = re.compile(r"\S{1,30}?(?:[\t;]|,(?! )| +|: +)[-−]?(?:\.?\d(?:[\d.,e-]*\d)?%?|inf|nan)")
 _SHOWN = re.compile(r"(?:print\()?([\w.]+)\)?")
 _REST = re.compile(r"[ \t;,]*(?:#.*)?")
 _LINE = re.compile(r".*")
@@ -64,8 +64,11 @@ def looks_like_python(text: str) -> bool:
     lines = text[:4000].strip().split("\n")
     if _has_header(text):
         return False
-    opened = (line for line in lines if _PYTHON.match(line) and not re.match(r"\[\d+ rows x", line))
-    return any(len(lines) == 1 or not _ROW.fullmatch(line.strip()) for line in opened)
+    rows = [len(lines) > 1 and bool(_ROW.fullmatch(line.strip())) for line in lines]
+    for at, line in enumerate(lines):
+        if not rows[at] and _PYTHON.match(line) and not re.match(r"\[\d+ rows x", line):
+            return sum(rows[:at]) < 2 or bool(_LABELLED.match(line.lstrip()))
+    return False
 
 
 def parse_python(text: str, job: Job) -> tuple[Any, list[str]]:

@@ -133,11 +133,11 @@ def _piece(text: str, raw: object) -> bytes | None:
     """A token's true bytes, where its text does not give them."""
     try:
         if type(raw) is list:
-            piece = bytes(raw)
+            piece = bytes(raw if not raw or type(raw[0]) is int else map(int, raw))
             return piece if piece and piece != text.encode("utf-8", "surrogatepass") else None
         if text.startswith("byte") and (spelled := _SPELLED_BYTES.fullmatch(text)):
             return re.sub(rb"\\x([0-9a-f]{2})", lambda m: bytes([int(m[1], 16)]), spelled[1].encode())
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise Malformed(f"the bytes of {brief(text)} are not numbers from 0 to 255") from None
     return None
 

@@ -82,7 +82,9 @@ def _has_probs(entries: Any) -> bool:
 
 
 def _first_choice(choices: list[Node]) -> Node:
-    return next((choice for choice in choices if not choice.get("index")), {})
+    """A chunk of a stream may hold only a later choice, which belongs to another text."""
+    first = (choice for choice in choices if choice.get("index") in (None, 0, "0"))
+    return next(first, choices[0] if choices and "message" in choices[0] else {})
 
 
 def _choices(node: Node) -> Part | None:

@@ -16,6 +16,8 @@ from logitlab.formats.names import SCALES, Role, role_of
 from logitlab.formats.numerals import NotANumber, is_number, to_number, to_numbers
 from logitlab.formats.spreadsheet import OWN_HEADER, unguard
 
+MAX_COLUMNS = 1000  # with a row for each token; a row for each position may be as wide as a vocabulary
+
 _TOTAL = re.compile(r"\s*(grand )?(total|totals|sum|summe|gesamt|合计)[: ]*", re.IGNORECASE)
 _INTEGER = re.compile(r"\s*(0|[1-9]\d{0,8})\.?\s*")
 
@@ -37,21 +39,28 @@ def read_table(table: Table, job: Job) -> Found:
     roles = list(map(role_of, names))
     filled = [at for at, cells in enumerate(table.columns) if any(cell not in ("", None) for cell in cells)]
     numeric = [at for at in filled if _mostly_numbers(table.columns[at])]
-    if len(numeric) == 2 and roles[numeric[0]] is None and _could_be_tokens(table.columns[numeric[0]]):
-        if numeric == filled:
-            numeric.pop(0)
-        if table.header is None and len(numeric) == 1:
-            table.notes.append("The first column was read as the tokens.")
+    if numeric == filled and len(numeric) == 2:
+        first = numeric[0]
+        if roles[first] is None and _could_be_tokens(table.columns[first]):
+            numeric = numeric[1:]
+            table.notes += ["The first column was read as the tokens."] * (table.header is None)
+    words = sorted(set(filled) - set(numeric))
     # Of `logit` and `scaled_logit`, the plainer name is the model's own.
-    values = [
-        at for role in job.roles for at in sorted(filled, key=lambda at: len(names[at])) if roles[at] == role
-    ]
-    if _is_wide(table, filled, numeric, roles, bool(values)):
+    by_length = sorted(filled, key=lambda at: len(names[at]))
+    values = [at for role in job.roles for at in by_length if roles[at] == role]
+    if _is_wide(table, words, numeric, roles, bool(values)):
         columns = [at for at in numeric if roles[at] != "position" and (names[at] or table.header is None)]
         return _rows_as_positions(table, columns, job)
-    tokens = [at for at, role in enumerate(roles) if role == "token"]
+    if len(filled) > MAX_COLUMNS:
+        cell = table.columns[words[0]][0] if words else names[0]
+        raise job.error(
+            f"{brief(cell)} stands among {len(filled):,} columns",
+            "Give rows of numbers only, or a row for each token",
+            table.lines[0] if table.lines else None,
+        )
+    tokens = [at for at, role in enumerate(roles) if role == "token"][:MAX_COLUMNS]
     tokens.sort(key=lambda at: (at in numeric, not re.search("tok|word", names[at], re.IGNORECASE)))
-    tokens += [at for at in filled if at not in numeric and roles[at] in (None, "rank", "id")]
+    tokens += [at for at in words if roles[at] in (None, "rank", "id")]
     value = (
         values[0] if values else _unnamed_value(table, [at for at in numeric if at not in tokens], roles, job)
     )
@@ -81,12 +90,12 @@ def _are_integers(cells: Sequence[Any]) -> bool:
 
 
 def _is_wide(
-    table: Table, filled: list[int], numeric: list[int], roles: list[Role | None], labelled: bool
+    table: Table, words: list[int], numeric: list[int], roles: list[Role | None], labelled: bool
 ) -> bool:
     """Whether a row is a position, with a column for each token."""
     if table.header is None:
-        return len(numeric) == len(filled) > 1
-    if any(at not in numeric and roles[at] not in ("position", "prompt") for at in filled):
+        return len(numeric) > 1 and not words
+    if any(roles[at] not in ("position", "prompt") for at in words):
         return False
     named = sum(role is not None for role in roles)
     if len(table.columns[0]) == 1 and len(numeric) > 1 and named * 2 < len(roles):

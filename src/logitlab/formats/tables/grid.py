@@ -18,6 +18,7 @@ from logitlab.formats.tables.layouts import Layout, Row, Unsplittable
 
 _SAMPLE_ROWS = 60
 _SAMPLE_CHARACTERS = 20_000
+_LONGEST_SAMPLE = 10_000_000
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([,;|\t:~])"?[,;\t]*(?=\n)', re.IGNORECASE)
 _PAIR = re.compile(r"""\s*('[^']*'|"[^"]*"|[^\s,;:=\d][^\s,;:=]*+)[\s:=]+([-−]?[\d.]+%?)(?:[,;\s]+|$)""")
 _BULLETS = re.compile(r"(?:\s*+[-*•] \S+[ :]+\S.*)++\s*")
@@ -71,9 +72,13 @@ def _one_pair_a_line(text: str) -> str:
 
 
 def _best_fit(text: str, choices: list[Layout]) -> _Fit | None:
-    sample = text.lstrip("\n")[:_SAMPLE_CHARACTERS]
+    text = text.lstrip("\n")
+    # A header that lists a whole vocabulary is one very long line.
+    second_line_end = text.find("\n", text.find("\n") + 1)
+    two_lines = len(text) if second_line_end < 0 else second_line_end
+    sample = text[: max(min(two_lines, _LONGEST_SAMPLE), _SAMPLE_CHARACTERS)]
     lines = [cells[0] for _, cells in islice(layouts.COLUMN.split(sample), _SAMPLE_ROWS)]
-    if len(text) > _SAMPLE_CHARACTERS and len(lines) > 2:
+    if len(text) > len(sample) and len(lines) > 2:
         lines.pop()
     if column := _single_column(lines):
         return column
@@ -116,6 +121,9 @@ def _is_data(cells: list[str]) -> bool:
 
 def _fit(layout: Layout, rows: list[list[str]]) -> _Fit | None:
     data = [_is_data(cells) for cells in rows]
+    # Where a separator splits the rows, a cell that is no number is a fault to report. Splitting at spaces
+    # instead would hide it in the token.
+    fitting = data if layout.loose else [len(cells) > 1 for cells in rows]
     headers = []
     for at, cells in enumerate(rows[:30]):
         filled = [cell for cell in cells if cell.strip()]
@@ -131,18 +139,16 @@ def _fit(layout: Layout, rows: list[list[str]]) -> _Fit | None:
         known, _, place = max(headers)
         below = data[1 - place :]
         if sum(below) * 2 >= len(below) or layout.exact:
-            return _Fit(layout, -place, 1 - place, (known, sum(below)))
+            return _Fit(layout, -place, 1 - place, (known, sum(fitting[1 - place :])))
     if not any(data):
         return None
     first = data.index(True)
     if rows[0][:2] == ["", "0"] and len(rows) > 1:  # pandas, for columns that were never named
-        return _Fit(layout, 0, 1, (0, sum(data)))
+        return _Fit(layout, 0, 1, (0, sum(fitting)))
     named = first > 0 and len(rows[first - 1]) == len(rows[first]) and rows[first - 1][-1].strip()
-    return (
-        _Fit(layout, first - 1 if named else None, first, (0, sum(data)))
-        if sum(data) * 2 >= len(data) - first
-        else None
-    )
+    if sum(data) * 2 < len(data) - first:
+        return None
+    return _Fit(layout, first - 1 if named else None, first, (0, sum(fitting)))
 
 
 def _shape(rows: list[Row], fit: _Fit, job: Job) -> Table:

@@ -20,6 +20,7 @@ _WORD = re.compile(
 )
 _RULE = re.compile(r"[-=:+|\s\u2500-\u257f]*")
 _BARS = re.compile(r"(?<!\\)[|│┃║]")
+_MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _SIGN = re.compile(r"(.*)(?::|：|=>|->|→|=)([^:=>]*)")
 _LABELLED = re.compile(rf"([A-Za-z][A-Za-z_ ]{{0,30}}?)(?: \d+)? ?[:=] *({_QUOTED}|[^\s,|;]+)")
 
@@ -40,7 +41,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _has_bare_quote(text: str, delimiter: str) -> bool:
-    """print(token, value, sep=...) writes a token such as `"The` bare, and to a CSV reader that opens a cell."""
+    """print(token, value, sep=",") writes `"The` bare, and to a CSV reader that opens a cell."""
     if text.startswith(",".join(OWN_HEADER)):
         return False
     quotes = at = 0
@@ -83,8 +84,11 @@ class Unsplittable(Exception):
 
 def _bars(text: str) -> Iterator[Row]:
     """Markdown, and the boxes that rich and tabulate draw."""
+    ruled = bool(re.search(r"(?m)^\| ?:?-", text[:5000]))  # then a line with no bar is the prose around it
     for number, line in _lines(text):
         cells = [cell.strip(" \t") for cell in _BARS.split(line)]
+        if ruled and len(cells) == 1:
+            continue
         if len(cells) > 2 and not cells[0] and not cells[-1]:
             cells = cells[1:-1]
         if any(cells):
@@ -92,10 +96,9 @@ def _bars(text: str) -> Iterator[Row]:
 
 
 def _markdown_cell(cell: str) -> str:
-    cell = cell.replace("\\|", "|")
     if len(cell) > 2 and cell[0] == cell[-1] == "`" and cell.strip("`"):
-        return unquote(cell.strip("`"))
-    return unquote(cell)
+        return unquote(cell.strip("`").replace("\\|", "|"))
+    return _MARKDOWN_ESCAPE.sub(r"\1", cell) if unquote(cell) == cell else unquote(cell.replace("\\|", "|"))
 
 
 def _spaces_lead_tokens(lines: list[tuple[int, str]]) -> bool:
