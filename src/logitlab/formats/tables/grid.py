@@ -129,6 +129,8 @@ def _fit(layout: Layout, rows: list[list[str]]) -> _Fit | None:
         filled = [cell for cell in cells if cell.strip()]
         if data[at] or len(cells) < 2 or (len(filled) < 2 and cells[0].strip()):
             continue
+        if layout.loose and "|" in cells:  # a Markdown header also splits at its spaces
+            return None
         roles = set(map(role_of, filled)) - {None}
         followed = (
             at + 1 < len(rows) and data[at + 1] and (not layout.loose or len(rows[at + 1]) >= len(cells))
