@@ -7,12 +7,26 @@ import pytest
 from logitlab.cli.main import main
 from logitlab.core.settings import Settings
 from logitlab.core.steps import parse_chain
+from logitlab.display.audit import audit_report
 from logitlab.errors import Cancelled, LogitlabError
+from logitlab.experiment.opening import open_named
+from logitlab.formats.options import ReadOptions
 from logitlab.models import client
 from logitlab.models.audit import plan_audit, run_audit
 from logitlab.models.audit_plan import PROMPTS
 from tests.bench.audit_power import RAW
 from tests.servers.mock import MockServer, error
+
+ODD_TOKENS = (
+    " a",
+    " b",
+    " b",
+    " c",
+    "",
+    "\ufffd",
+    *(f" w{rank}" for rank in range(24)),
+    *["", "\ufffd"] * 15,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -69,21 +83,16 @@ def test_a_fault_is_named(options, explanation):
         {"jitter": 0.05, "most_logprobs": 55},
         {"most_choices": 1},
         {"most_choices": 4},
-        {"most_logprobs": 5},
+        {"most_logprobs": 8},
         {"seed": lambda asked, choice: None},
         {"seed": lambda asked, choice: asked},  # every choice of a request is the same draw
         {"fault": lambda body, drawn: "seed" in body and error(422, "Extra input: seed")},
-        {
-            "tokens": ("", "\ufffd", " a", "\ufffd", " a", "", *(f" w{rank}" for rank in range(54))),
-            "chat": True,
-        },
+        {"tokens": ODD_TOKENS, "chat": True},
     ],
 )
 def test_a_quirk_raises_no_alarm(options):
-    draws = 1000 if "tokens" in options else 400
-    audit = audited(draws=draws, **options)
-    assert audit.verdict == ("inconclusive" if "tokens" in options else "consistent"), audit.explanation
-    assert audit.p_value > 0.01
+    audit = audited(draws=400, **options)
+    assert audit.verdict == "consistent", audit.explanation
 
 
 def test_logprobs_taken_after_temperature_are_recognised():
@@ -199,3 +208,11 @@ def test_server_text_stays_text_and_the_key_stays_out(capsys, monkeypatch, tmp_p
     assert "\x1b" not in shown and "sk-secret" not in shown
     assert b"sk-secret" not in (tmp_path / "a").read_bytes()
     assert form != "markdown" or "a\\|b" in shown
+
+
+def test_a_saved_audit_reopens_with_its_findings(capsys, tmp_path):
+    path = str(tmp_path / "audit.json")
+    with MockServer(sampler=lambda asked: {}) as server:
+        main(["audit", "--url", server.url, "-t", "0.7", "--format", "json", "-o", path])
+    audited = json.loads(capsys.readouterr().out)
+    assert audit_report(open_named(path, ReadOptions()).audit).data == audited

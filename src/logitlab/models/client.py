@@ -24,6 +24,7 @@ KEY_VARIABLE = "LOGITLAB_API_KEY"
 CONNECT_SECONDS = 10.0
 REPLY_SECONDS = 120.0  # Ollama loads the model on the first request
 POLL_SECONDS = 0.05
+BUSY = (429, 502, 503, 504, 529)
 BUSY_WAITS = (0.5, 1.0, 2.0, 4.0, 8.0)
 FAULT_WAITS = (0.1, 0.3)  # a 500 tends to come again with the same seed, so it is not waited out for long
 LONGEST_WAIT = 60.0
@@ -101,7 +102,7 @@ class Client:
                 return Reply(outcome[1], faults)
             else:
                 error, after = self._refusal(*outcome), _retry_after(outcome[0].headers.get("retry-after"))
-            if error.status in (429, 502, 503, 504, 529):
+            if error.status in BUSY:
                 wait = next(busy, None)
             elif error.status >= 500 and not error.is_final and _STRAY_BYTE not in error.what:
                 wait, faults = next(fault, None), faults + 1

@@ -10,7 +10,7 @@ from logitlab.core.source import Chosen, Position
 from logitlab.errors import LogitlabError
 from logitlab.formats.options import ReadOptions
 from logitlab.formats.replies import read_reply
-from logitlab.models.client import Client, Reply, ServerError
+from logitlab.models.client import BUSY, Client, Reply, ServerError
 
 EVERY_TOKEN = 1_000_000
 WIDTHS = (1000, 20, 5, 1)  # tried in turn; OpenAI and Ollama list 20, OpenAI's legacy endpoint 5
@@ -53,7 +53,7 @@ class Endpoint:
         try:
             body = self.client.ask(f"{self.client.base}/models", None, progress, "Connecting").body
         except ServerError as error:
-            if error.status in (0, 429):
+            if error.status in (0, *BUSY):
                 raise
             body = None  # a gateway or a narrow key may allow completions and nothing else
         data = body.get("data") if isinstance(body, dict) else None

@@ -13,7 +13,7 @@ from logitlab.core.progress import Progress
 from logitlab.core.source import Position
 from logitlab.errors import LogitlabError
 from logitlab.formats.replies import read_reply
-from logitlab.models.client import ServerError
+from logitlab.models.client import BUSY, ServerError
 from logitlab.models.endpoint import EVERY_TOKEN, Endpoint
 
 END_MARK = re.compile(r"</s>|<eos>|<end_of_turn>|<\|(im_end|eot_id|eom_id|end|end_?of_?text|return)\|>")
@@ -35,7 +35,7 @@ class LlamaServer:
         try:
             props = endpoint.client.ask(f"{endpoint.client.root}/props", None, progress, "Connecting").body
         except ServerError as error:
-            if error.status in (0, 401, 429):
+            if error.status in (0, 401, *BUSY):
                 raise
             return None
         return cls(endpoint, props) if isinstance(props, dict) else None
