@@ -196,7 +196,7 @@ def _rank_order(size: int) -> Order:
 def _caveats(source: Source, tokens: Sequence[TokenScore], settings: Settings) -> Iterator[str]:
     positions = [source.positions[token.position] for token in tokens]
     if source.processed and tokens:
-        yield "These values were recorded after the server's samplers, so they are not the raw model's"
+        yield "Here raw means as recorded: the model's own probabilities are not in the file"
     if missing := sum(token.raw_logprob is None for token in tokens):
         yield (
             f"No logprob is reported for {missing:,} of the {len(tokens):,} tokens. "

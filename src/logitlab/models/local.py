@@ -27,7 +27,10 @@ class LocalModel:
         self.network = network
         config = network.config.get_text_config()
         self._context: int | None = getattr(config, "max_position_embeddings", None)
-        self._trims = "logits_to_keep" in inspect.signature(network.forward).parameters
+        takes = inspect.signature(network.forward).parameters
+        self._trims = "logits_to_keep" in takes
+        # transformers renamed the argument, and a model can swallow the wrong name and forget its context.
+        self._cache_name = next((name for name in ("cache", "past_key_values") if name in takes), "")
         self._cache: Any = None
         self._cached_ids: list[int] = []
         # Only a pass tells the true width: heads are padded, and configs do not always say so.
@@ -88,7 +91,7 @@ class LocalModel:
                 output = self.network(
                     input_ids=torch.tensor([ids[reused:]], device=self.network.device),
                     use_cache=True,
-                    **({"past_key_values": cache} if reused else {}),
+                    **({self._cache_name: cache} if reused else {}),
                     **({"logits_to_keep": rows} if self._trims else {}),
                 )
                 logits: NDArray[np.float32] = output.logits[0, -rows:].float().cpu().numpy()
@@ -97,7 +100,7 @@ class LocalModel:
                 f"{self.name} failed on {len(ids):,} tokens ({str(error).partition(chr(10))[0][:200]})",
                 hint="Try a shorter text or a smaller model",
             ) from None
-        if (cache := getattr(output, "past_key_values", None)) is not None:
+        if (cache := getattr(output, self._cache_name, None)) is not None:
             self._cache, self._cached_ids = cache, ids
         # A view would keep every row of the pass alive for as long as the position lives.
         return logits if self._trims else logits.copy()

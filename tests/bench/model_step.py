@@ -1,0 +1,65 @@
+"""One step of a text, as a ratio to the bare cached forward pass. The target is at most 1.3."""
+
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+
+from logitlab.core.candidates import Candidates
+from logitlab.core.sequence import score
+from logitlab.core.settings import Settings
+from logitlab.core.steps import parse_chain
+from logitlab.models.generate import sample_next, start_text, take
+from logitlab.models.local import load_model
+
+MODELS = ("distilbert/distilgpt2", "openai-community/gpt2")
+STEPS = 100
+SETTINGS = Settings(parse_chain("temperature=0.8,top_p=0.95"))
+
+
+def measure(name: str) -> None:
+    import torch
+
+    model = load_model(name)
+    source = start_text(model, "Once upon a time")
+
+    def forward(ids, cache=None):
+        with torch.inference_mode():
+            output = model.network(torch.tensor([ids], device=model.network.device), cache=cache)
+            output.logits[0, 0, 0].item()  # waits for a GPU
+        return output.cache
+
+    cache = forward(source.positions[0].prompt_ids)
+    bare, steps = [], []
+    # The two alternate, so that a busy machine slows both alike.
+    for at in range(STEPS):
+        start = perf_counter()
+        live = Candidates.of(source.positions[at].logits.astype(np.float64))
+        index = sample_next(SETTINGS.run(live, source.history(at)), 42, at)
+        source = take(model, source, at, index)
+        score(source, SETTINGS)
+        middle = perf_counter()
+        cache = forward([index], cache)
+        steps.append(middle - start)
+        bare.append(perf_counter() - middle)
+        if index in source.positions[at].stops:
+            break
+    ratio = median(step / floor for step, floor in zip(steps, bare, strict=True))
+    print(
+        f"{name}: sample, take and score {1e3 * median(steps):.1f} ms, "
+        f"bare pass {1e3 * median(bare):.1f} ms, ratio {ratio:.2f} (target 1.3)"
+    )
+    start = perf_counter()
+    tokens = score(source, SETTINGS.with_value("temperature", 0.9)).tokens
+    print(
+        f"{name}: rescoring {len(tokens)} tokens at a new temperature {1e3 * (perf_counter() - start):.0f} ms"
+    )
+
+
+def main() -> None:
+    for name in MODELS:
+        measure(name)
+
+
+if __name__ == "__main__":
+    main()
