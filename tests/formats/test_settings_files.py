@@ -45,7 +45,9 @@ def test_an_export_gives_the_same_distribution_or_says_why_not(target):
     for _ in range(300):
         settings = Settings(tuple(STEPS[i] for i in random.permutation(len(STEPS))[: random.integers(5)]))
         text, notes = write_settings(settings, target)
-        if not [note for note in notes if "penalty sees" not in note and "by index" not in note]:
+        if all(
+            any(words in note for words in ("penalty sees", "by index", "llama-server")) for note in notes
+        ):
             assert probs(read_back(text)) == pytest.approx(probs(settings)), chain_text(settings.chain)
             exact += 1
     assert exact > 50

@@ -125,7 +125,7 @@ def _answers_summary(answers: Answers) -> Iterator[str]:
         yield f"They first part at token {answers.parts_at + 1}{after}."
     pairs = answers.measured_agreement
     yield (
-        f"Two runs agree about {percent(min(answers.agreement, 1.0))} of the time (their mean probability)"
+        f"Chance that two runs agree: {percent(min(answers.agreement, 1.0))} (their mean probability)"
         + ("." if pairs is None else f"; {percent(pairs)} of these pairs did.")
     )
     yield f"These answers hold {percent(float(f'{answers.covered:.12g}'))} of all the probability."

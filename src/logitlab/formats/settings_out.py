@@ -133,6 +133,8 @@ def _value_notes(step: Step, settings: Settings, target: str) -> Iterator[str]:
     label, engine, name = DIALECTS[target].label, DIALECTS[target].engine, step.sampler.label
     if step.name == "logit_bias":
         yield "The bias names tokens by index, which is the model's token id only with its whole vocabulary"
+        if target == "llama.cpp":
+            yield f"llama-server {engine.version} ignores --logit-bias: send it logit_bias in each request"
         if target in ("vllm", "openai") and any(abs(amount) > LARGEST_BIAS for _, amount in step.value):
             yield f"{label} takes a bias from -100 to 100, so a larger one or a ban is written as that limit"
         return

@@ -4,6 +4,8 @@ import json
 import shlex
 from contextlib import suppress
 from importlib import metadata
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from logitlab.errors import LogitlabError
 
@@ -61,6 +63,7 @@ def _install_command() -> str:
     with suppress(metadata.PackageNotFoundError, KeyError, ValueError):
         origin = json.loads(metadata.distribution("logitlab").read_text("direct_url.json") or "{}")
         url = f"{origin['vcs_info']['vcs']}+{origin['url']}" if "vcs_info" in origin else origin["url"]
-        editable = ["-e"] if origin.get("dir_info", {}).get("editable") else []
-        return shlex.join(["pip", "install", *editable, f"logitlab[model] @ {url}"])
+        if origin.get("dir_info", {}).get("editable"):
+            return shlex.join(["pip", "install", "-e", f"{url2pathname(urlsplit(url).path)}[model]"])
+        return shlex.join(["pip", "install", f"logitlab[model] @ {url}"])
     return "pip install '.[model]' in logitlab's checkout"
