@@ -86,7 +86,7 @@ def load(
 def explore(logits: Any, tokens: Iterable[object] | None = None) -> None:
     """Open the app on a list, a dict of token to logit, an array or a tensor. Rows are positions."""
     from logitlab.tui.config import load_config
-    from logitlab.tui.launch import launch
+    from logitlab.tui.launch import launch, make_app
 
     array = _array(logits)
     covered: float | None = 1.0
@@ -100,7 +100,7 @@ def explore(logits: Any, tokens: Iterable[object] | None = None) -> None:
     names = index_names(rows.shape[1]) if tokens is None else tuple(map(str, tokens))
     source = Source("from Python", tuple(Position(names, row, covered=covered) for row in rows))
     config = load_config()
-    launch(replace(config.defaults, source=source), config)
+    launch(make_app(replace(config.defaults, source=source), config))
 
 
 def _array(logits: Any) -> NDArray[np.float64]:

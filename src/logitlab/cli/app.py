@@ -41,7 +41,7 @@ def run(args: Namespace) -> int:
         raise LogitlabError("--prompt needs a model", hint=NAME_A_MODEL)
     # Textual has to stay out of the headless commands, which import this module's flags.
     from logitlab.tui.config import load_config
-    from logitlab.tui.launch import check_terminal, launch
+    from logitlab.tui.launch import check_terminal, launch, make_app
 
     if args.source is None and _is_piped():
         args.source = "-"
@@ -57,7 +57,7 @@ def run(args: Namespace) -> int:
         zoom=args.zoom or screen.zoom,
         log_scale=args.log_scale or screen.log_scale,
     )
-    return launch(experiment, config, notes, spec, args.prompt, owns_process=True)
+    return launch(make_app(experiment, config, notes, spec, args.prompt), owns_process=True)
 
 
 def _is_piped() -> bool:

@@ -2,15 +2,18 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
+from dataclasses import replace
 
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import add_format, emit, terminal_progress
 from logitlab.cli.settings_flags import add_settings, settings_from
-from logitlab.cli.source_flags import add_source, source_from
-from logitlab.core.sequence import score
+from logitlab.cli.source_flags import add_source, read_options
 from logitlab.core.source import Source
 from logitlab.display.score import score_report
 from logitlab.errors import LogitlabError
+from logitlab.experiment.opening import open_named
+from logitlab.experiment.state import Experiment
+from logitlab.experiment.text_score import score_text
 from logitlab.models.connect import open_model
 
 _USAGE = "Give a saved reply, or a model and a text: logitlab score --model toy --text 'the cat sat'"
@@ -26,22 +29,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    source = _source(args)
-    settings, notes = settings_from(args, source.positions[0].tokens)
+    opened = _opened(args)
+    experiment = opened if isinstance(opened, Experiment) else Experiment(opened)
+    source = experiment.source
+    settings, notes = settings_from(args, source.positions[0].tokens, experiment.settings)
     with terminal_progress() as progress:
-        scored = score(source, settings, progress)
+        scored = score_text(replace(experiment, settings=settings), progress)
     if not scored.tokens:
         raise LogitlabError("no token was chosen in it, so there is no text", where=source.name, hint=_USAGE)
     emit(score_report(scored, (*source.notes, *notes)), args)
     return 0
 
 
-def _source(args: Namespace) -> Source:
+def _opened(args: Namespace) -> Source | Experiment:
     spec = model_spec(args)
     if args.source is not None:
         if spec or args.text is not None or args.prompt is not None:
             raise LogitlabError("a SOURCE goes without a model, --text and --prompt", hint=_USAGE)
-        return source_from(args, allow_sampled_only=True)
+        return open_named(args.source, read_options(args, allow_sampled_only=True))
     if not args.text:
         raise LogitlabError("there is no text to score", hint=_USAGE)
     if spec is None:

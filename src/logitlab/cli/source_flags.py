@@ -3,10 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from logitlab.core.source import Source, Values
+from logitlab.core.source import Values
 from logitlab.examples import EXAMPLES
-from logitlab.experiment.opening import DEFAULT_SOURCE, open_named
-from logitlab.experiment.state import Experiment
+from logitlab.experiment.opening import DEFAULT_SOURCE
 from logitlab.formats.options import ReadOptions
 
 
@@ -34,8 +33,3 @@ def read_options(args: Namespace, allow_sampled_only: bool = False) -> ReadOptio
 
 def source_name(args: Namespace) -> str:
     return DEFAULT_SOURCE if args.source is None else str(args.source)
-
-
-def source_from(args: Namespace, allow_sampled_only: bool = False) -> Source:
-    opened = open_named(source_name(args), read_options(args, allow_sampled_only))
-    return opened.source if isinstance(opened, Experiment) else opened

@@ -7,7 +7,7 @@ from logitlab.cli.app import add_looks
 from logitlab.experiment.tour import BUNDLED_TOUR, load_tour
 from logitlab.tui.captions import PLACEHOLDERS
 from logitlab.tui.config import load_config
-from logitlab.tui.launch import launch
+from logitlab.tui.launch import launch, make_app
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,4 +19,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     scenes = load_tour(args.file, PLACEHOLDERS)
-    return launch(scenes[0].experiment, load_config(args.theme, args.ascii), scenes=scenes, owns_process=True)
+    app = make_app(scenes[0].experiment, load_config(args.theme, args.ascii), scenes=scenes)
+    return launch(app, owns_process=True)

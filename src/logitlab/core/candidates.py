@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 HUGE = 1e300  # stands in for an overflow, so that a live token never turns into inf or NaN
+BLOCK = 1024
 UNDERFLOW = -690.0  # below this exp() nears the denormals, which are seven times slower
 
 
@@ -145,6 +146,16 @@ class Candidates:
     def entropy_nats(self) -> float:
         # einsum rather than a dot product: BLAS would wake a thread pool for it.
         return self.log_total - float(np.einsum("i,i", self.weights, self.gaps)) / self.total
+
+    def fewest_holding(self, mass: float) -> int:
+        """How many of the likeliest tokens it takes to reach a share of the mass."""
+        # Sums of blocks vectorise, where a running sum over the whole vocabulary would not.
+        blocks = np.cumsum(np.add.reduceat(self.weights, np.arange(0, len(self), BLOCK)))
+        block = int(np.searchsorted(blocks, mass * blocks[-1]))
+        within = np.cumsum(self.weights[block * BLOCK : (block + 1) * BLOCK]) + (
+            blocks[block - 1] if block else 0
+        )
+        return block * BLOCK + int(np.searchsorted(within, mass * blocks[-1])) + 1
 
     def find(self, indices: Ints) -> Ints:
         """Each token's place, or -1 if it is out of play."""

@@ -65,8 +65,7 @@ def top_k(live: Candidates, value: float, context: Context) -> Candidates:
 
 def top_p(live: Candidates, value: float, context: Context) -> Candidates:
     """Keep the fewest likeliest tokens that hold mass p (Holtzman et al. 2020); 0.9 to 0.95 is usual."""
-    short = int(np.searchsorted(live.running, (value - SLACK) * live.running[-1]))
-    return live.first(max(short + 1, context.min_keep))
+    return live.first(max(live.fewest_holding(value - SLACK), context.min_keep))
 
 
 def min_p(live: Candidates, value: float, context: Context) -> Candidates:

@@ -2,7 +2,7 @@
 
 import codecs
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from weakref import WeakKeyDictionary
@@ -63,8 +63,14 @@ class Score:
     tokens: tuple[TokenScore, ...]
     raw: Total
     current: Total
-    settings: Settings  # with no active step, `current` is `raw`
+    settings: Settings
     notes: tuple[str, ...] = ()
+    edited: bool = False
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether `current` is only `raw` again."""
+        return not (self.settings.active or self.edited)
 
     @property
     def texts(self) -> int:
@@ -82,8 +88,16 @@ def text_pieces(taken: Sequence[Chosen]) -> list[str]:
     ]
 
 
-def score(source: Source, settings: Settings, progress: Progress = silent) -> Score:
-    """Every position that has a chosen token, under the raw model and under the samplers."""
+def score(
+    source: Source,
+    settings: Settings,
+    progress: Progress = silent,
+    edited: Mapping[int, Current] | None = None,
+) -> Score:
+    """Every position that has a chosen token, under the raw model and under the samplers.
+
+    `edited` gives the figure under the samplers at positions whose logits the user changed.
+    """
     notes = []
     if any(position.tokens is not source.positions[0].tokens for position in source.positions):
         if any(step.name == "logit_bias" for step in settings.active):
@@ -96,6 +110,7 @@ def score(source: Source, settings: Settings, progress: Progress = silent) -> Sc
             progress("Scoring the text", at / len(source.positions))
             raw = _raw(source.positions[at])[0]
             logprob, cut_by = _current(source, at, settings) if settings.active else (raw, None)
+            logprob, cut_by = (edited or {}).get(at, (logprob, cut_by))
             raw_running, running = raw_running + (raw or 0.0), running + (logprob or 0.0)
             starts = at - 1 not in text
             tokens.append(
@@ -104,7 +119,7 @@ def score(source: Source, settings: Settings, progress: Progress = silent) -> Sc
     raw_total = Total.of(token.raw_logprob for token in tokens)
     current = Total.of(token.logprob for token in tokens)
     notes.extend(_caveats(source, tokens, settings))
-    return Score(source.name, tuple(tokens), raw_total, current, settings, tuple(notes))
+    return Score(source.name, tuple(tokens), raw_total, current, settings, tuple(notes), bool(edited))
 
 
 def least_certain(source: Source) -> int:

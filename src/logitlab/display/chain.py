@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from logitlab.core.candidates import History
-from logitlab.core.catalog import PENALTIES, TEMPERATURES
+from logitlab.core.catalog import PENALTIES, SAMPLERS, TEMPERATURES
 from logitlab.core.distribution import Distribution, Stage
 from logitlab.core.samplers import Context, seen_tokens
 from logitlab.core.settings import Settings
@@ -20,6 +20,10 @@ NEED_THE_TAIL = ("top_p", "top_n_sigma", "typical_p", "epsilon", "eta", "top_h",
 
 def temperature_name(value: float) -> str:
     return "greedy" if value == 0 else "uniform" if value == math.inf else ""
+
+
+def cut_label(name: str | None) -> str:
+    return SAMPLERS[name].label if name in SAMPLERS else name or ""
 
 
 def value_label(step: Step) -> str:

@@ -51,7 +51,14 @@ def aligned(
     columns = [column for column in columns if column.heading]
     cells = [[column.heading, *(column.cell(row, ascii_only) for row in rows)] for column in columns]
     widths = [max(map(cell_len, each)) for each in cells]
-    gap = 2 if room is None else min(max((room - sum(widths)) // len(columns), 1), 4)
+    needed = sum(
+        width if column.format else min(width, 16) for column, width in zip(columns, widths, strict=True)
+    )
+    gap = (
+        2
+        if room is None
+        else min(max((room - needed) // len(columns), 1), 2 if room < sum(widths) * 1.5 else 4)
+    )
     padded = []
     for at, column in enumerate(columns):
         if not column.format:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from logitlab.core.answers import Answers
-from logitlab.core.catalog import SAMPLERS
 from logitlab.core.information import bits
 from logitlab.core.sequence import Score, TokenScore, Total
 from logitlab.core.steps import chain_text
+from logitlab.display.chain import cut_label
 from logitlab.display.numbers import MISSING, counted, fixed, log_probability, percent, whole
 from logitlab.display.report import Column, Report
 from logitlab.display.text import clip, visible
@@ -15,10 +15,6 @@ from logitlab.display.text import clip, visible
 
 def _product(nats: float | None) -> str:
     return MISSING if nats is None else log_probability(nats)
-
-
-def _cutter(name: str | None) -> str:
-    return SAMPLERS[name].label if name else ""
 
 
 def _token_row(token: TokenScore) -> dict[str, object]:
@@ -41,7 +37,7 @@ def score_report(score: Score, notes: Sequence[str] = ()) -> Report:
     steps = score.settings.active
     columns = [Column("position", "#", whole), Column("token", "token")]
     for prefix in ("raw_", ""):
-        shown, label = bool(steps or not prefix), prefix.replace("_", " ")
+        shown, label = not (prefix and score.is_raw), prefix.replace("_", " ")
         columns += [
             Column(f"{prefix}probability", f"{label}prob" if shown else "", percent),
             Column(f"{prefix}logprob_nats", "", fixed),
@@ -49,7 +45,7 @@ def score_report(score: Score, notes: Sequence[str] = ()) -> Report:
             Column(f"{prefix}running_nats", f"{label}product" if shown else "", _product),
         ]
     cut = any(token.cut_by for token in score.tokens)
-    columns.append(Column("cut_by", "cut by" if cut else "", _cutter, left=True))
+    columns.append(Column("cut_by", "cut by" if cut else "", cut_label, left=True))
     rows = [_token_row(token) for token in score.tokens]
     data = {
         "logprob_nats": score.current.logprob_nats,
@@ -69,11 +65,11 @@ def _score_summary(score: Score) -> Iterator[str]:
     if not score.tokens:
         return
     yield f"Raw model: {_total_text(score.raw, len(score.tokens))}."
-    if not score.settings.active:
+    if score.is_raw:
         return
     if cut := next((token for token in score.tokens if token.cut_by), None):
         token = f"{clip(visible(cut.token), 24)} at position {cut.position}"
-        yield f"Samplers: they can never write this text, since {_cutter(cut.cut_by)} cuts {token}."
+        yield f"Samplers: they can never write this text, since {cut_label(cut.cut_by)} cuts {token}."
     else:
         yield f"Samplers: {_total_text(score.current, len(score.tokens))}."
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from logitlab.core.contrast import ANSWER_TOKENS
+from logitlab.core.draws import Tally
 from logitlab.core.fit import LEVEL
 from logitlab.core.information import Divergence, at_least_once, bits
 from logitlab.core.sweep import SweepRow
@@ -20,12 +21,17 @@ def quoted(token: str) -> str:
     return f'"{clip(printable(token), 24)}"'
 
 
-def fit_sentence(p: float | None, draws: int, impossible: int = 0) -> str:
-    if impossible:
+def fit_sentence(p: float | None, tally: Tally) -> str:
+    if impossible := tally.impossible:
         return f"Beyond chance: theory rules out {counted(impossible, 'draw')}"
     if p is None:
-        return "Too few draws to test the gap" if draws else "No draws yet"
-    return f"{'Within' if p >= LEVEL else 'Beyond'} sampling noise ({p_value(p)})"
+        return "Too few draws to test the gap" if tally.draws else "No draws yet"
+    if p >= LEVEL:
+        return f"Within sampling noise ({p_value(p)})"
+    # logitlab's own draws do come from the theory, so for them this is only ever luck.
+    return f"Beyond sampling noise ({p_value(p)})" + (
+        " by luck, as with 1 seed in 20" if tally.outside is None else ""
+    )
 
 
 def information(nats: float, unit: str, digits: int = 3) -> str:
@@ -54,6 +60,10 @@ def only_sentence(found: Divergence, side: str, token: TokenText, named: int = 3
         f"Only {side} gives {names}{more}: {percent(found.only_mass)} a draw, "
         f"{chance} at least once in {ANSWER_TOKENS} tokens."
     )
+
+
+def collapse_sentence(temperature: float) -> str:
+    return f"Collapse point T = {temperature:.2g}: entropy changes fastest per doubling of T."
 
 
 def sweep_sentence(rows: Sequence[SweepRow], label: str, token: TokenText) -> str:

@@ -80,7 +80,7 @@ def read_position(
     fields: dict[str, Any], logits: NDArray[np.floating[Any]], vocabulary: Vocabulary
 ) -> Position:
     covered = typed(fields, "covered", float, int, _NONE)
-    if fields["values"] not in get_args(Values) or not (covered or 0) >= 0:
+    if fields["values"] not in get_args(Values) or not 0 <= (covered or 0) < 1.01:
         raise ValueError("it does not say what its values are")
     return Position(
         vocabulary.tokens,

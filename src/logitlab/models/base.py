@@ -8,7 +8,7 @@ from logitlab.core.source import Chosen, Position
 
 
 class Model(Protocol):
-    """Calls may be slow and come from a worker thread, one at a time. Failures are `LogitlabError`s."""
+    """Calls come from worker threads, and a cancelled one may still be running. Failures are ours."""
 
     @property
     def name(self) -> str:

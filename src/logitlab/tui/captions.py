@@ -6,9 +6,9 @@ from functools import partial
 from logitlab.core.engines import ENGINES
 from logitlab.core.fit import expected_distinct, never_drawn
 from logitlab.core.information import divergence, perplexity
-from logitlab.core.sequence import score
 from logitlab.display.numbers import MISSING, fixed, log_probability, percent, points, whole
 from logitlab.display.sentences import information, quoted
+from logitlab.experiment.text_score import score_text
 from logitlab.experiment.tour import PLACEHOLDER, Scene
 from logitlab.tui.frame import Frame
 from logitlab.tui.keys import COMMANDS
@@ -40,7 +40,7 @@ def _key(name: str, frame: Frame) -> str:
 
 
 def _text_probability(frame: Frame) -> str:
-    logprob = score(frame.experiment.source, frame.experiment.settings).current.logprob_nats
+    logprob = score_text(frame.experiment).current.logprob_nats
     return MISSING if logprob is None else log_probability(logprob)
 
 

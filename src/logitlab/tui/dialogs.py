@@ -24,7 +24,7 @@ from logitlab.tui.lab import Lab
 from logitlab.tui.lines import Line
 from logitlab.tui.questions import Choice, Menu, Page, Prompt, Question
 
-WIDTH = 72
+WIDTH = 80
 
 
 class Dialog(ModalScreen[None]):

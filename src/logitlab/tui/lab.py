@@ -82,7 +82,9 @@ class Lab:
         except LogitlabError as error:
             self.steps.clear()
             self.writing = self.store.streaming = False
-            self.store.say(str(error), "error bold")
+            # A long path must not push the cause off the status line.
+            where = error.where if len(error.where) <= 60 else f"…{error.where[-59:]}"
+            self.store.say(str(LogitlabError(error.what, where=where, hint=error.hint)), "error bold")
         self.terminal.changed()
 
     def answer(self, respond: Callable[[], None]) -> str:

@@ -28,18 +28,14 @@ def check_terminal() -> None:
         raise LogitlabError("the app needs a terminal", hint=f"{_USE_SHOW}; over SSH, add -t")
 
 
-def launch(
+def make_app(
     experiment: Experiment,
     config: Config,
     notes: Sequence[str] = (),
     spec: ModelSpec | None = None,
     prompt: str | None = None,
     scenes: "Sequence[Scene]" = (),
-    owns_process: bool = False,
-) -> int:
-    """Returns the exit code."""
-    check_terminal()
-
+) -> LogitLab:
     def begin(lab: Lab) -> None:
         lab.tell([*config.mistakes, *notes])
         if spec:
@@ -47,7 +43,12 @@ def launch(
         elif not scenes and recovery.newest_kept():
             deferred("opening", "offer_recovered")(lab)
 
-    app = LogitLab(experiment, config, scenes, begin)
+    return LogitLab(experiment, config, scenes, begin)
+
+
+def launch(app: LogitLab, owns_process: bool = False) -> int:
+    """Returns the exit code."""
+    check_terminal()
     with _on_the_terminal(), _ending_on_signals(app):
         try:
             app.run()

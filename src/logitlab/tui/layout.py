@@ -12,7 +12,7 @@ TOUR_ROWS = 3
 MAIN_ROWS = 11  # eight tokens with a heading and borders
 STRIP_ROWS = 6  # four samplers with borders
 STATISTICS_ROWS = 8
-STEPS_ROWS = 8
+STEPS_ROWS = 7
 CHART_ROWS = 14
 
 
@@ -75,7 +75,7 @@ def _column(area: Region, needs: Needs) -> dict[str, Region]:
     samplers = min(needs.steps + 3, area.height // 3)
     rest = area.height - samplers - STATISTICS_ROWS
     spare = rest - (needs.tokens + 3)
-    steps = 0 if spare < STEPS_ROWS - 1 else STEPS_ROWS if spare >= STEPS_ROWS + 3 else spare
+    steps = 0 if spare < STEPS_ROWS else STEPS_ROWS if spare >= STEPS_ROWS + 3 else spare
     recent = spare - steps if spare - steps >= 3 else 0
     heights = {"tokens": rest - steps - recent, "samplers": samplers, "statistics": STATISTICS_ROWS}
     return _stacked(area, heights | {"steps": steps, "recent": recent})

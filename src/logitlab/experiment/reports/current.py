@@ -5,7 +5,6 @@ from dataclasses import asdict
 from logitlab.core.converge import error_curve
 from logitlab.core.engines import ENGINES
 from logitlab.core.progress import Progress
-from logitlab.core.sequence import score
 from logitlab.display.audit import audit_report
 from logitlab.display.numbers import percent, whole
 from logitlab.display.report import Column, Report
@@ -17,6 +16,7 @@ from logitlab.experiment.reports.heading import heading
 from logitlab.experiment.reports.info import info_report
 from logitlab.experiment.reports.show import show_report
 from logitlab.experiment.reports.sweep import sweep_report
+from logitlab.experiment.text_score import score_text
 
 
 def view_report(analysis: Analysis, progress: Progress) -> Report:
@@ -32,7 +32,7 @@ def view_report(analysis: Analysis, progress: Progress) -> Report:
             engines = ENGINES if set(screen.compare_sides) <= ENGINES.keys() else ()
             return compare_report(analysis, [*screen.compare_sides, *engines])
         case "text":
-            return score_report(score(experiment.source, experiment.settings, progress))
+            return score_report(score_text(experiment, progress))
         case "audit":
             if not experiment.audit:
                 raise LogitlabError("there is no audit to export yet")

@@ -4,19 +4,14 @@ import math
 from typing import Any
 
 from logitlab.core import fit
-from logitlab.core.catalog import SAMPLERS
 from logitlab.core.information import bits, divergence, perplexity
-from logitlab.display.chain import chain_label
+from logitlab.display.chain import chain_label, cut_label
 from logitlab.display.numbers import fixed, percent, points, whole
 from logitlab.display.report import Column, Report
 from logitlab.display.sentences import MARKS, fit_sentence, infinite_cause, information, quoted
 from logitlab.experiment.analysis import Analysis, statistics
 from logitlab.experiment.reports.heading import draws_label, heading
 from logitlab.experiment.softmax_steps import softmax_steps
-
-
-def cut_label(name: str | None) -> str:
-    return SAMPLERS[name].label if name in SAMPLERS else name or ""
 
 
 def show_report(analysis: Analysis, top: int | None = None, target: int | None = None) -> Report:
@@ -105,7 +100,7 @@ def _statistics(analysis: Analysis) -> tuple[dict[str, Any], list[str]]:
             f"Measured entropy {in_bits(measured.entropy_nats)},"
             f" KL(measured || current) {in_bits(measured.kl_nats)}."
         )
-    return stats, [*summary, f"{fit_sentence(p_value, tally.draws, tally.impossible)}."]
+    return stats, [*summary, f"{fit_sentence(p_value, tally)}."]
 
 
 def _target(analysis: Analysis, target: int) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from logitlab.core.sweep import SweepRow
 from logitlab.display.chain import chain_label, engine_notes, source_warnings, temperature_name
 from logitlab.display.numbers import counted, fixed, percent, whole
 from logitlab.display.report import Column, Report
-from logitlab.display.sentences import sweep_sentence
+from logitlab.display.sentences import collapse_sentence, sweep_sentence
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.reports.heading import heading
 
@@ -56,9 +56,7 @@ def rows_report(analysis: Analysis, found: Sequence[SweepRow], collapse: float |
     ]
     summary = [sweep_sentence(found, axis_label(over), analysis.table.token)]
     if collapse is not None:
-        summary.append(
-            f"Collapse point: entropy (in bits) changes fastest per doubling of T at T = {collapse:.2g}."
-        )
+        summary.append(collapse_sentence(collapse))
     if (others := analysis.settings.without(over)).active:
         summary.append(f"Other samplers: {chain_label(others)}.")
     notes = []

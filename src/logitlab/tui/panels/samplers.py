@@ -13,7 +13,7 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.lines import Line, boxed, fit, selected, window, wrap
 
 SLIDER_START = 19  # cursor, label and value
-KEPT_WIDTH = 7
+KEPT_WIDTH = 8
 CUT_WIDTH = 7
 
 
@@ -63,7 +63,7 @@ def samplers_panel(frame: Frame, width: int, height: int) -> list[Line]:
     has_defaults = any(step.is_default for step in settings.chain) and settings.engine is not NO_ENGINE
     feet = [f"{hidden} more" * bool(hidden), f"* {settings.engine.name} default" * has_defaults]
     return boxed(
-        lines, width, height, "Samplers, in order", focused, "removed   kept", "; ".join(filter(None, feet))
+        lines, width, height, "Samplers, in order", focused, "removed    kept", "; ".join(filter(None, feet))
     )
 
 
@@ -97,5 +97,5 @@ def _row(frame: Frame, step: Step, stage: Stage | None, kept: int, width: int, i
         )
         if stage and stage.removed and step.name not in TEMPERATURES:
             middle = [*fit(middle, room - CUT_WIDTH), (percent(stage.removed).rjust(CUT_WIDTH), role)]
-    line = [(label, role), *fit(middle, room), (whole(kept, KEPT_WIDTH).rjust(KEPT_WIDTH), role)]
+    line = [(label, role), *fit(middle, room), (whole(kept, KEPT_WIDTH - 1).rjust(KEPT_WIDTH), role)]
     return selected(line) if is_cursor else line

@@ -20,7 +20,7 @@ def verdict_lines(frame: Frame, width: int) -> list[Line]:
         return [[(f"Testing the fit{WAITING}", "muted")]]
     (p_value,) = found
     role = "muted" if p_value is None else "good" if p_value >= fit.LEVEL else "warning bold"
-    return wrap(fit_sentence(p_value, tally.draws, tally.impossible), width, role)
+    return wrap(fit_sentence(p_value, tally), width, role)
 
 
 def statistics_panel(frame: Frame, width: int, height: int) -> list[Line]:

@@ -9,8 +9,8 @@ from logitlab.tui.lines import Line, boxed, flow
 def steps_in_a_row(frame: Frame, width: int) -> list[Line]:
     index = frame.analysis.selected
     (label, logit), *steps = softmax_steps(frame.analysis, index)
-    spans = [(f"{frame.token(index, 12)}: {label} {logit}", "muted")]
-    return flow([*spans, *((f", {label} = {value}", "muted") for label, value in steps)], width)
+    parts = [f"{frame.token(index, 12)}: {label} {logit}", *(f"{does} = {value}" for does, value in steps)]
+    return flow([*((f"{part}, ", "muted") for part in parts[:-1]), (parts[-1], "muted")], width)
 
 
 def steps_panel(frame: Frame, width: int, height: int) -> list[Line]:
@@ -26,7 +26,7 @@ def steps_panel(frame: Frame, width: int, height: int) -> list[Line]:
         "loss,": "were it the right answer",
     }
     lines: list[Line] = []
-    for label, value in rows[-(height - 2) :]:
+    for label, value in rows if len(rows) <= height - 2 else rows[:-1][2 - height :]:
         note = next((note for start, note in notes.items() if label.startswith(start)), "")
         lines.append(
             [(f"{label:<20}{value:>9}", "text"), (f"   {note}" if len(note) + 36 <= width else "", "muted")]

@@ -6,10 +6,11 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from logitlab.core.sequence import text_pieces
+from logitlab.display.chain import cut_label
 from logitlab.display.numbers import fixed, percent, points, whole
 from logitlab.display.sentences import MARKS
 from logitlab.display.text import pad, printable
-from logitlab.experiment.reports.show import cut_label
 from logitlab.tui.axes import share_axis, share_label
 from logitlab.tui.bars import marked_bar
 from logitlab.tui.frame import Frame
@@ -131,7 +132,9 @@ def context_title(frame: Frame, width: int) -> str:
     """The text that these tokens would follow."""
     source, at = frame.experiment.source, frame.experiment.position
     start = source.text_start(at)
-    taken = (each.chosen.token for each in source.positions[max(start, at - width) : at] if each.chosen)
+    taken = text_pieces(
+        [each.chosen for each in source.positions[max(start, at - width) : at] if each.chosen]
+    )
     text = printable((source.positions[start].prompt + "".join(taken))[-width - 1 :], frame.ascii_only)
     while cell_len(text) > width:
         text = "…" + text[2:]

@@ -68,7 +68,7 @@ def _spread(frame: Frame, width: int, height: int) -> list[Line]:
     low, high = round(float(shares.min()) * draws), round(float(shares.max()) * draws)
     per_bin = math.ceil((high - low + 1) / max(columns // 2, 1))
     seeds = np.bincount((np.rint(shares * draws).astype(np.int64) - low) // per_bin)
-    x = linear_axis((low - 0.5) / draws, (low + len(seeds) * per_bin - 0.5) / draws, width // 9, _fine_label)
+    x = linear_axis((low - 0.5) / draws, (low + len(seeds) * per_bin - 0.5) / draws, width // 6, _fine_label)
     tops = [
         (x.low + (x.high - x.low) * (c + 0.5) / columns, int(seeds[c * len(seeds) // columns]))
         for c in range(columns)
@@ -76,7 +76,7 @@ def _spread(frame: Frame, width: int, height: int) -> list[Line]:
     y = linear_axis(0, float(seeds.max()), rows // 3 + 1, lambda count: f"{count:{Y_LABELS}g}")
     series = [Series(tuple(top for top in tops if top[1]), "measured", "█", filled=True)]
     series += [Series(((prob, y.high),), "theory", "┃", filled=True)]
-    legend = [(f"█ {token} over {SEEDS} seeds  ", "measured"), ("┃ theory", "theory")]
+    legend = [(f'■ "{token}", {SEEDS} seeds  ', "measured"), ("| theory", "theory")]
     ticks = tuple(tick for tick in x.ticks if 0 <= tick[0] <= 1)
     return [legend, *frame.chart(width, rows, Axis(x.low, x.high, ticks), y, series), *caption]
 

@@ -9,7 +9,7 @@ from logitlab.display.report import aligned
 from logitlab.display.sentences import infinite_cause, information
 from logitlab.experiment.reports.info import identity, term_columns, term_rows
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, fit, selected, window, wrap
+from logitlab.tui.lines import Line, fit, line_width, selected, window, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.panels.steps import steps_in_a_row
 from logitlab.tui.views.histogram import histogram, pairs_that_fit
@@ -46,10 +46,10 @@ def _totals(frame: Frame, sides: Sides, width: int) -> list[Line]:
         size = perplexity(way.entropy_nats)
         about = (f"{letters[0]} {name:<8} perplexity {size:<{7},.{2 if size < 1000 else 0}f}", role)
         formula, numbers = identity(way, letters, unit)
-        equation = [(f"{formula}: ", "muted"), (numbers, "text bold")]
+        equation = [(f"{formula}: ", "muted"), (numbers.replace("infinite", "inf"), "text bold")]
         lines += (
             [[about, *equation]]
-            if len(about[0] + formula + numbers) + 2 <= width
+            if line_width([about, *equation]) <= width
             else [[about], [("  ", role), *equation]]
         )
     token = frame.analysis.table.token
@@ -68,7 +68,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     p, q, _ = sides
     top, index = _totals(frame, sides, width), analysis.selected
     losses = [information(0.0 - side.logprob(index), unit) for side in (q, p)]
-    loss = f"Loss with {frame.token(index, 12)} as the target: -log q = {losses[0]}, -log p = {losses[1]}"
+    loss = f'Loss with "{frame.token(index, 12)}" as the target: -log q = {losses[0]}, -log p = {losses[1]}'
     bottom = [*steps_in_a_row(frame, width), *wrap(loss, width)]
     gap: list[Line] = [[]] * (height >= 18)
     room = height - len(top) - len(bottom) - 2 * len(gap) - 1

@@ -2,11 +2,12 @@
 
 from logitlab.core.catalog import SAMPLERS
 from logitlab.display.report import aligned
+from logitlab.display.sentences import collapse_sentence
 from logitlab.experiment.reports.sweep import rows_report, sweep_rows
 from logitlab.tui.frame import Frame
 from logitlab.tui.lines import Line, beside, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.views.curves import curve_chart, curve_strips, curves_for
+from logitlab.tui.views.curves import collapse_point, curve_chart, curve_strips, curves_for
 from logitlab.tui.views.view import View
 
 CHART_ROWS = 8
@@ -21,7 +22,9 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     if rows is None:
         return frame.waiting(height)
     report = rows_report(analysis, rows)
+    collapse = collapse_point(frame) if screen.sweep_over == "temperature" else None
     closing = wrap(report.summary[0], width)
+    closing += wrap(collapse_sentence(collapse), width, "muted") if collapse else []
     heading, *table = aligned(report.columns, report.rows, frame.ascii_only, width)
     room = height - 1 - len(closing)
     if len(table) > room:

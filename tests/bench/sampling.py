@@ -1,0 +1,67 @@
+"""The chain against transformers' processors, and a billion draws against NumPy's multinomial."""
+
+import statistics
+import time
+
+import numpy as np
+
+import logitlab
+from logitlab.core.candidates import Candidates
+from logitlab.core.draws import draw
+from logitlab.core.settings import Settings
+from logitlab.core.steps import make_step
+from tests.bench.app import LARGE, large_logits
+
+STEPS = [("temperature", 0.8), ("top_p", 0.95), ("min_p", 0.001)]
+
+
+def medians(*works, rounds=25):
+    """In milliseconds, taken in turns."""
+    times = [[] for _ in works]
+    for _ in range(rounds):
+        for work, taken in zip(works, times, strict=True):
+            start = time.perf_counter()
+            work()
+            taken.append(1000 * (time.perf_counter() - start))
+    return map(statistics.median, times)
+
+
+def main():
+    import torch
+    import transformers
+
+    torch.set_num_threads(1)
+    logits = large_logits()
+    warpers = (
+        transformers.TemperatureLogitsWarper,
+        transformers.TopPLogitsWarper,
+        transformers.MinPLogitsWarper,
+    )
+    processors = transformers.LogitsProcessorList(
+        warper(value) for warper, (_, value) in zip(warpers, STEPS, strict=True)
+    )
+    scores, live = torch.from_numpy(logits)[None], Candidates.of(logits.astype(np.float64))
+    settings = Settings.of(make_step(*step) for step in STEPS)
+
+    def peer():
+        return processors(None, scores).softmax(-1)
+
+    np.testing.assert_allclose(logitlab.probabilities(logits, STEPS), peer()[0], atol=2e-5)
+    theirs, loaded, cold = medians(
+        peer, lambda: settings.run(live).probs, lambda: logitlab.probabilities(logits, STEPS)
+    )
+    print(f"chain, {LARGE:,} tokens: transformers {theirs:.1f} ms;", end=" ")
+    print(
+        f"loaded {theirs / loaded:.1f}x faster ({loaded:.1f} ms);"
+        f" cold {theirs / cold:.1f}x faster ({cold:.1f} ms)"
+    )
+
+    theory, random = Settings.of().run(live), np.random.default_rng(0)
+    for draws in (10**9, 10**9 - 12_345):
+        ours, bare = medians(
+            lambda n=draws: draw(theory, n, 42), lambda n=draws: random.multinomial(n, theory.probs), rounds=5
+        )
+        print(
+            f"{draws:,} draws, {LARGE:,} tokens: {ours / bare:.1f}x one multinomial"
+            f" ({ours:.0f} ms against {bare:.0f})"
+        )

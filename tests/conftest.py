@@ -1,0 +1,46 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from logitlab.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path_factory, monkeypatch):
+    """No test sees the user's config, or leaves anything in their state folder."""
+    home = tmp_path_factory.mktemp("xdg")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    monkeypatch.setenv("COLORTERM", "truecolor")
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    (home / "config" / "logitlab" / "themes").mkdir(parents=True)
+    return home
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command line. A string is split at spaces; anything else is one argument."""
+
+    def run(*parts):
+        words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
+        return Outcome(main(words), *capsys.readouterr())
+
+    return run

@@ -1,0 +1,100 @@
+import copy
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import logitlab
+from logitlab.examples import load_example
+from logitlab.experiment.analysis import Analysis
+from logitlab.experiment.reports.compare import compare_report
+from logitlab.experiment.reports.show import show_report
+from logitlab.experiment.saved import read_experiment, save_experiment
+from logitlab.experiment.state import Experiment
+
+STORED = Path(__file__).parents[1] / "data" / "stored"
+VERSION_1 = STORED / "experiment-v1.json"
+
+
+def test_a_version_1_file_opens_whole():
+    """This file and these figures are permanent: every later release must open it so."""
+    experiment = read_experiment(VERSION_1.read_text(), "v1")
+    analysis = Analysis(experiment)
+    rows = show_report(analysis).rows
+    assert [(row["token"], row["logit"], row["cut_by"], row["count"]) for row in rows] == [
+        ("the", 2.2, None, 230),
+        ("a", 1.8, "ban", 0),
+        ("=1+1", 1.5, None, 173),
+        ("bug", 0.9, None, 110),
+        ("ship", 0.5, None, 57),
+        ("test", 0.2, None, 30),
+        ("walk", -0.3, "logit_bias", 0),
+        (" lawn", -1.0, "top_p", 0),
+    ]
+    assert (experiment.seed, experiment.draws, experiment.batch, experiment.history) == (9, 600, 100, (0, 0))
+    assert experiment.settings.engine.name == "llama.cpp" and experiment.settings.step("min_p").bypassed
+    assert (experiment.screen.view, experiment.screen.unit, experiment.screen.sweep_values) == (
+        "compare",
+        "nats",
+        (0, 1, np.inf),
+    )
+    assert analysis.side("pinned").kept == 6
+
+
+def test_a_version_1_audit_opens_whole():
+    experiment = read_experiment((STORED / "audit-v1.json").read_text(), "v1")
+    assert experiment.audit.verdict == "inconsistent" and experiment.screen.view == "audit"
+    assert experiment.outside.counts.tolist() == experiment.audit.counts.tolist()
+    assert experiment.audit.effective_temperature.estimate == pytest.approx(0.926937)
+    assert (experiment.audit.draws, experiment.audit.settings.temperature) == (1000, 0.7)
+
+
+def test_a_real_vocabulary_is_stored_exactly(tmp_path):
+    save_experiment(Experiment(load_example("gpt2-code")), path := tmp_path / "saved.json")
+    saved, original = logitlab.load(path), logitlab.load("gpt2-code")
+    assert saved.tokens == original.tokens
+    np.testing.assert_array_equal(saved.logits, original.logits)
+
+
+def test_a_long_seed_survives(tmp_path):
+    save_experiment(
+        replace(Experiment(load_example("the-cat")), seed=2**100 + 1), path := tmp_path / "saved.json"
+    )
+    assert read_experiment(path.read_text(), "saved").seed == 2**100 + 1
+
+
+def test_a_newer_version_is_refused_by_name(cli, tmp_path):
+    (path := tmp_path / "future.json").write_text(json.dumps({"format": "logitlab-experiment", "version": 2}))
+    outcome = cli("show", path)
+    assert outcome.code == 2 and "future.json" in outcome.err and "version 2" in outcome.err
+
+
+def test_flags_win_over_a_saved_file_that_windows_saved_again(cli, tmp_path):
+    (path := tmp_path / "again.json").write_text(VERSION_1.read_text(), "utf-16", newline="\r\n")
+    assert cli("show", path, "-n 7 --format json").json["stats"]["draws"] == 7
+
+
+def places(value):
+    for key, inner in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        yield value, key
+        yield from places(inner)
+
+
+def test_damage_gives_a_working_experiment_or_our_own_error():
+    chance, whole, refused = random.Random(0), json.loads(VERSION_1.read_text()), 0
+    for _ in range(1500):
+        damaged = copy.deepcopy(whole)
+        holder, key = chance.choice(list(places(damaged)))
+        holder[key] = chance.choice([None, -1, 0, 99, 1.5, "x", "nan", [], [99], {}, {"99": 1}, True])
+        try:
+            analysis = Analysis(read_experiment(json.dumps(damaged), "damaged"))
+            show_report(analysis, target=analysis.selected)
+            compare_report(analysis, ["current", "pinned"])
+        except logitlab.LogitlabError:
+            refused += 1
+    assert 500 < refused < 1500

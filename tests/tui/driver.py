@@ -1,0 +1,110 @@
+"""The app under Textual's pilot, started from a command line as a user would start it."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+from unittest.mock import patch
+
+from textual import events
+
+from logitlab.cli.main import main
+from logitlab.tui.keys import NAMED_KEYS
+from tests.terminal import PATIENCE
+
+
+def app_for(*words):
+    from logitlab.cli import tour
+
+    apps = []
+
+    def keep(app, owns_process):
+        apps.append(app)
+        return 0
+
+    with (
+        patch("logitlab.tui.launch.launch", keep),
+        patch.object(tour, "launch", keep),
+        patch("logitlab.tui.launch.check_terminal"),
+        patch("logitlab.cli.app._is_piped", return_value=False),
+    ):
+        assert (
+            main(
+                [word for part in words for word in (part.split() if isinstance(part, str) else [str(part)])]
+            )
+            == 0
+        )
+    return apps[0]
+
+
+async def settle(pilot):
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        await pilot.pause(0)
+        if pilot.app.is_settled or not pilot.app.is_running:
+            break
+        assert time.monotonic() < deadline, "the app never settled"
+        await asyncio.sleep(0.01)
+    await pilot.pause()
+
+
+class Driver:
+    def __init__(self, pilot):
+        self.pilot, self.app, self.lab = pilot, pilot.app, pilot.app.lab
+
+    @property
+    def experiment(self):
+        return self.lab.experiment
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    def row(self, *parts):
+        """The first line on screen that holds all the parts, with runs of spaces closed up."""
+        found = [
+            line
+            for line in (" ".join(line.split()) for line in self.lines)
+            if all(part in line for part in parts)
+        ]
+        assert found, f"no line has {parts}:\n{self.text}"
+        return found[0]
+
+    def send(self, *keys):
+        """All at once, as one packet over SSH. A word that is not a key's name is typed."""
+        for key in keys:
+            for name, character in (
+                [(key, " " if key == "space" else None)] if key in NAMED_KEYS else zip(key, key, strict=True)
+            ):
+                self.app.post_message(events.Key("space" if name == " " else name, character))
+
+    async def press(self, *keys):
+        self.send(*keys)
+        await self._heard()
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self._heard()
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, self.text
+            await asyncio.sleep(0.02)
+
+    async def _heard(self):
+        heard = []
+        self.app.on_main(lambda: heard.append(True))
+        await self.until(lambda: heard or self.app.left_on_purpose)
+        if not self.app.left_on_purpose:
+            await settle(self.pilot)
+
+
+@asynccontextmanager
+async def running(*words, size=(80, 24)):
+    async with app_for(*words).run_test(size=size) as pilot:
+        await settle(pilot)
+        yield Driver(pilot)

@@ -1,0 +1,135 @@
+import pytest
+
+from logitlab.core.catalog import SAMPLERS
+from logitlab.core.steps import chain_text
+from logitlab.experiment.state import VIEWS
+from tests.tui.driver import running
+
+
+async def test_a_cut_token_stays_and_names_its_step():
+    async with running() as app:
+        await app.press("tab", "j", "left", "left", "j", "enter", "0.7", "enter")
+        assert app.row("top-k 6 4.6% 6") and app.row("top-p 0.70", "23.3% 3")
+        assert app.row("bug 0.90 0% cut by top-p") and app.row("grass -1.00 0% cut by top-k")
+
+
+async def test_reorder_bypass_and_remove():
+    async with running("-t 5 --min-p 0.8") as app:
+        await app.press("shift+tab", "G", "KKK")
+        assert app.row("No effect: min-p left one token before temperature ran")
+        await app.press("x")
+        assert app.row("min-p", "bypassed") and "No effect" not in app.text
+        await app.press("J", "d")
+        assert chain_text(app.experiment.settings.chain) == "temperature=5,top_k=0,top_p=1"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name in SAMPLERS if name not in ("logit_bias", "temperature", "top_k", "top_p", "min_p")],
+)
+async def test_each_sampler_can_be_added_and_turned(name):
+    async with running() as app:
+        await app.press("tab", "a", SAMPLERS[name].label, "enter", "right")
+        assert app.experiment.settings.step(name).value == pytest.approx(
+            SAMPLERS[name].usual + SAMPLERS[name].step
+        )
+        assert app.row(f"▸{SAMPLERS[name].label}")
+
+
+async def test_bias_and_history():
+    async with running("--presence-penalty 1") as app:
+        assert app.row("presence has no token history")
+        await app.press("Y", "the a", "enter", "tab", "a", "bias", "enter", "grass=9", "enter")
+        assert app.experiment.history == (0, 1) and "grass -1.00 99.5%" in " ".join(app.lines[4].split())
+
+
+async def test_engines_keep_the_users_values_and_mark_their_own():
+    async with running("-t 2 --top-p 0.9 --min-p 0.1") as app:
+        await app.press("e", "down", "down", "enter")
+        assert app.row("top-k 40*") and app.row("* llama.cpp default") and app.lab.analysis.theory.kept == 5
+        await app.press("e", "j", "enter")
+        assert app.row("top-k off*") and app.lab.analysis.theory.kept == 7
+
+
+async def test_sweep_view():
+    async with running("--rng python") as app:
+        await app.press("2")
+        assert (
+            app.row("0.5 the 49.0% 53.2% 8 7.304 1.764")
+            and app.row("Collapse point T = 0.47")
+            and app.row("you are here")
+        )
+        await app.press("enter", "top_k=1,3", "enter", "z")
+        assert app.row("Sweep over top-k") and app.row("1 the 100% 100% 1") and app.row("● measured")
+
+
+async def test_converge_view():
+    async with running("-t 0.7") as app:
+        await app.press("3", "j")
+        assert app.row("Error 3.1% at 500 draws, 3.8% expected") and app.row('"a", 200 seeds')
+
+
+async def test_info_view():
+    async with running("five-logits") as app:
+        await app.press("4", "B")
+        assert app.row("-log q = 0.364")
+    async with running("-t 0.7 --view info") as app:
+        assert app.row("H(P,Q) = H(P) + KL(P||Q): 2.215 = 2.159 + 0.056") and app.row("KL(Q||P)", "+ 0.064")
+        await app.press("enter", "jj", "enter", "enter")
+        assert app.row("P measured", "+ 0.012") and app.row("Q current")
+        await app.press("G", "x", "enter", "j", "enter", "enter")
+        assert "Infinite" not in app.text
+        await app.press("T", "0", "enter")
+        assert app.row('Infinite because P has "a"')
+
+
+async def test_compare_view_with_engines_and_a_pin():
+    async with running("-t 2 --top-p 0.9 --min-p 0.1") as app:
+        await app.press("5")
+        assert (
+            app.row("llama.cpp keeps 5")
+            and app.row("vllm keeps 7")
+            and app.row('Only vllm gives "test", "walk"')
+        )
+        await app.press("P", "a", "new", "enter", "enter")
+        assert (
+            app.row("current against pinned") and app.row('Only current gives "new"') and app.row("Assumes")
+        )
+
+
+async def test_the_chart_and_its_log_scale():
+    async with running("gpt2-flat") as app:
+        await app.press("z")
+        assert app.row("■ measured ■ theory") and app.row("other") and app.row("0%┤")
+        await app.press("v")
+        assert app.row("log scale") and app.row("0.1%┤")
+
+
+async def test_heavy_figures_are_never_stale():
+    async with running("gpt2-flat --view info -t 0.5") as app:
+        old = app.row("P current")
+        app.send("+")
+        await app.until(lambda: "temperature 0.55" in app.text)
+        assert old not in " ".join(app.text.split())
+        await app.press()
+        assert app.row("P current") != old
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["gpt2-peaked", "-t 0 -n 0", "five-logits -t inf --log-scale -n 1", "-t 1e-300 --xtc 0.1:chance=0.5"],
+)
+async def test_every_view_survives_every_size(flags):
+    async with running(flags) as app:
+        for size in ((72, 18), (80, 23), (100, 50), (110, 20), (200, 50)):
+            await app.pilot.resize_terminal(*size)
+            for number, name in enumerate(VIEWS, 1):
+                await app.press(str(number), *"z" * (size[0] == 80))
+                assert (
+                    app.row(f"[{number} {name.capitalize()}]")
+                    and "nan" not in app.text
+                    and "quit" in app.lines[-1]
+                )
+        await app.pilot.resize_terminal(30, 6)
+        await app.press("tab", "j", "pagedown")
+        assert app.row("too small")

@@ -1,0 +1,169 @@
+"""Themes, the config, plain terminals, help and the tour."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from logitlab import LogitlabError
+from logitlab.experiment.tour import BUNDLED_TOUR, load_tour
+from logitlab.tui.captions import PLACEHOLDERS
+from logitlab.tui.config import load_config
+from logitlab.tui.keys import COMMANDS, Keys
+from logitlab.tui.plot import Axis, Series, chart
+from logitlab.tui.themes import bundled_theme
+from tests.tui.driver import app_for, running, settle
+
+STORED = Path(__file__).parents[1] / "data" / "stored"
+
+
+@pytest.fixture
+def config(own_folders):
+    return own_folders / "config" / "logitlab"
+
+
+def luminance(color):
+    linear = [
+        c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in color.get_truecolor().normalized
+    ]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("dark", 4.5), ("light", 4.5), ("colorblind", 4.5), ("high-contrast", 7)]
+)
+def test_text_has_enough_contrast(name, least):
+    colors = bundled_theme(name).colors
+    for role in colors.keys() - {"background", "selection", "border"}:
+        darker, lighter = sorted([luminance(colors[role]), luminance(colors["background"])])
+        assert lighter / darker >= least, role
+
+
+async def test_the_key_goes_through_every_theme_and_charts_follow(config):
+    (config / "themes" / "mine.toml").write_text('[colors]\ntheory = "#123456"')
+    (config / "themes" / "broken.toml").write_text('[colors]\ntheory = "octarine"')
+    async with running("--zoom") as app:
+        seen = []
+        for _ in range(5):
+            await app.press("t")
+            seen.append(app.lab.theme.name)
+        assert seen == ["light", "ansi", "colorblind", "high-contrast", "mine"]
+        assert app.row("broken.toml", "octarine")
+        bars = [
+            part for strip in app.app.screen._compositor.render_strips() for part in strip if "█" in part.text
+        ]
+        assert "#123456" in {part.style.color.name for part in bars}
+
+
+async def test_a_bad_theme_falls_back_and_says_why():
+    async with running("--theme ligt") as app:
+        assert app.row("Using the dark theme", "Did you mean light?")
+
+
+async def test_the_config_sets_defaults_and_keys_and_help_follows(config):
+    (config / "config.toml").write_bytes(
+        b"\xef\xbb\xbf" + (STORED / "config-v1.toml").read_bytes().replace(b"\n", b"\r\n")
+    )
+    (config / "themes" / "paper.toml").write_bytes((STORED / "theme-v1.toml").read_bytes())
+    async with running("--seed 3") as app:
+        await app.press("+", ">")
+        assert app.row("temperature 0.75") and app.row("200 draws seed 3") and app.row("</> temperature")
+        assert app.lab.theme.colors["theory"].name == "#aa3300"
+        await app.press("?")
+        assert app.row("> f2 Temperature up")
+    async with running("tour") as app:
+        await app.press("]]")
+        assert app.row("Try: < goes down")
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("theem = 'dark'", "Did you mean theme?"),
+        ("theme = ", "not valid TOML"),
+        ("version = 2", "version 2"),
+        ("keys = 3", "must be a table"),
+        ("[defaults]\ntop_p = 7", "from 0 to 1"),
+        ("[keys]\nhoter = 'k'", "Did you mean hotter?"),
+        ("[keys]\nhotter = 'super+x'", "not a key"),
+        ("[keys]\nhotter = 'u'", "undo lost its key to hotter"),
+    ],
+)
+def test_config_mistakes_are_named(config, text, named):
+    (config / "config.toml").write_text(text)
+    (mistake,) = load_config().mistakes
+    assert named in mistake and "config.toml" in mistake
+
+
+async def test_ascii_has_a_plain_form_for_every_glyph():
+    async with running("--ascii -t 0.7 --top-k 5", size=(140, 40)) as app:
+        for keys in (*"1234567", "e", "enter", "n"):
+            await app.press("escape", keys)
+            assert app.text.isascii()
+            assert "?" not in app.text.replace("? help", "").replace("asked to?", "")
+
+
+async def test_help_and_the_palette():
+    async with running(size=(140, 60)) as app:
+        await app.press("?")
+        assert all(command.title in app.text for command in COMMANDS)
+        await app.press("q", ":", "temperature up", "enter")
+        assert app.row("temperature 1.05")
+
+
+def test_the_docs_list_every_command_with_its_keys():
+    page, keys = (Path(__file__).parents[2] / "docs" / "keys.md").read_text(), Keys()
+    for command in COMMANDS:
+        assert (
+            f"| {' '.join(f'`{key}`' for key in keys.labels(command.name))} |"
+            f" {command.title} | `{command.name}` |" in page
+        )
+
+
+def test_the_plot_adapter_survives_what_plotext_does_not():
+    nan, inf = float("nan"), float("inf")
+    points = Series(((1, nan), (0, 1), (1e300, -inf), (inf, inf), (5, 0.5)), "theory", joined=True)
+    lines = chart(30, 8, Axis(1, 10, ((1, "1"), (5, " ")), log=True), Axis(0, 1, ()), (points,), False)
+    assert len(lines) == 8 and any(role == "theory" for line in lines for _, role in line)
+
+
+async def test_every_scene_fits_in_80_by_23_with_computed_figures():
+    scenes = tomllib.loads(BUNDLED_TOUR.read_text())["scene"]
+    async with running("tour", size=(80, 23)) as app:
+        for number, scene in enumerate(scenes, 1):
+            title, *caption = app.lines[-4:-1]
+            assert f"{number}/10 {scene['title']}" in title and "…" not in title + "".join(caption)
+            assert " ".join(caption).strip().endswith(scene["caption"].rpartition("}")[2].split()[-1])
+            await app.press("]")
+        await app.press("[[")
+        assert "after it and keeps 7" in " ".join(app.text.split())
+        await app.press("-" * 20)
+        assert "after it and keeps 5" in " ".join(app.text.split())
+
+
+async def test_a_teachers_own_tour():
+    async with running("tour", STORED / "tour-v1.toml") as app:
+        assert app.row('"sat" has 70.0%.')
+        await app.press("]")
+        assert app.row("3 of 8 are left.") and app.row("▸top-k")
+
+
+@pytest.mark.parametrize(
+    ("scene", "named"),
+    [
+        ("title = 'x'", "no caption"),
+        ("caption = '{entropie}'", "Did you mean entropy"),
+        ("caption = ''\ndraws = 'x'", "whole number"),
+        ("caption = ''\nsource = 'gone.csv'", "gone.csv"),
+    ],
+)
+def test_tour_mistakes_are_named(tmp_path, scene, named):
+    (path := tmp_path / "t.toml").write_text(f"[[scene]]\ncaption = 'fine'\n[[scene]]\n{scene}")
+    with pytest.raises(LogitlabError, match=f"t.toml, scene 2: .*{named}"):
+        load_tour(path, PLACEHOLDERS)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (140, 40)], ids=["80x24", "140x40"])
+@pytest.mark.parametrize("view", ["draws", "sweep", "compare"])
+def test_snapshot(snap_compare, view, size):
+    assert snap_compare(app_for(f"-t 2 --top-p 0.9 --view {view}"), terminal_size=size, run_before=settle)

@@ -1,0 +1,107 @@
+"""The installed command on a real pty."""
+
+import re
+import signal
+import sys
+import termios
+
+import pytest
+
+from logitlab.experiment import recovery
+from tests.terminal import LOGITLAB, Terminal
+
+LEAVE_SCREEN, SHOW_CURSOR = b"\x1b[?1049l", b"\x1b[?25h"
+
+
+def assert_restored(terminal):
+    ending = terminal.output[terminal.output.rindex(b"\x1b[?1049h") :]
+    assert LEAVE_SCREEN in ending and SHOW_CURSOR in ending and b"Traceback" not in ending
+    assert termios.tcgetattr(terminal.child.child_fd)[3] & termios.ECHO
+
+
+def test_keys_resizing_and_quitting():
+    with Terminal(LOGITLAB, "gpt2-peaked") as terminal:
+        terminal.wait_for("␣gentlemen", "50,257 tokens")
+        terminal.send("T0.5\r ")
+        terminal.wait_for("temperature 0.50", "99.8%", "1,000 draws")
+        terminal.resize(40, 10)
+        terminal.wait_for("too small")
+        terminal.resize(140, 40)
+        terminal.wait_for("you are here")
+        terminal.send("q")
+        assert terminal.exit_code() == 0
+        assert_restored(terminal)
+
+
+def test_partial_repaints_leave_what_a_full_one_would():
+    with (
+        Terminal(LOGITLAB, size=(120, 40)) as turned,
+        Terminal(LOGITLAB, "-t", "0.6", "--target", "code", size=(120, 40)) as fresh,
+    ):
+        turned.wait_for("sampling noise", "collapse")
+        for step in range(1, 9):
+            turned.send("-")
+            turned.wait_for(f"temperature {1 - step / 20:.2f}")
+        turned.send("jj")
+        turned.wait_for(*fresh.wait_for("sampling noise", "collapse", "? help").splitlines())
+        assert turned.text == fresh.text
+
+
+def test_piped_data_leaves_the_keyboard_alive():
+    with Terminal("sh", "-c", f"echo 'quit 1\nquay 0' | {LOGITLAB} - 2>/dev/null") as terminal:
+        terminal.wait_for("quay")
+        terminal.send("+")
+        terminal.wait_for("temperature 1.05")
+        terminal.send("\x03")
+        assert terminal.exit_code() == 0
+
+
+def test_explore_returns_to_the_script():
+    program = "import logitlab; logitlab.explore({'oak': 1, 'ash': 0}); print('back again')"
+    with Terminal(sys.executable, "-c", program) as terminal:
+        terminal.wait_for("oak", "73.1%")
+        terminal.send("q")
+        assert terminal.exit_code() == 0 and b"back again" in terminal.output
+
+
+@pytest.mark.parametrize("environment", [{"LC_ALL": "C"}, {"PYTHONIOENCODING": "latin-1"}])
+def test_a_terminal_without_utf8_gets_seven_bits(environment, tmp_path):
+    (path := tmp_path / "tea.csv").write_text("token,logit\n茶,1\ntea,0\n", "utf-8")
+    with Terminal(LOGITLAB, path, size=(140, 40), **environment) as terminal:
+        terminal.wait_for("\\u8336", "collapse")
+        terminal.send("?")
+        terminal.wait_for("Help")
+        assert terminal.output.isascii()
+
+
+@pytest.mark.parametrize(
+    ("environment", "forbidden"),
+    [
+        ({"NO_COLOR": "1"}, rb"[\[;](3[0-8]|4[0-8]|9[0-7])(;\d+)*m"),
+        ({"TERM": "linux", "COLORTERM": ""}, rb"[34]8;[25];"),
+        ({"COLORTERM": ""}, rb"[34]8;2;\d+;\d+;\d+"),
+    ],
+)
+def test_only_colours_that_the_terminal_has(environment, forbidden):
+    with Terminal(LOGITLAB, size=(140, 40), **environment) as terminal:
+        terminal.wait_for("collapse", "▸ the")
+        terminal.send("e")
+        terminal.wait_for("▸ none")
+        assert not re.search(forbidden, terminal.output)
+
+
+def test_a_dumb_terminal_is_sent_to_show():
+    with Terminal(LOGITLAB, TERM="dumb") as terminal:
+        assert terminal.exit_code() == 2 and b"logitlab show" in terminal.output
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_keeps_the_edits_and_restores_the_terminal(number):
+    with Terminal(LOGITLAB) as terminal:
+        terminal.wait_for("grass")
+        terminal.send("L")
+        terminal.wait_for("3.10", "sampling noise")
+        terminal.child.kill(number)
+        assert terminal.exit_code() == 128 + number
+        assert_restored(terminal)
+    assert recovery.newest_kept()
