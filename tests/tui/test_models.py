@@ -32,11 +32,8 @@ async def test_ask_it_twenty_times():
     async with running() as app:
         await app.press("m", "enter")
         await app.press("A", "enter")
-        assert (
-            app.row("20 runs of up to 8 tokens")
-            and app.row("sat on the mat.", "16.4%")
-            and app.row("Two runs agree")
-        )
+        assert app.row("20 runs of up to 8 tokens") and app.row("sat on the mat.", "16.4%")
+        assert app.row("Chance that two runs agree")
 
 
 async def test_without_a_model_the_keys_say_what_to_do():
