@@ -226,3 +226,8 @@ def test_the_table_is_short_but_the_maths_is_whole(cli):
     assert cli("show gpt2-flat --top 3 --format json").json["stats"]["entropy_bits"] * np.log(2) == approx(
         8.822, abs=1e-3
     )
+
+
+def test_flags_that_name_tokens_are_not_matched_to_an_example_in_place_of_a_model(cli):
+    outcome = cli("--model toy --logit-bias the=2")
+    assert outcome.code == 2 and "--logit-bias names tokens" in outcome.err

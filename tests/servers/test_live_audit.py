@@ -216,3 +216,13 @@ def test_a_saved_audit_reopens_with_its_findings(capsys, tmp_path):
         main(["audit", "--url", server.url, "-t", "0.7", "--format", "json", "-o", path])
     audited = json.loads(capsys.readouterr().out)
     assert audit_report(open_named(path, ReadOptions()).audit).data == audited
+
+
+def test_an_existing_file_is_replaced_only_with_force(capsys, tmp_path):
+    (path := tmp_path / "audit.json").write_text("mine")
+    with MockServer() as server:
+        command = ["audit", "--url", server.url, "-n", "20", "-o", str(path)]
+        assert main(command) == 2 and "--force" in capsys.readouterr().err
+        assert path.read_text() == "mine"
+        assert main([*command, "--force"]) == 3
+    assert open_named(str(path), ReadOptions()).audit

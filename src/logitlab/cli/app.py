@@ -39,6 +39,12 @@ def run(args: Namespace) -> int:
     spec = model_spec(args)
     if args.prompt is not None and not spec:
         raise LogitlabError("--prompt needs a model", hint=NAME_A_MODEL)
+    for flag in ("logit_bias", "history", "target", "counts") if spec and args.source is None else ():
+        if getattr(args, flag) is not None:
+            raise LogitlabError(
+                f"--{flag.replace('_', '-')} names tokens, and the model's are not known until it has loaded",
+                hint="Set it in the app, or open a file made by `logitlab capture`",
+            )
     # Textual has to stay out of the headless commands, which import this module's flags.
     from logitlab.tui.config import load_config
     from logitlab.tui.launch import check_terminal, launch, make_app

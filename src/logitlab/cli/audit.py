@@ -4,17 +4,17 @@ Exits 0 if its draws are consistent with the settings, 1 if inconsistent, 3 if i
 error. A key is read from the environment variable LOGITLAB_API_KEY.
 """
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from logitlab.cli.output import add_format, emit, tell, terminal_progress
+from logitlab.cli.output import add_force, add_format, check_output, emit, tell, terminal_progress
 from logitlab.cli.settings_flags import add_draws, add_settings, settings_from
 from logitlab.core.draws import DEFAULT_SEED
 from logitlab.display.audit import audit_report
 from logitlab.display.numbers import counted
 from logitlab.display.text import printable
-from logitlab.errors import LogitlabError
 from logitlab.experiment.edits import audit_experiment
 from logitlab.experiment.saved import save_experiment
 from logitlab.models.audit import DEFAULT_DRAWS, plan_audit, run_audit
@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_draws(parser)
     parser.set_defaults(draws=DEFAULT_DRAWS)
     parser.add_argument("-o", "--output", metavar="FILE", help="also save the audit, to open in the app")
+    add_force(parser)
     add_format(parser)
     add_settings(parser)
 
@@ -37,8 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     settings, notes = settings_from(args)
     tell(notes)
-    if args.output and not Path(args.output).expanduser().parent.is_dir():  # found before draws are paid for
-        raise LogitlabError("there is no such folder", where=args.output, hint="Give -o a path that exists")
+    if args.output:  # before draws are paid for
+        check_output(Path(os.path.expanduser(args.output)), args.force)
     seed = DEFAULT_SEED if args.seed is None else args.seed
     with terminal_progress() as progress:
         plan = plan_audit(args.url, args.model, args.chat, args.prompt, settings, args.draws, seed, progress)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
-from logitlab.cli.output import tell, terminal_progress
+from logitlab.cli.output import add_force, check_output, tell, terminal_progress
 from logitlab.core.source import Source
 from logitlab.display.numbers import counted, percent
 from logitlab.errors import LogitlabError
@@ -22,19 +22,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--prompt", action="append", required=True, metavar="TEXT", help="one position a prompt (repeatable)"
     )
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .npz file to write")
-    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    add_force(parser)
 
 
 def run(args: Namespace) -> int:
     if (spec := model_spec(args)) is None:
         raise LogitlabError("capture needs a model", hint=NAME_A_MODEL)
     path = Path(os.path.expanduser(args.output))
-    _check_output(path, args.force)
+    check_output(path, args.force)
     with terminal_progress() as progress, closing(open_model(spec, progress)) as model:
         positions = tuple(
             replace(model.next_position(prompt, (), progress), starts_text=True) for prompt in args.prompt
         )
-    _check_output(path, args.force)  # a download can take minutes, in which another run may have written it
+    check_output(path, args.force)  # a download can take minutes, in which another run may have written it
     write_atomic(path, capture_bytes(Source(model.name, positions)))
     tokens = counted(max(len(position.tokens) for position in positions), "token")
     tell([f"Saved {counted(len(positions), 'position')} of {tokens} in {path}"])
@@ -46,10 +46,3 @@ def run(args: Namespace) -> int:
         )
         tell([f"The server lists only its top tokens, which hold {mass} of the probability"])
     return 0
-
-
-def _check_output(path: Path, force: bool) -> None:
-    if str(path) == "-" or os.path.isdir(path) or not os.path.isdir(path.parent):
-        raise LogitlabError("this is not a file in an existing folder", where=str(path), hint="Check -o")
-    if os.path.isfile(path) and not force:
-        raise LogitlabError("this file exists", where=str(path), hint="Choose another name, or add --force")

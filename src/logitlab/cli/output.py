@@ -1,21 +1,35 @@
 """Data goes to stdout; notes and progress go to stderr."""
 
 import io
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from logitlab.core.progress import Progress, silent
 from logitlab.display.report import Report
 from logitlab.display.terminal import is_utf8
 from logitlab.display.text import printable
+from logitlab.errors import LogitlabError
 from logitlab.experiment.export import FORMATS, render
 
 
 def add_format(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")
     parser.add_argument("--ascii", action="store_true", help="print the table in 7-bit characters")
+
+
+def add_force(parser: ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+
+
+def check_output(path: Path, force: bool) -> None:
+    if str(path) == "-" or os.path.isdir(path) or not os.path.isdir(path.parent):
+        raise LogitlabError("this is not a file in an existing folder", where=str(path), hint="Check -o")
+    if os.path.isfile(path) and not force:
+        raise LogitlabError("this file exists", where=str(path), hint="Choose another name, or add --force")
 
 
 def tell(notes: Iterable[str]) -> None:

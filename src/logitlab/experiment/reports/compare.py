@@ -94,7 +94,7 @@ def compare_report(analysis: Analysis, names: Sequence[str]) -> Report:
             }
         )
     if any(pair[key]["count"] for pair in pairs for key in ("only_first", "only_second")):
-        summary += ["", f"The chance in {ANSWER_TOKENS} tokens: {ANSWER_ASSUMPTION.lower()}"]
+        summary += ["", f"The chance in {ANSWER_TOKENS} tokens {ANSWER_ASSUMPTION.lower()}"]
     source, notes = analysis.experiment.source, []
     for each in settings.values():
         notes += [*engine_notes(each), *source_warnings(source, analysis.table.position, each)]

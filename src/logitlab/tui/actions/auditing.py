@@ -31,7 +31,7 @@ def open_form(lab: Lab) -> None:
             setattr(form, name, read(text))
             open_form(lab)
 
-        return partial(lab.ask, Prompt(title, hint, accept, editable(_shown(str(getattr(form, name))))))
+        return partial(lab.ask, Prompt(title, hint, accept, editable((_shown if name == "url" else str)(getattr(form, name)))))
 
     def flip_chat() -> None:
         form.chat = not form.chat
@@ -75,7 +75,7 @@ def open_form(lab: Lab) -> None:
 def _shown(text: str) -> str:
     """An address without the credentials that it may carry."""
     scheme, mark, rest = text.partition("://")
-    return scheme + mark + rest.rpartition("@")[2]
+    return scheme + mark + rest.rpartition("@")[2].partition("?")[0]
 
 
 def _plan(lab: Lab) -> None:
@@ -87,7 +87,7 @@ def _plan(lab: Lab) -> None:
 
     def confirm(plan: AuditPlan) -> None:
         hint = f"{counted(form.draws, 'draw')} take {counted(plan.requests, 'request')}."
-        hint += " Hosted APIs charge for them."
+        hint += f" Hosted APIs charge for them. {plan.warning or ''}"
         lab.ask(
             Menu(
                 "Audit",
