@@ -13,7 +13,7 @@ import psutil
 from tests.terminal import LOGITLAB, Terminal
 
 LARGE = 262_144
-KEYS = 16
+KEYS = 19  # from T = 1 down to 0.05
 LINK_BYTES_A_SECOND = 125_000
 REPEAT_SECONDS = 1 / 30
 STREAM_SECONDS = float(os.environ.get("STREAM_SECONDS", 600))
@@ -155,6 +155,7 @@ def memory(large):
 def main(parts=("launch", "keys", "lag", "idle", "memory")):
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_CONFIG_HOME=folder, XDG_STATE_HOME=folder)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed app starts from bytecode
         np.save(large := f"{folder}/large.npy", large_logits())
         if "launch" in parts:
             launch()

@@ -1,4 +1,4 @@
-"""How often the audit is right, by seeded simulation. Run with `python -m tests.bench.audit_power`.
+"""How often the audit is right, by seeded simulation. Run with `make bench ARGS=audit_power`.
 
 The server has 60 tokens with probability proportional to 1/rank, and reports the top 20. Its sampler is
 written out here, so that it shares no code with the theory that it is tested against.
@@ -99,7 +99,3 @@ def main() -> None:
         if name in FAULTY:
             cells[-1] = ""
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, ComposeResult
+from textual.driver import Driver
 from textual.filter import LineFilter, NoColor
 from textual.geometry import Region
 from textual.message import Message
@@ -19,6 +20,7 @@ from logitlab.tui import commands
 from logitlab.tui.actions import drawing, general
 from logitlab.tui.canvas import Canvas
 from logitlab.tui.config import Config
+from logitlab.tui.escapes import thrifty
 from logitlab.tui.filters import SevenBit
 from logitlab.tui.jobs import Jobs
 from logitlab.tui.lab import Lab
@@ -70,6 +72,9 @@ class LogitLab(App[None], inherit_bindings=False):
         self._last_filters: list[LineFilter] = [NoColor()] * self.no_color + [SevenBit()] * config.ascii_only
         self._dressed: Theme | None = None
         self._dress()
+
+    def get_driver_class(self) -> type[Driver]:
+        return thrifty(super().get_driver_class())
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return self._last_filters

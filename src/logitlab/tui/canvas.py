@@ -50,6 +50,7 @@ class Canvas(Widget):
         self._pointed = pointed
         self._place: Region | None = None
         self._lines: list[Line] = []
+        self._given: list[Line] = []  # the same lines before they were fitted
         self._palette: Theme | None = None
 
     def place(self, region: Region | None) -> None:
@@ -63,7 +64,11 @@ class Canvas(Widget):
     def show(self, lines: list[Line], theme: Theme) -> None:
         assert self._place is not None
         width, old = self._place.width, self._lines
-        self._lines = [_merged(fit(line, width)) for line in lines]
+        self._lines = [
+            old[y] if y < len(old) and line == self._given[y] else _merged(fit(line, width))
+            for y, line in enumerate(lines)
+        ]
+        self._given = lines
         if theme is not self._palette or len(old) != len(lines):
             self._palette = theme
             self.refresh()

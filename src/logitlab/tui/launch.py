@@ -1,5 +1,6 @@
 """Start the app on a real terminal, and leave that terminal and the user's work safe however it ends."""
 
+import gc
 import os
 import signal
 import threading
@@ -49,6 +50,8 @@ def make_app(
 def launch(app: LogitLab, owns_process: bool = False) -> int:
     """Returns the exit code."""
     check_terminal()
+    if owns_process:
+        gc.freeze()  # or a collection walks every imported module, and a key waits 60 ms for it
     with _on_the_terminal(), _ending_on_signals(app):
         try:
             app.run()

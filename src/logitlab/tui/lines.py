@@ -1,7 +1,7 @@
 """Screen content as plain data: a line is a list of (text, role). Nothing here is ever parsed as markup."""
 
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from rich.cells import cell_len, chop_cells
 
@@ -21,15 +21,27 @@ def fit(line: Iterable[Span], width: int, role: str = "text") -> Line:
     """Exactly `width` cells."""
     fitted, room = [], width
     for text, style in line:
-        if room > 0 and text:
-            fitted.append((clip(text, room), style))
-            room -= cell_len(fitted[-1][0])
+        if room <= 0:
+            break
+        if (cells := cell_len(text)) > room:
+            text = clip(text, room)
+            cells = cell_len(text)
+        if text:
+            fitted.append((text, style))
+            room -= cells
     return [*fitted, (" " * room, role)] if room > 0 else fitted
 
 
 def spread(left: Line, right: Line, width: int, role: str = "text") -> Line:
     """One part at each end. The left one gives way."""
     return [*fit(left, width - line_width(right), role), *right]
+
+
+def overlaid(line: Line, column: int, span: Span) -> Line:
+    """With one cell replaced. Every character of the line must be one cell wide."""
+    cells = [(character, role) for text, role in line for character in text]
+    cells[column : column + 1] = [span]
+    return [("".join(text for text, _ in run), role) for role, run in groupby(cells, lambda cell: cell[1])]
 
 
 def selected(line: Iterable[Span]) -> Line:

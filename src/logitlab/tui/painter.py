@@ -59,7 +59,8 @@ class Painter:
             len(experiment.settings.chain),
             experiment.screen.view,
             experiment.screen.zoom,
-            note=bool(status.pressing_notes(store)),
+            # "No effect" comes and goes as a key is held, so it shares the status line if there is one.
+            note=bool(status.pressing_notes(store) if lab.scenes else lab.analysis.notes),
             tour=bool(lab.scenes),
         )
         places = arrange(width, height, needs)

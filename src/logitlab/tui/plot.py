@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from logitlab.tui.lines import Line
+from logitlab.tui.lines import Line, Span, overlaid
 
 SMOOTH = "hd"  # plotext's quarter-cell marker
 _COLOUR = re.compile(r"\x1b\[([0-9;]*)m")
@@ -74,6 +74,18 @@ def chart(
         figure.ruler(name).alignment(lim="edge")
         figure.ruler(name).ticks([place for place, _ in ticks], [label for _, label in ticks])
     return [_spans(row, roles) for row in figure.build().string().split("\n")[:height]]
+
+
+def marked(lines: list[Line], x: float, y: float, mark: Span) -> list[Line]:
+    """A chart with one more point, placed from 0 to 1. A moving point then needs no new chart."""
+    rows = len(lines) - 2
+    axis = "".join(text for text, _ in lines[rows]).rstrip() if rows > 0 else ""
+    if "└" not in axis:
+        return lines
+    left = axis.index("└") + 1
+    column = left + min(int(x * (len(axis) - left)), len(axis) - left - 1)
+    row = rows - 1 - min(int(y * rows), rows - 1)
+    return [*lines[:row], overlaid(lines[row], column, mark), *lines[row + 1 :]]
 
 
 def _spans(row: str, roles: list[str]) -> Line:

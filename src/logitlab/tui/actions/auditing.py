@@ -31,7 +31,10 @@ def open_form(lab: Lab) -> None:
             setattr(form, name, read(text))
             open_form(lab)
 
-        return partial(lab.ask, Prompt(title, hint, accept, editable((_shown if name == "url" else str)(getattr(form, name)))))
+        return partial(
+            lab.ask,
+            Prompt(title, hint, accept, editable((_shown if name == "url" else str)(getattr(form, name)))),
+        )
 
     def flip_chat() -> None:
         form.chat = not form.chat

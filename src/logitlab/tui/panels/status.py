@@ -11,15 +11,18 @@ from logitlab.tui.tasks import Task
 MESSAGE_ROWS = 4
 
 
-def pressing_notes(store: Store) -> list[str]:
+def idle_notes(store: Store) -> list[str]:
     """An engine default that does nothing is no surprise, so only the user's own steps are reported."""
     given = {step.name for step in store.experiment.settings.given}
-    idle = [
+    return [
         f"No effect: {reason}"
         for name, reason in store.analysis.idle.items()
         if name in given or name == "temperature"
     ]
-    return [*idle, *store.analysis.notes]
+
+
+def pressing_notes(store: Store) -> list[str]:
+    return [*idle_notes(store), *store.analysis.notes]
 
 
 def note_panel(frame: Frame, width: int, height: int) -> list[Line]:
@@ -63,11 +66,15 @@ def _recent(frame: Frame, most: int) -> Line:
 
 
 def last_draws_line(frame: Frame, width: int) -> Line:
+    """With no row of notes above it, it starts with a step that has no effect."""
+    idle = [] if frame.analysis.notes else idle_notes(frame.store)
+    lead = [(f" {printable(idle[0])}  ", "warning")] if idle else []
+    if len(idle) > 1 or line_width(lead) > width - 20:
+        return note_panel(frame, width, 1)[0]
     if outside := frame.experiment.outside_here:
-        return [
-            (f" Counts from {printable(outside.label)} stay fixed; settings move only the theory.", "muted")
-        ]
-    return flow([(" last draws: ", "muted"), *_recent(frame, width // 2)], width)[0]
+        fixed = f" Counts from {printable(outside.label)} stay fixed; settings move only the theory."
+        return lead or [(fixed, "muted")]
+    return flow([*lead, (" last draws: ", "muted"), *_recent(frame, width // 2)], width)[0]
 
 
 def recent_panel(frame: Frame, width: int, height: int) -> list[Line]:

@@ -86,7 +86,10 @@ def table_lines(frame: Frame, width: int, height: int) -> list[Line]:
         return selected(fit(cells, width)) if row.get("index") == analysis.selected else cells
 
     heading = "  " + pad("token", label_width) + "".join(key.rjust(COLUMNS[key][0]) for key in keys)
-    return [[(heading + " ", "muted"), *_legend(bar_width, axis.high, axis.log)], *map(line, rows, labels)]
+    return [
+        [(heading + " " * bool(bar_width), "muted"), *_legend(bar_width, axis.high, axis.log)],
+        *map(line, rows, labels),
+    ]
 
 
 def _role(row: Row) -> str:

@@ -15,7 +15,7 @@ from logitlab.tui.axes import linear_axis, log_axis, round_up, share_label
 from logitlab.tui.bars import sparkline
 from logitlab.tui.frame import Frame
 from logitlab.tui.lines import Line, fit, line_width
-from logitlab.tui.plot import Axis, Series
+from logitlab.tui.plot import Axis, Series, marked
 
 POINTS = 41
 TEMPERATURE_SPAN = (0.05, 10.0)
@@ -94,12 +94,12 @@ def curve_chart(
     if collapse and x.low <= collapse <= x.high:
         series.insert(0, Series(((collapse, y.high),), "muted", "┊", filled=True))
         keys.append((f"  ┊ collapse {collapse:.2g}", "muted"))
-    series.append(Series(((_here(frame, curves.over), now),), "accent bold", "◆"))
     # Two narrow charts share one legend between them.
     for key in keys if not entropy or line_width(legend + keys) <= width or not measured else reversed(keys):
         if line_width([*legend, key]) <= width:
             legend.append(key)
-    return [legend, *frame.chart(width, height - 1, x, y, series)]
+    chart = frame.chart(width, height - 1, x, y, series)
+    return [legend, *marked(chart, x.place(_here(frame, curves.over)), y.place(now), ("◆", "accent bold"))]
 
 
 def curve_strips(frame: Frame, width: int, curves: Curves) -> list[Line]:
