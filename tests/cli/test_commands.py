@@ -25,6 +25,24 @@ def test_eight_words_sweep(cli):
     assert found["collapse_temperature"] == approx(0.47, abs=0.005)
 
 
+@pytest.mark.parametrize("cut", [("top_k", 10), ("top_p", 0.9), ("min_p", 0.1)])
+def test_the_collapse_point_is_where_the_cut_curve_is_steepest(cli, cut):
+    found = cli("sweep gpt2-flat --format json --chain", f"temperature=1,{cut[0]}={cut[1]}").json
+    logits = logitlab.load("gpt2-flat")
+
+    def entropy(temperature):
+        probs = logitlab.probabilities(logits, [("temperature", temperature), cut])
+        return -np.sum(probs[probs > 0] * np.log(probs[probs > 0]))
+
+    grid = 2 ** np.arange(-5, 4, 0.125)
+    curve = np.array([entropy(each) for each in grid])
+    assert found["collapse_temperature"] == approx(grid[4 + np.argmax(curve[8:] - curve[:-8])], rel=0.15)
+
+
+def test_a_chain_that_keeps_one_token_has_no_collapse_point(cli):
+    assert cli("sweep --top-p 0 --format json").json["collapse_temperature"] is None
+
+
 def test_the_published_experiment(cli):
     rows = cli("sweep --seed 42 --rng python --format json").json["rows"]
     assert column(rows, "measured") == [0.946, 0.490, 0.438, 0.330, 0.214]

@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
@@ -43,6 +43,7 @@ def test_a_token_survives_an_input_line(token):
 
 
 @given(st.floats(0, 1) | st.floats(0, 1e-4))
+@example(-0.0)
 def test_a_share_fits_its_column_and_is_never_wrongly_0_or_100(share):
     assert len(numbers.percent(share)) <= 7
     assert len(numbers.points(-share)) <= 6

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 import numpy as np
 
@@ -85,29 +85,41 @@ class Sweep:
     def collapse_point(self, progress: Progress = silent) -> float | None:
         """The T at which entropy changes fastest per doubling of T; None if it never changes.
 
-        It is taken straight after temperature, since each later cut makes entropy jump. There the slope
-        against ln T is the variance of the divided logits.
+        The slope against ln T is the variance of the divided logits. A later cut makes entropy jump, though,
+        so then it is the rise over the one doubling around T.
         """
         from scipy.optimize import minimize_scalar
 
-        settings = self.settings.with_value("temperature", 1)
-        earlier = takewhile(lambda step: step.name != settings.temperature_name, settings.chain)
-        live = replace(settings, chain=tuple(earlier)).run(self.live, self.history).live
-        if not live.gaps[-1] or settings.temperature_name != "temperature":
+        settings = self.settings.with_value("temperature", 2)
+        if settings.temperature_name != "temperature":
+            return None
+        at = [step.name for step in settings.active].index("temperature")
+        earlier, later = settings.active[:at], settings.active[at + 1 :]
+        if later and later[0].name == "top_k":  # it keeps the same tokens at any temperature
+            earlier, later = (*earlier, later[0]), later[1:]
+        live = replace(settings, chain=earlier).run(self.live, self.history).live
+        if not live.gaps[-1]:
             return None
 
         def minus_slope(log_t: float) -> float:
             progress("finding the collapse point")
+            if later:
+                colder, hotter = (self.at(math.exp(log_t) * 2**half).entropy_nats for half in (-0.5, 0.5))
+                return colder - hotter
             scaled = temperature(live, math.exp(log_t), Context())
             weights = scaled.weights[: count_at_least(scaled.weights, 1e-200)]
             gaps = scaled.gaps[: len(weights)]
             mean = np.einsum("i,i", weights, gaps) / scaled.total
             return float(mean**2 - np.einsum("i,i,i", weights, gaps, gaps) / scaled.total)
 
-        grid = _log_temperatures(live, 20, 1)
-        best = int(np.argmin([minus_slope(log_t) for log_t in grid]))
+        grid = _log_temperatures(live, 20, 4)
+        slopes = [minus_slope(log_t) for log_t in grid]
+        best = int(np.argmin(slopes))
+        if slopes[best] > -REACHED:
+            return None
         bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-        return math.exp(minimize_scalar(minus_slope, bounds=bounds, method="bounded").x)
+        refined = minimize_scalar(minus_slope, bounds=bounds, method="bounded")
+        return math.exp(refined.x if refined.fun <= slopes[best] else grid[best])
 
     def solve(self, measure: Callable[[Distribution], float], target: float, name: str) -> float:
         """The lowest temperature found at which a measure of the chain's result equals the target."""

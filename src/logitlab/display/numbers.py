@@ -16,7 +16,7 @@ def percent(share: float | None) -> str:
         return MISSING
     points = 100 * share
     if share in (0, 1):
-        return f"{points:.0f}%"
+        return "100%" if share else "0%"
     if points >= 99.95:
         return f"{points:.2f}%" if points < 99.995 else ">99.99%"
     if points >= 0.995:

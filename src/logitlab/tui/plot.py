@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from logitlab.tui.lines import Line, Span, overlaid
@@ -37,10 +37,15 @@ class Series:
     filled: bool = False  # down to the x axis
 
 
+@cache
 def load() -> Any:
-    """Slow the first time, so the app calls it once in the background."""
+    """Slow the first time, so the app calls it once in the background, before any chart."""
     import plotext
 
+    plotext.terminal.limit(False, False)
+    plotext.figure.theme("colorless")
+    plotext.figure.axes(False, side="upper", axis="x")
+    plotext.figure.axes(False, side="right", axis="y")
     return plotext
 
 
@@ -52,13 +57,9 @@ def chart(
     if width < 12 or height < 4:
         return [[] for _ in range(height)]
     plotext = load()
-    plotext.terminal.limit(False, False)
     figure = plotext.figure
-    figure.clear()
-    figure.theme("colorless")
+    figure.clear.data()  # everything else is set again below
     figure.plot_size(width, height)
-    figure.axes(False, side="upper", axis="x")
-    figure.axes(False, side="right", axis="y")
     roles = list(dict.fromkeys(each.role for each in series))
     for each in series:
         points = [(x.place(across), y.place(up)) for across, up in each.points if not math.isnan(across + up)]

@@ -121,11 +121,7 @@ def _figures(frame: Frame, row: Row, keys: list[str]) -> Line:
 
 def _legend(width: int, top: float, log: bool) -> Line:
     if width < 20:
-        return (
-            [("■ meas", "measured"), (" | theory" if width > 14 else " | th" * (width > 10), "theory")]
-            if width
-            else []
-        )
+        return [("■ measured", "measured")] if width >= 10 else []  # the chart beside it has the full legend
     scale = ("log" if width < 30 else f"log to {share_label(top)}") if log else share_label(top)
     legend = [("■ measured ", "measured"), ("| theory", "theory")]
     return spread(legend, [(scale if 20 + len(scale) <= width else "", "muted")], width)
