@@ -165,6 +165,7 @@ class LogitLab(App[None], inherit_bindings=False):
             canvas.place(places.get(name))
             if name in places:
                 canvas.show(self.painter.lines(frame, name, *places[name].size), self.lab.theme)
+        frame.has_plotext()  # loads it even with no chart on screen, so that the first one is instant
         self.jobs.end_paint()
         if self.jobs.waiting:
             self._after("jobs", JOBS_DELAY, self.jobs.start)

@@ -80,7 +80,7 @@ def caption_lines(frame: Frame, scene: Scene, number: int, count: int, width: in
     caption = filled(wrap(computed(scene.caption), width - 2, "text bold"), 2)
     title = wrap(f"{number}/{count} {scene.title}".rstrip(), width, "accent bold reverse")[0]
     suggestion = wrap(f"Try: {computed(scene.suggestion)}", 2 * width, "good")[0] if scene.suggestion else []
-    moves = [(f" {frame.key('previous_scene')}", "accent bold"), (" back ", "muted")]
+    moves = [(f" {frame.key('previous_scene')}", "accent bold"), (" back, ", "muted")]
     moves += [(frame.key("next_scene"), "accent bold"), (" next ", "muted")]
     top = spread(
         [(" ", "accent reverse"), *title, (" ", "accent reverse"), (" ", "text"), *suggestion], moves, width

@@ -74,10 +74,13 @@ class Frame:
     def has_scipy(self) -> bool:
         return bool(self.jobs.get("scipy", None, lambda _: import_module("scipy.special")))
 
+    def has_plotext(self) -> bool:
+        return bool(self.jobs.get("plotext", None, lambda _: plot.load()))
+
     def chart(
         self, width: int, height: int, x: plot.Axis, y: plot.Axis, series: Sequence[plot.Series]
     ) -> list[Line]:
-        if not self.jobs.get("plotext", None, lambda _: plot.load()):
+        if not self.has_plotext():
             return self.waiting(height)
         return plot.chart(width, height, x, y, tuple(series), self.ascii_only)
 

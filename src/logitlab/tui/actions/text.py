@@ -19,7 +19,7 @@ from logitlab.tui.lines import Line, wrap
 from logitlab.tui.questions import Choice, Menu, Page, Prompt
 
 SUGGESTED = {
-    toy.NAME: "built in: a tiny made-up table of next words",
+    toy.NAME: "built in; tiny and made up",
     "openai-community/gpt2": "local; downloads about 550 MB",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "local; about 270 MB",
 }

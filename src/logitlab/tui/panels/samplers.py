@@ -83,7 +83,7 @@ def _row(frame: Frame, step: Step, stage: Stage | None, kept: int, width: int, i
     named = temperature_name(step.value) if step.name == "temperature" else ""
     fraction = slider_fraction(step)
     if not settings.runs(step):
-        middle = [("bypassed" if step.bypassed else "not in engine", "muted")]
+        middle = [("bypassed" if step.bypassed else "left out", "muted")]
     elif step.name in frame.analysis.idle and not named:
         middle = [("no effect", "muted" if step.is_default else "warning")]
     elif named:
