@@ -7,7 +7,6 @@ import pytest
 
 from logitlab.errors import LogitlabError
 from logitlab.formats import limits
-from logitlab.formats.arrays import from_array
 from logitlab.formats.read import ReadOptions, is_binary, read_data, read_text
 from logitlab.formats.vocab import read_vocab
 
@@ -50,13 +49,6 @@ def test_npz_members_are_chosen_by_name():
     assert "'hidden'" in source.notes[0]
 
 
-def test_the_callers_array_stays_its_own():
-    array = np.array([1.5, 2.0])
-    source = from_array(array, "a")
-    array[0] = 9
-    assert source.positions[0].logits[0] == 1.5
-
-
 def workbook():
     with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
         archive.writestr("xl/workbook.xml", "<a/>")
@@ -89,8 +81,11 @@ def test_limits_are_checked_before_unpacking(monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     with pytest.raises(LogitlabError, match="larger than the limit"):
         read_data(npz(logits=np.zeros(10_000)), "a")
+
+
+def test_too_many_tokens_are_refused():
     with pytest.raises(LogitlabError, match="tokens are more than the limit"):
-        from_array(np.zeros(limits.MAX_TOKENS + 1, np.int8), "a")
+        read_data(npy(np.zeros(limits.MAX_TOKENS + 1, np.int8)), "a")
 
 
 @pytest.mark.parametrize(
@@ -115,14 +110,14 @@ def test_bad_vocabulary(vocab, body):
 
 
 def test_padded_logits_are_named_by_index(vocab):
-    source = from_array(np.arange(9.0), "a", ReadOptions(vocab=vocab(list("abcdefgh"))))
+    source = read_data(npy(np.arange(9.0)), "a", ReadOptions(vocab=vocab(list("abcdefgh"))))
     assert source.positions[0].tokens == (*"abcdefgh", "8")
     assert "beyond the vocabulary" in source.notes[0]
 
 
 def test_another_models_vocabulary_is_refused(vocab):
     with pytest.raises(LogitlabError, match="5 values but 2 tokens"):
-        from_array(np.arange(5.0), "a", ReadOptions(vocab=vocab(["a", "b"])))
+        read_data(npy(np.arange(5.0)), "a", ReadOptions(vocab=vocab(["a", "b"])))
 
 
 @pytest.mark.parametrize("text", ["token_id,logit\n2,1.5\n0,3", '{"2": 1.5, "0": 3}', "[(2, 1.5), (0, 3.0)]"])

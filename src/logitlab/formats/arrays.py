@@ -1,4 +1,4 @@
-"""Arrays in memory and in .npy and .npz files: one row of values for each position."""
+"""Arrays in .npy and .npz files: one row of values for each position."""
 
 import io
 import math
@@ -18,18 +18,13 @@ from logitlab.formats import limits
 from logitlab.formats.job import Job
 from logitlab.formats.listing import Found, Listing, brief
 from logitlab.formats.names import SCALES, role_of
-from logitlab.formats.options import DEFAULTS, ReadOptions
+from logitlab.formats.options import ReadOptions
 from logitlab.formats.values import interpret
 
 _DAMAGE = (
     *(ValueError, OSError, EOFError, RuntimeError, SyntaxError, TypeError, OverflowError, LookupError),
     *(TokenError, zipfile.BadZipFile, zlib.error),
 )
-
-
-def from_array(array: NDArray[Any], name: str, options: ReadOptions = DEFAULTS) -> Source:
-    # A copy, because a position freezes its logits and the caller may go on writing to the array.
-    return interpret(Found("array", rows_of(np.array(array), name)), name, options)
 
 
 def rows_of(array: NDArray[Any], name: str) -> list[Listing]:
