@@ -124,6 +124,8 @@ def _theory(
         seen = tuple(map(operator.index, () if history is None else history))
     except TypeError:
         seen = (-1,)
+    if isinstance(steps, str) or not isinstance(steps or (), Iterable):
+        raise LogitlabError(f"steps must be a list, not {steps!r}", hint="Give pairs, as in [('top_k', 40)]")
     if min(seen, default=0) < 0:
         raise LogitlabError("the history must be a list of token indices, from 0")
     return run_chain(

@@ -249,3 +249,22 @@ def test_the_table_is_short_but_the_maths_is_whole(cli):
 def test_flags_that_name_tokens_are_not_matched_to_an_example_in_place_of_a_model(cli):
     outcome = cli("--model toy --logit-bias the=2")
     assert outcome.code == 2 and "--logit-bias names tokens" in outcome.err
+
+
+@pytest.mark.parametrize("form", ["csv", "json"])
+def test_an_exported_top_list_is_still_a_slice(cli, tmp_path, form):
+    (listed := tmp_path / "top.csv").write_text("token,prob\nyes,0.5\nno,0.3\n")
+    (exported := tmp_path / "again").write_text(cli("show", listed, "--format", form).out, newline="")
+    assert cli("show", exported, "--format json").json["covered_mass"] == approx(0.8)
+
+
+def test_solve_and_the_collapse_point_under_dynamic_temperature(cli):
+    found = cli("solve --entropy 2 --dynamic-temperature 1:range=0.5 --format json").json
+    shown = cli(f"show --dynamic-temperature {found['temperature']}:range=0.5 --format json").json
+    assert shown["stats"]["entropy_bits"] == approx(2)
+    plain = cli("sweep --dynamic-temperature 1 --format json").json
+    assert plain["collapse_temperature"] == approx(0.47, abs=0.03)
+
+
+def test_top_k_off_is_the_loose_end_of_a_sweep(cli):
+    assert "At top-k = 1," in cli("sweep --over top_k=1,2,0").out

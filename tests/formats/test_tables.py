@@ -164,3 +164,18 @@ def test_no_line_is_dropped_in_silence(text, line):
 def test_bad_table(text, message):
     with pytest.raises(LogitlabError, match=message):
         read_text(text, "t")
+
+
+@pytest.mark.parametrize("text", ["Token\tthe\ta\nLogit\t2.5\t-1", ",the,a\nlogit,2.5,-1\nprob,0.97,0.03"])
+def test_a_sideways_table(text):
+    assert pairs(text) == [("the", 2.5), ("a", -1)]
+
+
+def test_probabilities_beside_logits_show_that_they_are_a_slice():
+    lines = (
+        "Top 0th token. Logit: 17.1 Prob: 43.10% Token: | floor|",
+        "Top 1th token. Logit: 16.1 Prob: 15.85% Token: |bed|",
+    )
+    assert pairs("\n".join(lines)) == [(" floor", 17.1), ("bed", 16.1)]
+    assert read_text("\n".join(lines), "t").positions[0].is_slice
+    assert not read_text("token,logit,prob\na,1,0.73\nb,0,0.27", "t").positions[0].is_slice

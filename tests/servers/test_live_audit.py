@@ -226,3 +226,10 @@ def test_an_existing_file_is_replaced_only_with_force(capsys, tmp_path):
         assert path.read_text() == "mine"
         assert main([*command, "--force"]) == 3
     assert open_named(str(path), ReadOptions()).audit
+
+
+def test_a_server_that_dies_midway_does_not_pass(capsys):
+    with MockServer(most_choices=1) as server:
+        server.fault = lambda body, drawn: len(server.requests) > 400 and error(401, "gone")
+        assert main(["audit", "--url", server.url, "--prompt", "Hi"]) == 3
+    assert "stopped answering" in capsys.readouterr().out

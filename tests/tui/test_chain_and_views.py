@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from logitlab.core.catalog import SAMPLERS
@@ -133,3 +135,26 @@ async def test_every_view_survives_every_size(flags):
         await app.pilot.resize_terminal(30, 6)
         await app.press("tab", "j", "pagedown")
         assert app.row("too small")
+
+
+async def test_a_bypassed_default_is_still_a_default():
+    async with running("--engine llama.cpp") as app:
+        await app.press("tab", "Gx", "e", "down", "enter")
+        assert app.row("temperature 1.00*", "bypassed")
+
+
+@pytest.mark.parametrize("size", [(110, 24), (120, 30)])
+@pytest.mark.parametrize("flags", ["--view sweep", "--view sweep --over top_p", "--view info -t 0.7"])
+async def test_a_narrow_view_cuts_no_number(flags, size):
+    async with running("gpt2-flat", flags, size=size) as app:
+        assert not re.search(r"[\d ]…", app.text)
+
+
+async def test_converge_marks_no_draw_that_was_not_made():
+    async with running("--view converge -n 0") as app:
+        assert app.row("draws to come") and app.text.count("◆") == 1  # in the legend
+
+
+async def test_clipped_tokens_differ_by_their_ends():
+    async with running("gpt2-peaked --view compare") as app:
+        assert app.row("…men") and app.row("…man")

@@ -198,3 +198,12 @@ async def test_kept_work_is_offered_once():
         await app.press("enter")
         assert app.row("▸ the 3.10") and app.lab.store.unsaved
     assert recovery.newest_kept() is None
+
+
+@pytest.mark.parametrize(("flags", "command"), [("", "logitlab e.json"), ("-t 2", "")])
+async def test_an_opened_experiment_is_its_own_command_until_it_changes(flags, command):
+    async with running() as app:
+        await app.press("l", "w", "e.json", "enter")
+    async with running("e.json", flags) as app:
+        await app.press("y")
+        assert app.app.clipboard == command

@@ -167,3 +167,9 @@ def test_tour_mistakes_are_named(tmp_path, scene, named):
 @pytest.mark.parametrize("view", ["draws", "sweep", "compare"])
 def test_snapshot(snap_compare, view, size):
     assert snap_compare(app_for(f"-t 2 --top-p 0.9 --view {view}"), terminal_size=size, run_before=settle)
+
+
+async def test_undo_stays_within_a_scene():
+    async with running("tour") as app:
+        await app.press("l]u")
+        assert app.row("Nothing to undo") and app.row("2/10") and app.experiment.draws

@@ -1,4 +1,5 @@
 import threading
+from pathlib import Path
 
 from tests.servers.mock import MockServer, error
 from tests.tui.driver import running
@@ -78,3 +79,31 @@ async def test_an_audit_fills_the_table_and_is_saved(tmp_path):
             before = app.lines
     async with running(tmp_path / "audit.json") as app:
         assert app.lines == before
+
+
+async def test_undo_and_redo_never_drop_a_servers_draws():
+    release = threading.Event()
+    with MockServer() as server:
+        async with running() as app:
+            await app.press("7", "enter", "enter", server.url, "enter", "enter")
+            server.fault = lambda body, drawn: release.wait() and None
+            app.send("enter", "+")
+            await app.until(lambda: "temperature 1.05" in app.text)
+            release.set()
+            await app.press()
+            audit = app.experiment.audit
+            for keys in ("u", "U", "uuU", "U"):
+                await app.press(keys)
+                assert app.experiment.audit is audit and app.lab.analysis.draws == audit.counts.sum() > 500
+
+
+async def test_a_rescored_reply_says_that_its_shares_are_of_the_list():
+    async with running(Path(__file__).parents[1] / "data/llama-server/v1_completions_logprobs.json") as app:
+        assert app.row("Perplexity: raw", "now")
+        await app.press("+")
+        assert app.row("Perplexity: raw", "in list")
+
+
+async def test_part_of_a_character_shows_as_its_bytes():
+    async with running("gpt2-flat --target #165") as app:
+        assert app.row("▸ \\xe9")

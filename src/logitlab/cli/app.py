@@ -63,7 +63,15 @@ def run(args: Namespace) -> int:
         zoom=args.zoom or screen.zoom,
         log_scale=args.log_scale or screen.log_scale,
     )
-    return launch(make_app(experiment, config, notes, spec, args.prompt), owns_process=True)
+    app = make_app(experiment, config, notes, spec, args.prompt)
+    flags = {name for name, value in vars(args).items() if value is not None and value is not False}
+    if (
+        experiment.origin is None
+        and flags <= {"source", "theme", "ascii"}
+        and os.path.isfile(args.source or "")
+    ):
+        app.lab.store.saved_path = args.source  # a saved experiment, just as it was saved
+    return launch(app, owns_process=True)
 
 
 def _is_piped() -> bool:

@@ -60,7 +60,12 @@ class Settings:
         return run_chain(live, self.active, self.engine.rules, history or History())
 
     def with_engine(self, engine: Engine) -> "Settings":
-        return Settings.of(self.given, engine)
+        """A default gives way to the new engine's, and stays bypassed if it was."""
+        bypassed = {step.name for step in self.chain if step.bypassed}
+        chain = Settings.of(self.given, engine).chain
+        return Settings(
+            tuple(replace(step, bypassed=True) if step.name in bypassed else step for step in chain), engine
+        )
 
     def with_step(self, new: Step) -> "Settings":
         """Replace that sampler's step, or add it where the engine would run it."""

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from logitlab.core.candidates import Candidates, History, count_at_least
+from logitlab.core.catalog import SAMPLERS
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import draw, draw_python, python_stream
 from logitlab.core.fit import expected_distinct
@@ -41,6 +42,14 @@ class Sweep:
     history: History
     settings: Settings
     over: str = "temperature"
+
+    @property
+    def _hottest(self) -> float:
+        """Dynamic temperature stops short of inf."""
+        return SAMPLERS[self.settings.temperature_name].range.high
+
+    def _at_log(self, log_t: float) -> Distribution:
+        return self.at(min(math.exp(log_t), self._hottest))
 
     def at(self, value: float) -> Distribution:
         return self.settings.with_value(self.over, value).run(self.live, self.history)
@@ -91,11 +100,11 @@ class Sweep:
         from scipy.optimize import minimize_scalar
 
         settings = self.settings.with_value("temperature", 2)
-        if settings.temperature_name != "temperature":
-            return None
-        at = [step.name for step in settings.active].index("temperature")
+        at = [step.name for step in settings.active].index(settings.temperature_name)
         earlier, later = settings.active[:at], settings.active[at + 1 :]
-        if later and later[0].name == "top_k":  # it keeps the same tokens at any temperature
+        if settings.temperature_name != "temperature":  # it has no formula either
+            later = settings.active[at:]
+        elif later and later[0].name == "top_k":  # it keeps the same tokens at any temperature
             earlier, later = (*earlier, later[0]), later[1:]
         live = replace(settings, chain=earlier).run(self.live, self.history).live
         if not live.gaps[-1]:
@@ -104,7 +113,9 @@ class Sweep:
         def minus_slope(log_t: float) -> float:
             progress("finding the collapse point")
             if later:
-                colder, hotter = (self.at(math.exp(log_t) * 2**half).entropy_nats for half in (-0.5, 0.5))
+                colder, hotter = (
+                    self._at_log(log_t + half * math.log(2)).entropy_nats for half in (-0.5, 0.5)
+                )
                 return colder - hotter
             scaled = temperature(live, math.exp(log_t), Context())
             weights = scaled.weights[: count_at_least(scaled.weights, 1e-200)]
@@ -126,11 +137,11 @@ class Sweep:
         from scipy.optimize import brentq
 
         def gap(log_t: float) -> float:
-            return measure(self.at(math.exp(log_t))) - target
+            return measure(self._at_log(log_t)) - target
 
         if not math.isfinite(target):
             raise LogitlabError(f"the {name} must be a finite number, not {target}")
-        ends = {value: measure(self.at(value)) for value in (0.0, math.inf)}
+        ends = {value: measure(self.at(value)) for value in (0.0, self._hottest)}
         for value, reached in ends.items():
             if abs(reached - target) < 1e-12:
                 return value

@@ -47,7 +47,10 @@ def aligned(
     ascii_only: bool = False,
     room: int | None = None,
 ) -> list[str]:
-    """A heading line, then a line a row. To fit `room`, the gaps narrow and then token text is clipped."""
+    """A heading line, then a line a row.
+
+    To fit `room`, the gaps narrow, token text is clipped, and last of all whole columns go from the right.
+    """
     columns = [column for column in columns if column.heading]
     cells = [[column.heading, *(column.cell(row, ascii_only) for row in rows)] for column in columns]
     widths = [max(map(cell_len, each)) for each in cells]
@@ -67,6 +70,10 @@ def aligned(
         padded.append(
             [pad(cell, widths[at]) if column.is_left else cell.rjust(widths[at]) for cell in cells[at]]
         )
+    while (
+        room is not None and len(padded) > 1 and sum(widths[: len(padded)]) + gap * (len(padded) - 1) > room
+    ):
+        padded.pop()
     return [(" " * gap).join(line).rstrip() for line in zip(*padded, strict=True)]
 
 

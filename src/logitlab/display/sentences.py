@@ -68,11 +68,15 @@ def collapse_sentence(temperature: float) -> str:
 
 def sweep_sentence(rows: Sequence[SweepRow], label: str, token: TokenText) -> str:
     """The lowest value of a sweep against the highest."""
-    low, high = min(rows, key=lambda row: row.value), max(rows, key=lambda row: row.value)
+
+    def value(row: SweepRow) -> float:
+        return math.inf if label == "top-k" and not row.value else row.value  # off keeps every token
+
+    low, high = min(rows, key=value), max(rows, key=value)
 
     def outcome(row: SweepRow) -> str:
         top = quoted(token(row.top_index))
-        at = f"{label} = {row.value:g}, {top}"
+        at = f"{label} = {value(row):g}, {top}"
         if row.measured is None:
             return f"{at} has {percent(row.theory)}"
         return f"{at} took {percent(row.measured)} and {counted(row.distinct, 'token')} came up"

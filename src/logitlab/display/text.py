@@ -59,6 +59,11 @@ def visible(token: str, ascii_only: bool = False) -> str:
     return mark * before + printable(core, ascii_only) + mark * (len(token) - before - len(core))
 
 
+def spelled(token: str, piece: bytes | None) -> str:
+    """Parts of characters all decode to the same mark, so they show as their bytes."""
+    return piece.decode(errors="backslashreplace") if piece and "\ufffd" in token else token
+
+
 def editable(text: str) -> str:
     """Text for an input line, in the form that `typed` reads back."""
     return printable(text.replace("\\", "\\\\")).replace(SPACE, _escape(SPACE))

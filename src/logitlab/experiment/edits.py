@@ -103,7 +103,7 @@ def nudge_setting(experiment: Experiment, name: str, steps: int) -> Experiment:
 def bias_step(tokens: Sequence[str], pairs: Sequence[str]) -> Step:
     """From pairs written as TOKEN=AMOUNT."""
     amounts = []
-    for pair in pairs:
+    for pair in (pair for pair in pairs if pair != "off"):
         name, equals, amount = pair.rpartition("=")
         if not equals:
             raise LogitlabError(f"the bias {pair!r} has no amount", hint="Write it as TOKEN=AMOUNT")

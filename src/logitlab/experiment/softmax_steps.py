@@ -12,6 +12,11 @@ from logitlab.experiment.analysis import Analysis
 PLAIN_EXP = 12  # beyond e to this power the top logit is subtracted first, as real code always does
 
 
+def step_phrases(analysis: Analysis, index: int) -> list[str]:
+    (label, logit), *steps = softmax_steps(analysis, index)
+    return [f"{label} {logit}", *(f"{does} = {value}" for does, value in steps)]
+
+
 def softmax_steps(analysis: Analysis, index: int) -> list[tuple[str, str]]:
     """(what is done, the value after it)."""
     theory, one = analysis.theory, np.array([index])

@@ -34,14 +34,28 @@ class UndoStack:
         if not self._done:
             return None
         self._held = None
-        self._undone.append(change := self._done.pop())
-        return _restored(change.before, change.after, current), change.label
+        change = self._done.pop()
+        before, after = _caught_up(change.before, change.after, current)
+        self._undone.append(Change(change.label, before, after))
+        return _restored(before, after, current), change.label
 
     def redo(self, current: Experiment) -> tuple[Experiment, str] | None:
         if not self._undone:
             return None
-        self._done.append(change := self._undone.pop())
-        return _restored(change.after, change.before, current), change.label
+        change = self._undone.pop()
+        after, before = _caught_up(change.after, change.before, current)
+        self._done.append(Change(change.label, before, after))
+        return _restored(after, before, current), change.label
+
+
+def _caught_up(target: Experiment, other: Experiment, current: Experiment) -> tuple[Experiment, Experiment]:
+    """A server's draws arrive between steps. They cost money, so no undo or redo may drop them."""
+
+    def updated(stored: Experiment) -> Experiment:
+        return replace(stored, outside=current.outside, audit=current.audit)
+
+    untouched = target.source is other.source and target.outside is other.outside
+    return updated(target) if untouched else target, updated(other)
 
 
 def _restored(target: Experiment, other: Experiment, current: Experiment) -> Experiment:

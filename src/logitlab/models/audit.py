@@ -58,6 +58,13 @@ def run_audit(
     if ledger.last_error and ledger.strikes >= STRIKES and not ledger.answers:
         raise ledger.last_error
     audit = judge(ledger.evidence(), plan.settings)
+    if ledger.strikes >= STRIKES and audit.verdict == "consistent":  # a dead server must not pass a gate
+        audit = replace(
+            audit,
+            verdict="inconclusive",
+            explanation="the server stopped answering, though the draws until then were as asked",
+            remedy="Mend the cause of the failures, then audit again",
+        )
     return replace(
         audit,
         notes=(*ledger.notes(), *audit.notes),

@@ -29,7 +29,7 @@ def start_text(model: Model, prompt: str, progress: Progress = silent) -> Source
 
 def describe(model: Model) -> str:
     """A source's `reading` for a text that this model wrote or read."""
-    return "a toy model: a made-up table of next words" if isinstance(model, toy.ToyModel) else "live model"
+    return "a toy model: a made-up table of next words" if isinstance(model, toy.ToyModel) else "from a model"
 
 
 def take(model: Model, source: Source, at: int, index: int, progress: Progress = silent) -> Source:

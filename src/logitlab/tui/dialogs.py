@@ -18,6 +18,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
 
 from logitlab.display.text import clip, pad, printable
 from logitlab.tui.lab import Lab
@@ -135,6 +136,8 @@ class MenuDialog(Dialog):
             max((cell_len(printable(each.label)) for each in self.choices), default=0), WIDTH - 8
         )
         self.list.set_options(self._option(at, at == start) for at in range(len(self.choices)))
+        if not self.choices:
+            self.list.add_option(Option("  Nothing matches", disabled=True))
         self.list.highlighted = start if self.choices else None
 
     def _option(self, at: int, is_cursor: bool) -> Content:

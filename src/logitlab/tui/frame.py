@@ -7,9 +7,11 @@ from functools import cached_property
 from importlib import import_module
 from typing import TypeVar
 
+from rich.cells import cell_len
+
 from logitlab.core.draws import Tally
 from logitlab.core.progress import Progress
-from logitlab.display.text import clip, visible
+from logitlab.display.text import clip, spelled, visible
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment, Screen
 from logitlab.tui import plot
@@ -88,13 +90,26 @@ class Frame:
         return filled([[(f"working{WAITING}", "muted")]], height)
 
     def token(self, index: int, width: int = 24) -> str:
-        return clip(visible(self.analysis.table.token(index), self.ascii_only), width)
+        table = self.analysis.table
+        pieces = table.position.pieces or ()
+        text = spelled(table.token(index), pieces[index] if index < len(pieces) else None)
+        return clip(visible(text, self.ascii_only), width)
 
     def tokens(self, indices: Sequence[int], width: int) -> list[str]:
-        """Labels that can be told apart: where texts look the same, the index follows."""
+        """Labels that can be told apart: if they look the same, by their ends or else by their indices."""
+
+        def with_end(index: int) -> str:
+            whole = self.token(index, 999)
+            end = whole[-((width - 1) // 2) :] if cell_len(whole) == len(whole) else ""
+            return whole if cell_len(whole) <= width else clip(whole, width - len(end)) + end
+
+        def with_index(index: int) -> str:
+            return self.token(index, width - len(f" #{index}")) + f" #{index}"
+
         labels = [self.token(index, width) for index in indices]
-        times = Counter(labels)
-        return [
-            self.token(index, width - len(f" #{index}")) + f" #{index}" if times[label] > 1 else label
-            for index, label in zip(indices, labels, strict=True)
-        ]
+        for relabel in (with_end, with_index):
+            times = Counter(labels)
+            labels = [
+                relabel(i) if times[label] > 1 else label for i, label in zip(indices, labels, strict=True)
+            ]
+        return labels

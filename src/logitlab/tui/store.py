@@ -45,6 +45,11 @@ class Store:
         self._undo.record(Change(label, self.experiment, experiment), held, time.monotonic())
         self.look(experiment)
 
+    def start_over(self, experiment: Experiment) -> None:
+        """A change that undo cannot reach back past."""
+        self._undo = UndoStack()
+        self.look(experiment)
+
     def undo(self) -> None:
         self._restore(self._undo.undo(self.experiment), "Undid", "undo")
 

@@ -11,7 +11,7 @@ from logitlab.display.report import Column, Report
 from logitlab.display.sentences import MARKS, fit_sentence, infinite_cause, information, quoted
 from logitlab.experiment.analysis import Analysis, statistics
 from logitlab.experiment.reports.heading import draws_label, heading
-from logitlab.experiment.softmax_steps import softmax_steps
+from logitlab.experiment.softmax_steps import step_phrases
 
 
 def show_report(analysis: Analysis, top: int | None = None, target: int | None = None) -> Report:
@@ -113,7 +113,7 @@ def _target_lines(analysis: Analysis, target: int) -> list[str]:
     figures = _target(analysis, target)
     nats, in_bits = (information(figures["loss_nats"], unit, 6) for unit in ("nats", "bits"))
     loss = "infinite" if figures["loss_nats"] == math.inf else f"{nats} nats ({in_bits} bits)"
-    steps = ", ".join(f"{label} {value}" for label, value in softmax_steps(analysis, target))
+    steps = ", ".join(step_phrases(analysis, target))
     return [
         f"Target {quoted(analysis.table.token(target))}: loss {loss};"
         f" never drawn with chance {percent(figures['never_drawn'])}.",

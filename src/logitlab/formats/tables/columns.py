@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from logitlab.core.candidates import Floats
 from logitlab.formats.job import Job
-from logitlab.formats.listing import Found, Listing, brief
+from logitlab.formats.listing import Found, Listing, Scale, brief
 from logitlab.formats.literals import unquote
 from logitlab.formats.names import SCALES, Role, role_of
 from logitlab.formats.numerals import NotANumber, is_number, to_number, to_numbers
@@ -37,6 +38,10 @@ def read_table(table: Table, job: Job) -> Found:
     if tuple(name.lower() for name in names[: len(OWN_HEADER)]) == OWN_HEADER:
         return _own_table(table, job)
     roles = list(map(role_of, names))
+    if _is_sideways(table, roles, job):
+        rows = [[name, *cells] for name, cells in zip(names, table.columns, strict=True)]
+        header, columns = [str(rows[0][0] or "token"), *rows[0][1:]], list(zip(*rows[1:], strict=True))
+        return read_table(Table(table.kind, header, [*columns], None, table.notes, table.exact), job)
     filled = [at for at, cells in enumerate(table.columns) if any(cell not in ("", None) for cell in cells)]
     numeric = [at for at in filled if _mostly_numbers(table.columns[at])]
     if numeric == filled and len(numeric) == 2:
@@ -70,7 +75,31 @@ def read_table(table: Table, job: Job) -> Found:
     if ids is None:
         labels = [at for at in numeric if at != value and roles[at] in (None, "rank")]
         tokens += [at for at in labels if _are_integers(table.columns[at])]
-    return _columns_as_positions(table, roles, tokens[0] if tokens else None, value, ids, job)
+    found = _columns_as_positions(table, roles, tokens[0] if tokens else None, value, ids, job)
+    if found.scale == "logits" and len(found.listings) == 1:
+        found.top_only = _falls_short(table, roles)
+    return found
+
+
+def _falls_short(table: Table, roles: list[Role | None]) -> bool:
+    """Logits look whole, but probabilities beside them show when they are only the top few."""
+    totals = []
+    for cells, role in zip(table.columns, roles, strict=True):
+        if role in ("probs", "percent"):
+            with suppress(NotANumber):
+                numbers, percent = to_numbers(cells, False)
+                as_percent = percent or role == "percent" or numbers.max() > 1
+                totals.append(numbers.sum() / (100 if as_percent else 1))
+    return bool(totals) and 0 < max(totals) < 0.95  # rounding can lose a few points
+
+
+def _is_sideways(table: Table, roles: list[Role | None], job: Job) -> bool:
+    """Whether the names run down the first column: `token` over `logit`, with a column for each token."""
+    if table.header is None or len(roles) < 3 or not (roles[0] == "token" or not table.header[0]):
+        return False
+    labels = [role_of(str(cell)) for cell in table.columns[0][:10]]
+    named = sum(role is not None for role in roles[1:])
+    return all(labels) and bool(set(labels) & set(job.roles)) and 2 * named < len(roles) - 1
 
 
 def _mostly_numbers(cells: Sequence[Any]) -> bool:
@@ -128,7 +157,7 @@ def _unnamed_value(table: Table, numeric: list[int], roles: list[Role | None], j
         raise job.error(f"no column holds a {wanted}", f"Name the column of numbers {wanted}{hint}")
     value = next((at for at in free if not _are_integers(table.columns[at])), free[-1])
     if len(free) > 1:
-        which = brief(table.header[value]) if table.header else value + 1
+        which = brief(table.header[value]) if table.header else sum(map(any, table.columns[:value])) + 1
         wanted = "count" if job.counting else "logit"
         table.notes.append(
             f"Column {which} was read as the values; a header such as token,{wanted} changes that."
@@ -255,5 +284,6 @@ def _own_table(table: Table, job: Job) -> Found:
     listing = Listing(numbers[order], tuple(tokens[row] for row in order))
     listing.ids = sorted(indices) if partial or job.counting else None
     listing.lines = table.lines and [table.lines[row] for row in order]
+    scale: Scale | None = "logits" if numbers.max() > 0 else None  # a reply's export holds logprobs
     notes = ["The table lists only some of the tokens; --all exports every one."] * partial
-    return Found("logitlab table", [listing], "logits", table.notes + notes, top_only=partial)
+    return Found("logitlab table", [listing], scale, table.notes + notes, top_only=partial)

@@ -22,7 +22,7 @@ _RULE = re.compile(r"[-=:+|\s\u2500-\u257f]*")
 _BARS = re.compile(r"(?<!\\)[|│┃║]")
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _SIGN = re.compile(r"(.*)(?::|：|=>|->|→|=)([^:=>]*)")
-_LABELLED = re.compile(rf"([A-Za-z][A-Za-z_ ]{{0,30}}?)(?: \d+)? ?[:=] *({_QUOTED}|[^\s,|;]+)")
+_LABELLED = re.compile(rf"([A-Za-z][A-Za-z_ ]{{0,30}}?)(?: \d+)? ?[:=] *({_QUOTED}|\|[^|]*\|$|[^\s,|;]+)")
 
 
 @dataclass(frozen=True)
@@ -139,15 +139,16 @@ def _spaces(text: str) -> Iterator[Row]:
 
 
 def _labelled(text: str) -> Iterator[Row]:
-    """Lines that a loop printed, such as `token=' the' logprob=-0.5`."""
+    """Lines that a loop printed, such as `token=' the' logprob=-0.5` or `Logit: 2.1 Token: | the|`."""
     header: list[str] = []
     for number, line in _lines(text):
         pairs = _LABELLED.findall(line) if len(line) < 1000 else []
         labels = [label for label, _ in pairs]
+        values = [value[1:-1] if value[0] == "|" else unquote(value) for _, value in pairs]
         if not header and len(pairs) > 1 and any(role_of(label) in VALUE_ROLES for label in labels):
             header = labels
             yield number, header
-        yield number, [unquote(value) for _, value in pairs] if header and labels == header else [line]
+        yield number, values if header and labels == header else [line]
 
 
 def _whole_lines(text: str) -> Iterator[Row]:

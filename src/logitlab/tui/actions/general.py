@@ -18,6 +18,7 @@ TWO_COLUMNS = 90
 READING = (
     "Theory is each token's probability after the samplers. Measured is its share of the draws, and delta "
     f"the gap between them in percentage points. Noise is how far chance alone moves it. {MARKS}. "
+    "A token needs five expected draws to get one. "
     "Paste logits, a table or an API reply at any time to open it."
 )
 
@@ -44,7 +45,8 @@ def show_notes(lab: Lab) -> None:
         f"{source.name}: {source.reading or 'logits'}",
         f"Samplers: {chain_label(analysis.settings, analysis.theory)}",
     ]
-    notes = dict.fromkeys([*pressing_notes(lab.store), *lab.notes])
+    audit = lab.experiment.audit
+    notes = dict.fromkeys([*pressing_notes(lab.store), *(audit.notes if audit else ()), *lab.notes])
 
     def lines(width: int) -> list[Line]:
         listed = [*((fact, "text") for fact in facts), *((note, "warning") for note in notes)]
@@ -90,7 +92,7 @@ def show_scene(lab: Lab, by: int) -> None:
     scene, store = lab.scenes[lab.scene], lab.store
     cancel(lab)
     if by:
-        store.edit(scene.experiment, "scene")
+        store.start_over(scene.experiment)
     store.focus = (
         "samplers" if scene.sampler else "tokens" if scene.experiment.screen.view == "draws" else "view"
     )

@@ -130,7 +130,7 @@ def delete(lab: Lab) -> None:
 
 def toggle_bypass(lab: Lab) -> None:
     step = _step(lab)
-    flipped = replace(step, bypassed=not step.bypassed, is_default=False)
+    flipped = replace(step, bypassed=not step.bypassed)
     _apply(lab, lab.experiment.settings.with_step(flipped), f"bypass {step.sampler.label}")
 
 

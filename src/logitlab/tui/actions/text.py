@@ -137,7 +137,9 @@ def _author(lab: Lab) -> Model:
             return model
     keys = lab.keys
     raise LogitlabError(
-        "no model is loaded that can continue these logits",
+        f"these logits are not from a text of {lab.model.name}"
+        if lab.model
+        else "no model is loaded that can continue these logits",
         hint=f"{keys.label('prompt')} types a prompt; {keys.label('model')} chooses a model",
     )
 

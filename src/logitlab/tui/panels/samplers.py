@@ -77,7 +77,7 @@ def _row(frame: Frame, step: Step, stage: Stage | None, kept: int, width: int, i
     on = settings.runs(step) and (not step.is_off or step.name in TEMPERATURES)
     role = "text" if on else "muted"
     star = "*" if step.is_default and settings.engine is not NO_ENGINE else "+" if step.options else " "
-    label = f"{'▸' if is_cursor else ' '}{step.sampler.label:<11}{value_label(step):>5}{star} "
+    label = f"{'▸' if is_cursor else ' '}{step.sampler.label:<11} {value_label(step):>4}{star} "
     room = width - len(label) - KEPT_WIDTH
     cells = slider_width(step, width) - (len(label) - SLIDER_START)
     named = temperature_name(step.value) if step.name == "temperature" else ""

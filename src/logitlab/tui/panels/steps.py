@@ -1,15 +1,15 @@
 """The selected token's way from logit to probability."""
 
 from logitlab.display.sentences import information
-from logitlab.experiment.softmax_steps import softmax_steps
+from logitlab.experiment.softmax_steps import softmax_steps, step_phrases
 from logitlab.tui.frame import Frame
 from logitlab.tui.lines import Line, boxed, flow
 
 
 def steps_in_a_row(frame: Frame, width: int) -> list[Line]:
     index = frame.analysis.selected
-    (label, logit), *steps = softmax_steps(frame.analysis, index)
-    parts = [f"{frame.token(index, 12)}: {label} {logit}", *(f"{does} = {value}" for does, value in steps)]
+    first, *rest = step_phrases(frame.analysis, index)
+    parts = [f"{frame.token(index, 12)}: {first}", *rest]
     return flow([*((f"{part}, ", "muted") for part in parts[:-1]), (parts[-1], "muted")], width)
 
 

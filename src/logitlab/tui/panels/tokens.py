@@ -148,6 +148,7 @@ def tokens_panel(frame: Frame, width: int, height: int) -> list[Line]:
         lines += [[]] * (height - 2 - len(lines) - len(steps)) + steps
     row = int(analysis.order.places[analysis.selected]) + 1
     corner = f"{row:,} of {len(analysis.table):,}" if len(analysis.table) > height - 3 else ""
+    corner = f"{'log scale' * frame.screen.log_scale}  {corner}".strip()
     title = context_title(frame, max(width - 24 - len(corner), 8))
     foot = MARKS if width > len(MARKS) + 5 else MARKS.replace("the 95% noise", "the 95%")
     return boxed(lines, width, height, title, frame.store.focus == "tokens", corner, foot)

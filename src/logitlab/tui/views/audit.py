@@ -37,7 +37,11 @@ def _findings(frame: Frame, width: int) -> list[Line]:
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
-    lines = _findings(frame, width)
+    lines, audit = _findings(frame, width), frame.experiment.audit
+    for note in audit.notes if audit else ():
+        if len(longer := lines + wrap(note, width, "muted")) > height - TABLE_ROWS:
+            break
+        lines = longer
     if frame.experiment.outside_here and not frame.table_shown:
         if len(lines) > height - TABLE_ROWS:
             lines = [*lines[: height - TABLE_ROWS - 1], [(f"{frame.key('zoom')} shows the rest", "muted")]]

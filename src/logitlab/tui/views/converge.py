@@ -6,7 +6,7 @@ import numpy as np
 
 from logitlab.core.converge import SEEDS, error_curve, shares_over_seeds
 from logitlab.core.fit import noise_band
-from logitlab.display.numbers import percent, points
+from logitlab.display.numbers import counted, percent, points
 from logitlab.tui.axes import linear_axis, log_axis, share_label
 from logitlab.tui.frame import Frame
 from logitlab.tui.lines import Line, beside, wrap
@@ -30,10 +30,12 @@ def _errors(frame: Frame, width: int, height: int) -> list[Line]:
         return wrap(
             "One token has all the mass, so measured equals theory from the first draw.", width, "muted"
         )
-    now = next(point for point in curve if point.draws == max(draws, 1))
-    caption = wrap(
-        f"Error {percent(now.error)} at {now.draws:,} draws, {percent(now.expected)} expected.", width
-    )
+    now = [point for point in curve if point.draws == draws]
+    told = "Errors of the draws to come."
+    for each in now:
+        error = percent(each.error) if each.error < 1 else f"{each.error:.0%}"  # a distance can pass 1
+        told = f"Error {error} at {counted(draws, 'draw')}, {percent(each.expected)} expected."
+    caption = wrap(told, width)
     if height > 14:
         caption += wrap(
             "Error is the distance from measured to theory; 100 times the draws cut it tenfold.",
@@ -46,7 +48,7 @@ def _errors(frame: Frame, width: int, height: int) -> list[Line]:
     series = [
         Series(((1, curve[0].expected), (curve[-1].draws, curve[-1].expected)), "theory", joined=True),
         Series(tuple((point.draws, point.error) for point in curve), "measured", "●"),
-        Series(((now.draws, now.error),), "accent bold", "◆"),
+        Series(tuple((point.draws, point.error) for point in now), "accent bold", "◆"),
     ]
     legend = [("● error by draws  ", "measured"), ("━ 1/sqrt(n)  ", "theory"), ("◆ now", "accent bold")]
     return [legend, *frame.chart(width, rows, log_axis(1, curve[-1].draws, width // 7), y, series), *caption]

@@ -114,12 +114,15 @@ def curve_strips(frame: Frame, width: int, curves: Curves) -> list[Line]:
     marks.insert(0, (x.place(_here(frame, curves.over)), "◆ you are here", "accent bold"))
     placed: list[tuple[int, str, str]] = []
     for place, label, role in marks:
-        start = round(place * (cells - 1))
-        if start + len(label) > cells:
-            label = f"{label[2:]} {label[0]}" if role != "muted" else label
-            start -= len(label) - 1
-        if all(start > other + len(text) or start + len(label) < other for other, text, _ in placed):
-            placed.append((start, label, role))
+        at_cell = round(place * (cells - 1))
+        # A label that points at its place can also hang to the left of it.
+        flipped = label if role == "muted" else f"{label[2:]} {label[0]}"
+        ways = [(at_cell, label), (at_cell - len(label) + 1, flipped)]
+        for start, text in ways if role != "muted" or at_cell + len(label) > cells else ways[:1]:
+            clear = all(start > other + len(taken) or start + len(text) < other for other, taken, _ in placed)
+            if clear and 0 <= start <= cells - len(text):
+                placed.append((start, text, role))
+                break
     ruler: Line = [(axis_label(curves.over), "muted")]
     for start, label, role in sorted(placed):
         ruler = [*fit(ruler, 11 + start), (label, role)]

@@ -9,7 +9,7 @@ from logitlab.display.report import aligned
 from logitlab.display.sentences import infinite_cause, information
 from logitlab.experiment.reports.info import identity, term_columns, term_rows
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, fit, line_width, selected, window, wrap
+from logitlab.tui.lines import Line, fit, flow, line_width, selected, window, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.panels.steps import steps_in_a_row
 from logitlab.tui.views.histogram import histogram, pairs_that_fit
@@ -47,11 +47,8 @@ def _totals(frame: Frame, sides: Sides, width: int) -> list[Line]:
         about = (f"{letters[0]} {name:<8} perplexity {size:<{7},.{2 if size < 1000 else 0}f}", role)
         formula, numbers = identity(way, letters, unit)
         equation = [(f"{formula}: ", "muted"), (numbers.replace("infinite", "inf"), "text bold")]
-        lines += (
-            [[about, *equation]]
-            if line_width([about, *equation]) <= width
-            else [[about], [("  ", role), *equation]]
-        )
+        fits = line_width([about, *equation]) <= width
+        lines += [[about, *equation]] if fits else [[about], *flow(equation, width)]
     token = frame.analysis.table.token
     for cause in (
         infinite_cause(found.forward, "P", "Q", token),

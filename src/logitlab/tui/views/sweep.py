@@ -1,5 +1,7 @@
 """A row for each value of one sampler, and curves through them."""
 
+from dataclasses import replace
+
 from logitlab.core.catalog import SAMPLERS
 from logitlab.display.report import aligned
 from logitlab.display.sentences import collapse_sentence
@@ -12,6 +14,7 @@ from logitlab.tui.views.view import View
 
 CHART_ROWS = 8
 STRIP_ROWS = 3
+SHORT_HEADINGS = {"most drawn": "top", "measured": "share", "distinct": "seen", "expected": "expect"}
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
@@ -25,7 +28,11 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     collapse = collapse_point(frame) if screen.sweep_over == "temperature" else None
     closing = wrap(report.summary[0], width)
     closing += wrap(collapse_sentence(collapse), width, "muted") if collapse else []
-    heading, *table = aligned(report.columns, report.rows, frame.ascii_only, width)
+    short = SHORT_HEADINGS if width < (60 if screen.sweep_over == "temperature" else 70) else {}
+    columns = [
+        replace(column, heading=short.get(column.heading, column.heading)) for column in report.columns
+    ]
+    heading, *table = aligned(columns, report.rows, frame.ascii_only, width)
     room = height - 1 - len(closing)
     if len(table) > room:
         table = [

@@ -7,7 +7,7 @@ from itertools import takewhile
 from logitlab.core.information import bits
 from logitlab.core.sequence import Score, TokenScore, Total, text_pieces
 from logitlab.display.numbers import MISSING, fixed, log_probability, percent
-from logitlab.display.text import pad, printable, visible
+from logitlab.display.text import pad, printable, spelled, visible
 from logitlab.experiment.text_score import score_text
 from logitlab.tui.axes import share_axis
 from logitlab.tui.bars import bar
@@ -54,16 +54,24 @@ def _cells(logprob: float | None, running: float, cut: bool = False) -> str:
     return f"{share:>7}{fixed(round(bits(0.0 - logprob), 1), 1):>5}{log_probability(running):>9}"
 
 
+def _now(frame: Frame) -> str:
+    """Samplers can only be run over a reply's own list, so their figures are shares of that."""
+    experiment = frame.experiment
+    changed = experiment.settings.active or any(experiment.edits.values())
+    return "in list" if changed and frame.analysis.table.position.is_slice else "now"
+
+
 def _chain_rule(frame: Frame, tokens: list[TokenScore], width: int, height: int) -> list[Line]:
     at, label = frame.experiment.position, min(width - 44, 20)
     cursor = next((row for row, token in enumerate(tokens) if token.position == at), len(tokens))
     start = max(min(cursor - (height - 1) // 2, len(tokens) - height + 1), 0)
-    heading = f"{pad('token', label)}{'raw':>7} bits  product{'now':>8} bits  product"
+    heading = f"{pad('token', label)}{'raw':>7} bits  product{_now(frame):>8} bits  product"
     lines: list[Line] = [[(f" {heading}", "muted")]]
     for token in tokens[start : start + height - 1]:
         raw = _cells(token.raw_logprob, token.raw_running)
         figures = f"{raw} {_cells(token.logprob, token.running, bool(token.cut_by))}"
-        name = pad(visible(token.token, frame.ascii_only), label)
+        chosen = frame.experiment.source.positions[token.position].chosen
+        name = pad(visible(spelled(token.token, chosen.piece if chosen else None), frame.ascii_only), label)
         line = [
             ("▸" if token.position == at else " ", "text"),
             (name, _tint(token).split()[0]),
@@ -97,7 +105,7 @@ def _candidates(frame: Frame, height: int) -> list[Line]:
     return lines
 
 
-def _totals(tokens: list[TokenScore], width: int) -> list[Line]:
+def _totals(frame: Frame, tokens: list[TokenScore], width: int) -> list[Line]:
     raw, now = Total.of(each.raw_logprob for each in tokens), Total.of(each.logprob for each in tokens)
     key = [
         (" <1", TINTS[0][1]),
@@ -108,8 +116,8 @@ def _totals(tokens: list[TokenScore], width: int) -> list[Line]:
         (" bits", "muted"),
     ]
     part = f" ({now.known} of {len(tokens)} known)" if now.known < len(tokens) else ""
-    text = f"Perplexity: raw {fixed(raw.perplexity)}, now {fixed(now.perplexity)}{part}" if tokens else ""
-    return [spread([(text, "text bold")], [("tint:", "muted"), *key], width)]
+    text = f"Perplexity: raw {fixed(raw.perplexity)}, {_now(frame)} {fixed(now.perplexity)}{part}"
+    return [spread([(text if tokens else "", "text bold")], [("tint:", "muted"), *key], width)]
 
 
 def _invitation(frame: Frame, width: int) -> list[Line]:
@@ -128,7 +136,8 @@ def _invitation(frame: Frame, width: int) -> list[Line]:
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     experiment = frame.experiment
     source, start = experiment.source, experiment.source.text_start(experiment.position)
-    if not (source.positions[start].prompt or source.positions[start].chosen):
+    first = source.positions[start]
+    if not (first.prompt or first.prompt_ids or first.chosen):
         lines = _invitation(frame, width)
     else:
         key = source, experiment.settings, tuple(experiment.edits.items())
@@ -171,7 +180,7 @@ def _scored(frame: Frame, found: Score | None, start: int, width: int, height: i
     table = _chain_rule(frame, tokens, rule_width, rows) if found else frame.waiting(rows)
     if not frame.table_shown:
         table = beside(filled(table, rows), rule_width + 1, _candidates(frame, rows))
-    return [*text, *[[]] * (height > 14), *table, *_totals(tokens if found else [], width)]
+    return [*text, *[[]] * (height > 14), *table, *_totals(frame, tokens if found else [], width)]
 
 
 VIEW = View(
