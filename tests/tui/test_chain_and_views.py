@@ -143,7 +143,7 @@ async def test_a_bypassed_default_is_still_a_default():
         assert app.row("temperature 1.00*", "bypassed")
 
 
-@pytest.mark.parametrize("size", [(110, 24), (120, 30)])
+@pytest.mark.parametrize("size", [(110, 24), (110, 36), (120, 40)])
 @pytest.mark.parametrize("flags", ["--view sweep", "--view sweep --over top_p", "--view info -t 0.7"])
 async def test_a_narrow_view_cuts_no_number(flags, size):
     async with running("gpt2-flat", flags, size=size) as app:

@@ -199,7 +199,9 @@ class LogitLab(App[None], inherit_bindings=False):
     def changed(self) -> None:
         if "paint" in self._waits:
             return
-        if (wait := self._pace.wait(time.monotonic())) or self.lab.question or self._dialog:
+        # Behind a queue of keys or progress reports, one paint at its end serves them all.
+        wait = self._pace.wait(time.monotonic())
+        if wait or self.message_queue_size or self.lab.question or self._dialog:
             self._after("paint", wait, self._paint)
         else:
             self._paint()

@@ -6,6 +6,7 @@ from textual.geometry import Region
 
 SMALLEST = (72, 18)
 WIDE = 110  # from here the table and the view stand side by side
+VERY_WIDE = 150  # on a short screen, a view that is mostly text needs this much to share it
 TALL = 30  # rows of body from which the samplers and statistics fit under the table
 SAMPLERS_SHARE = 0.54
 TOUR_ROWS = 3
@@ -63,7 +64,7 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
     main, strip = body.split_horizontal(body.height - max(min(wanted, body.height - MAIN_ROWS), STRIP_ROWS))
     samplers, statistics = strip.split_vertical(left_width if wide else int(body.width * SAMPLERS_SHARE))
     places = {"samplers": samplers, "statistics": statistics}
-    if wide:
+    if wide and (draws or body.width >= VERY_WIDE):
         return places | dict(zip(("tokens", "view"), main.split_vertical(left_width), strict=True))
     table = min(needs.tokens + 3, max(main.height // 2, MAIN_ROWS))
     if not needs.zoom and main.height - table >= (CHART_ROWS - 4 if draws else CHART_ROWS):

@@ -28,9 +28,7 @@ def _findings(frame: Frame, width: int) -> list[Line]:
             line for text in rest for line in wrap(text, width)
         ]
     if outside and frame.experiment.source.name == AUDIT_SOURCE:
-        return wrap(
-            "The server's draws fill the bars as they come. The verdict follows the last one.", width, "muted"
-        )
+        return wrap("The server's draws fill the bars. The verdict follows the last one.", width, "muted")
     lines = [line for text in INVITATION for line in [*wrap(text, width), []]]
     start = f"Set the samplers that you want to ask for, then press {frame.key('type_value')} here."
     return lines + wrap(start, width, "accent bold")
