@@ -5,10 +5,11 @@ import signal
 import sys
 import termios
 
+import psutil
 import pytest
 
 from logitlab.experiment import recovery
-from tests.terminal import LOGITLAB, Terminal
+from tests.terminal import LOGITLAB, PATIENCE, Terminal
 
 LEAVE_SCREEN, SHOW_CURSOR = b"\x1b[?1049l", b"\x1b[?25h"
 
@@ -105,3 +106,16 @@ def test_a_signal_keeps_the_edits_and_restores_the_terminal(number):
         assert terminal.exit_code() == 128 + number
         assert_restored(terminal)
     assert recovery.newest_kept()
+
+
+def test_a_lost_terminal_ends_the_app_even_if_no_signal_reaches_it():
+    with Terminal("sh", "-c", f"trap : HUP; {LOGITLAB}; true") as terminal:
+        terminal.wait_for("grass")
+        terminal.send("L")
+        terminal.wait_for("3.10")
+        (app,) = psutil.Process(terminal.child.pid).children()
+        terminal.child.ptyproc.fileobj.close()
+        _, alive = psutil.wait_procs([app], PATIENCE)
+        for each in alive:
+            each.kill()
+    assert not alive and recovery.newest_kept()

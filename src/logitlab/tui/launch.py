@@ -1,8 +1,11 @@
 """Start the app on a real terminal, and leave that terminal and the user's work safe however it ends."""
 
+import ctypes
 import gc
 import os
+import select
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from logitlab.experiment.tour import Scene
 
 GRACE_SECONDS = 1.0
+M_ARENA_MAX = -8  # from malloc.h
 _USE_SHOW = "Use `logitlab show` to print the numbers instead"
 
 
@@ -51,8 +55,8 @@ def launch(app: LogitLab, owns_process: bool = False) -> int:
     """Returns the exit code."""
     check_terminal()
     if owns_process:
-        gc.freeze()  # or a collection walks every imported module, and a key waits 60 ms for it
-    with _on_the_terminal(), _ending_on_signals(app):
+        _tune_the_process()
+    with _on_the_terminal(), _ending_on_signals(app), _noticing_a_hang_up():
         try:
             app.run()
         finally:
@@ -62,6 +66,14 @@ def launch(app: LogitLab, owns_process: bool = False) -> int:
         # Python's own shutdown takes a second with torch loaded, and can abort if a thread is inside it.
         os._exit(app.return_code or 0)
     return app.return_code or 0
+
+
+def _tune_the_process() -> None:
+    gc.freeze()  # or a collection walks every imported module, and a key waits 60 ms for it
+    if sys.platform == "linux":
+        # glibc gives each thread a heap of its own, and with a large vocabulary they strand 60 MB.
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _keep_unsaved(app: LogitLab) -> None:
@@ -103,3 +115,26 @@ def _ending_on_signals(app: LogitLab) -> Iterator[None]:
                 number = getattr(signal, name)
                 stack.callback(signal.signal, number, signal.signal(number, end))
         yield
+
+
+@contextmanager
+def _noticing_a_hang_up() -> Iterator[None]:
+    """Only a session's leader gets SIGHUP. Under one that waits, such as make, the app would spin for ever."""
+    if not hasattr(select, "poll"):
+        yield
+        return
+    over, open_end = os.pipe()
+
+    def watch() -> None:
+        poll = select.poll()
+        for descriptor in (0, over):
+            poll.register(descriptor, select.POLLHUP)
+        if dict(poll.poll()).get(0, 0) & select.POLLHUP:
+            os.kill(os.getpid(), signal.SIGHUP)
+        os.close(over)
+
+    threading.Thread(target=watch, name="hang-up", daemon=True).start()
+    try:
+        yield
+    finally:
+        os.close(open_end)
