@@ -10,6 +10,7 @@ import pytest
 import logitlab
 from logitlab.examples import load_example
 from logitlab.experiment.analysis import Analysis
+from logitlab.experiment.edits import set_logit
 from logitlab.experiment.reports.compare import compare_report
 from logitlab.experiment.reports.show import show_report
 from logitlab.experiment.saved import read_experiment, save_experiment
@@ -98,3 +99,14 @@ def test_damage_gives_a_working_experiment_or_our_own_error():
         except logitlab.LogitlabError:
             refused += 1
     assert 500 < refused < 1500
+
+
+def test_every_version_of_many_edits_stays_as_it_was(tmp_path):
+    versions = [Experiment(load_example("gpt2-flat"))]
+    for step in range(100):
+        versions.append(set_logit(versions[-1], step % 70, step))
+    for count in (1, 33, 71, 100):
+        assert dict(versions[count].table.edits.logits) == {step % 70: step for step in range(count)}
+    save_experiment(versions[-1], tmp_path / "e.json")
+    reopened = read_experiment((tmp_path / "e.json").read_text(), "e.json")
+    assert reopened.table.logits().tolist() == versions[-1].table.logits().tolist()

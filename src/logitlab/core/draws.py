@@ -14,6 +14,7 @@ RNGS = ("numpy", "python")
 DRAWS = Range(0, 10**12, whole=True)
 MAX_PYTHON_DRAWS = 10**8  # that generator has no shortcut: every draw is made
 STREAM = 10**6  # draws made one by one; blocks of draws follow
+FEW = 10**4
 SHUFFLED = 2**17  # a block is halved until it is small enough to shuffle
 DEFAULT_DRAWS = 500
 DEFAULT_SEED = 42
@@ -93,7 +94,7 @@ def draw(theory: Distribution, draws: int, seed: int, rng: str = "numpy", last: 
         return draw_python(theory, draws, python_stream(seed), last)
     streamed = min(draws, STREAM)
     running = theory.live.running
-    in_order, rising = _uniforms(seed, streamed)
+    in_order, rising = (_few_uniforms if streamed <= FEW else _many_uniforms)(seed, streamed)
     if streamed < len(running):
         counts = np.bincount(_pick(running, rising), minlength=len(running))
     else:
@@ -129,11 +130,14 @@ def _pick(running: Floats, uniforms: Floats) -> Ints:
     return np.asarray(np.searchsorted(running, uniforms * running[-1], side="right"))
 
 
-@lru_cache(maxsize=1)
 def _uniforms(seed: int, count: int) -> tuple[Floats, Floats]:
     """Every setting reuses one seed's numbers, so counts glide as a setting turns."""
     uniforms = generator(seed).random(count)
     return uniforms, np.sort(uniforms)
+
+
+_few_uniforms = lru_cache(maxsize=16)(_uniforms)  # an error curve asks for a dozen at every key
+_many_uniforms = lru_cache(maxsize=1)(_uniforms)
 
 
 def _block(theory: Distribution, seed: int, start: int, wanted: int, last: int) -> tuple[Ints, Ints]:

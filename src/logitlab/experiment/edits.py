@@ -1,7 +1,8 @@
 """Pure edits. Each returns a new experiment, or raises and leaves the old one as it was."""
 
 import math
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 LOGIT = Range(-math.inf, HUGE)
 LOGIT_STEP = 0.1
+UNSHARED_EDITS = 32
 MAX_SWEEP_VALUES = 200
 BATCH = Range(1, DRAWS.high, whole=True)
 AUDIT_SOURCE = "audit"
@@ -40,8 +42,15 @@ def _edited(experiment: Experiment, selected: int, **changes: Any) -> Experiment
     return checked(replace(experiment, edits=edits).showing(selected=selected))
 
 
+def _with_entry(logits: Mapping[int, float], index: int, logit: float) -> Mapping[int, float]:
+    """Undo keeps every version, so all but the latest few entries are shared between them."""
+    if isinstance(logits, ChainMap) and len(logits.maps[0]) < UNSHARED_EDITS:
+        return ChainMap({**logits.maps[0], index: logit}, logits.maps[1])
+    return ChainMap({index: logit}, dict(logits))
+
+
 def set_logit(experiment: Experiment, index: int, value: object) -> Experiment:
-    logits = {**experiment.table.edits.logits, index: LOGIT.check(value, "a logit")}
+    logits = _with_entry(experiment.table.edits.logits, index, LOGIT.check(value, "a logit"))
     return _edited(experiment, index, logits=logits)
 
 

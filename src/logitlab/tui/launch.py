@@ -119,7 +119,7 @@ def _ending_on_signals(app: LogitLab) -> Iterator[None]:
 
 @contextmanager
 def _noticing_a_hang_up() -> Iterator[None]:
-    """Only a session's leader gets SIGHUP. Under one that waits, such as make, the app would spin for ever."""
+    """SIGHUP goes to the terminal's leader. If that is make, which waits, the app would spin for ever."""
     if not hasattr(select, "poll"):
         yield
         return
