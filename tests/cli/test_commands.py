@@ -237,6 +237,19 @@ def test_the_csv_is_safe_and_reads_back(cli, hostile, tmp_path):
     assert list(open_named(str(path), ReadOptions()).positions[0].tokens) == HOSTILE
 
 
+@pytest.mark.parametrize(("encoding", "word"), [("gbk", "茶"), ("cp1251", "чай"), ("shift_jis", "お茶")])
+def test_a_legacy_encoding_is_never_misread_in_silence(cli, tmp_path, encoding, word):
+    (path := tmp_path / "old.csv").write_text(f"token,logit\n{word},2\nb,1\n", encoding)
+    (counts := tmp_path / "counts.csv").write_text(f"token,count\n{word},7\nb,3\n", encoding)
+    guessed = cli("show", path, "--counts", counts, "--format csv").err
+    assert "old.csv is not UTF-8" in guessed
+    assert "counts.csv is not UTF-8" in guessed
+    assert "--encoding" in guessed
+    named = cli("show", path, "--counts", counts, "--format json --encoding", encoding)
+    assert [(row["token"], row["count"]) for row in named.json["tokens"]] == [(word, 7), ("b", 3)]
+    assert "UTF-8" not in named.err + named.out
+
+
 def test_the_table_is_short_but_the_maths_is_whole(cli):
     shown = cli("show gpt2-flat --ascii").out
     assert "50,237 other tokens" in shown

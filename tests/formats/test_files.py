@@ -49,17 +49,19 @@ def test_size_limit_holds_for_files_archives_and_endless_pipes(tmp_path, monkeyp
 @example("+/v8,1")
 @example("# coding: cp1252\né")
 def test_valid_utf8_is_never_misread(text):
-    assert decode(text.encode(), "f") == text
+    assert decode(text.encode(), "f") == (text, ())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("text", ["é,1", "token,logit\ncafé,1\n“€”,2\n"])
 def test_other_encodings(text, encoding):
-    assert decode(text.encode(encoding), "f") == text
+    decoded = decode(text.encode(encoding), "f")
+    assert decoded.text == text
+    assert bool(decoded.notes) == (encoding == "cp1252")
 
 
 def test_encoding_option():
-    assert decode("茶,1".encode("gbk"), "f", "gbk") == "茶,1"
+    assert decode("茶,1".encode("gbk"), "f", "gbk") == ("茶,1", ())
     for encoding, message in [
         ("ascii", "not ascii text"),
         ("klingon", "not a known"),

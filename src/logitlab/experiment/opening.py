@@ -35,16 +35,19 @@ def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> 
     data, shown = files.read_bytes(name, progress), _shown(name)
     if read.is_binary(data):
         return read.read_data(data, shown, options, progress)
-    return open_text(files.decode(data, shown, options.encoding), shown, options, progress)
+    text, notes = files.decode(data, shown, options.encoding)
+    return open_text(text, shown, options, progress, notes)
 
 
-def open_text(text: str, name: str, options: ReadOptions, progress: Progress = silent) -> Source | Experiment:
+def open_text(
+    text: str, name: str, options: ReadOptions, progress: Progress = silent, notes: tuple[str, ...] = ()
+) -> Source | Experiment:
     from logitlab.experiment.saved import read_experiment
     from logitlab.formats.read import read_text
 
-    return (
-        read_experiment(text, name) if SAVED_MARK.search(text) else read_text(text, name, options, progress)
-    )
+    if SAVED_MARK.search(text):
+        return read_experiment(text, name)
+    return read_text(text, name, options, progress, notes)
 
 
 def origin_of(name: str, options: ReadOptions) -> tuple[str, ...] | None:

@@ -11,7 +11,7 @@ def open_settings(path: str, engine: Engine | None = None) -> tuple[Settings, in
     from logitlab.formats.files import decode, read_bytes
     from logitlab.formats.settings_in import read_settings
 
-    found = read_settings(decode(read_bytes(path), basename(path)), basename(path))
+    found = read_settings(decode(read_bytes(path), basename(path)).text, basename(path))
     engine = engine or found.engine or NO_ENGINE
     settings = Settings(found.steps, engine) if found.ordered else Settings.of(found.steps, engine)
     return settings, found.seed, found.notes

@@ -15,7 +15,7 @@ VERSION = 1
 def read_toml(path: Path) -> dict[str, Any]:
     """Its keys, less the optional `version`."""
     try:
-        data = tomllib.loads(decode(read_bytes(str(path)), path.name))
+        data = tomllib.loads(decode(read_bytes(str(path)), path.name).text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise LogitlabError(f"this is not valid TOML: {error}", where=path.name) from None
     if (version := data.pop("version", VERSION)) != VERSION:

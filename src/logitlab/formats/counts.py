@@ -21,12 +21,13 @@ def read_counts(
 ) -> tuple[Ints, tuple[str, ...]]:
     """Counts in the order of `tokens`, and notes on whatever did not match one to one."""
     job = Job(name, counting=True)
-    found = find_arrays(data, job) if is_binary(data) else find(decode(data, name, encoding), job)
+    decoded = None if is_binary(data) else decode(data, name, encoding)
+    found = find(decoded.text, job) if decoded else find_arrays(data, job)
     if found is None or len(found.listings) > 1:
         raise job.error("it holds several positions", "Give the counts of one, as a token,count table")
     if found.scale == "percent":
         raise job.error("it holds percentages", "Give how many times each token was drawn")
-    listing, notes = found.listings[0], list(found.notes)
+    listing, notes = found.listings[0], [*found.notes, *(decoded.notes if decoded else ())]
     drawn = _whole_numbers(listing, job)
     indices = _by_index(listing, tokens, notes, job)
     if indices is None:

@@ -9,7 +9,7 @@ import sys
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
@@ -61,11 +61,16 @@ def _drain(stream: IO[bytes] | gzip.GzipFile, name: str, size: int, progress: Pr
     return held.getvalue()
 
 
-def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+class Decoded(NamedTuple):
+    text: str
+    notes: tuple[str, ...] = ()
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
     """Text from UTF-8, UTF-16 or UTF-32 with a byte order mark, or Windows-1252."""
     if encoding:
         try:
-            return data.decode(encoding).removeprefix("\ufeff")
+            return Decoded(data.decode(encoding).removeprefix("\ufeff"))
         except LookupError:
             raise LogitlabError(
                 f"{encoding!r} is not a known text encoding", hint="Try utf-8, utf-16, cp1252 or gbk"
@@ -92,7 +97,9 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
             where=name,
             hint="Name one with --encoding, or save it as UTF-8 text or .npy",
         )
-    return str(match)
+    # Almost any bytes are valid Windows-1252, so that reading is never certain.
+    note = f"{name} is not UTF-8 and was read as Windows-1252; if tokens look wrong, give --encoding."
+    return Decoded(str(match), (note,) if match.encoding == "cp1252" else ())
 
 
 def write_atomic(path: Path, data: bytes) -> None:

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from logitlab.core.progress import Progress, silent
 from logitlab.core.source import Source
@@ -24,16 +25,25 @@ def read_data(data: bytes, name: str, options: ReadOptions = DEFAULTS, progress:
 
         return read_arrays(data, name, options, progress)
     limits.check_size(len(data), limits.MAX_TEXT, name)
-    return read_text(decode(data, name, options.encoding), name, options, progress)
+    text, notes = decode(data, name, options.encoding)
+    return read_text(text, name, options, progress, notes)
 
 
-def read_text(text: str, name: str, options: ReadOptions = DEFAULTS, progress: Progress = silent) -> Source:
+def read_text(
+    text: str,
+    name: str,
+    options: ReadOptions = DEFAULTS,
+    progress: Progress = silent,
+    notes: tuple[str, ...] = (),
+) -> Source:
+    """`notes` are those from decoding the text."""
     from logitlab.formats.job import Job
     from logitlab.formats.recognise import find
     from logitlab.formats.values import interpret
 
     with _no_cycle_search():
-        return interpret(find(text, Job(name, options, progress)), name, options, progress)
+        source = interpret(find(text, Job(name, options, progress)), name, options, progress)
+    return replace(source, notes=(*source.notes, *notes))
 
 
 @contextmanager

@@ -19,7 +19,7 @@ _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 def read_vocab(path: str, encoding: str | None = None) -> tuple[str, ...]:
     """An id that the file leaves out is named by its number."""
-    documents = parse_json(decode(read_bytes(path), path, encoding), path)
+    documents = parse_json(decode(read_bytes(path), path, encoding).text, path)
     try:
         (body,) = documents
         spelled, added = _entries(body)
