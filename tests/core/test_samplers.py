@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from logitlab import LogitlabError, probabilities
@@ -83,7 +83,11 @@ def test_a_written_chain_reads_back(given_steps):
     assert parse_chain(chain_text(steps)) == steps
 
 
-@given(st.lists(st.one_of(LOGIT, st.sampled_from([0.0, -0.0, -math.inf, 1 + 2e-16, 1 + 5e-16])), min_size=1))
+ALIKE_AS_FLOAT32 = [0.0, -0.0, 1e-300, -1e-300, 1 + 2e-16, 1 + 5e-16, 1e300, 2e300, -1e300, -math.inf]
+
+
+@given(st.lists(st.one_of(LOGIT, st.sampled_from(ALIKE_AS_FLOAT32)), min_size=1))
+@example(ALIKE_AS_FLOAT32[::-1] + ALIKE_AS_FLOAT32)
 def test_ranking_is_a_stable_sort(scores):
     assert rank(np.array(scores, float))[0].tolist() == sorted(range(len(scores)), key=lambda i: -scores[i])
 

@@ -56,7 +56,7 @@ def test_penalties_see_the_prompt_and_the_earlier_tokens():
 
 
 @pytest.mark.parametrize("engine", [NO_ENGINE, *ENGINES.values()], ids=lambda engine: engine.name)
-def test_scoring_by_rank_agrees_with_the_chain_on_ties_and_bans(engine):
+def test_scoring_agrees_with_the_chain_on_ties_and_bans(engine):
     random = np.random.default_rng(3)
     names = [name for name in SAMPLERS if SAMPLERS[name].sweep]
     for _ in range(120):

@@ -49,20 +49,19 @@ def check_logits(logits: NDArray[np.floating[Any]], tokens: Sequence[str] | None
 
 def rank(scores: Floats) -> tuple[Ints, Floats]:
     """Indices and scores from highest to lowest; among equals the earlier index is first."""
-    # A stable argsort is several times slower than sorting integers, so the index rides in the low bits of
-    # a key that orders like the score.
-    index_mask = (1 << len(scores).bit_length()) - 1
-    keys = (0.0 - scores).view(np.int64)
-    keys ^= (keys >> 63) & np.iinfo(np.int64).max
-    keys &= ~index_mask
-    keys |= np.arange(len(scores))
-    keys.sort()
-    keys &= index_mask
-    ranked = scores[keys]
-    if (ranked[1:] > ranked[:-1]).any():  # some scores differed only in the bits that the index took
-        mended = np.argsort(-ranked, kind="stable")
-        return keys[mended], ranked[mended]
-    return keys, ranked
+    # NumPy's usual sort needs vector instructions that some virtual machines hide, and is five times slower
+    # without them. Its radix sort of 16-bit keys needs none, so sort a float32's bits in two halves.
+    with np.errstate(over="ignore"):
+        keys = np.subtract(0.0, scores, dtype=np.float32).view(np.int32)
+    keys ^= (keys >> 31) & np.iinfo(np.int32).max
+    order = np.lexsort((keys.astype(np.uint16), (keys >> 16).astype(np.int16)))
+    ranked = scores[order]
+    if (ranked[1:] > ranked[:-1]).any():  # some scores differ by less than a float32 can tell
+        same = np.diff(keys[order]) == 0
+        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+        mended = tied[np.argsort(-ranked[tied], kind="stable")]
+        order[tied], ranked[tied] = order[mended], ranked[mended]
+    return order, ranked
 
 
 def count_at_least(descending: Floats, threshold: float) -> int:

@@ -4,12 +4,11 @@ import codecs
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from logitlab.core.candidates import HUGE, Candidates, History, Order, count_at_least
+from logitlab.core.candidates import Candidates, History
 from logitlab.core.catalog import PENALTIES
 from logitlab.core.distribution import Distribution
 from logitlab.core.information import perplexity
@@ -156,10 +155,10 @@ def _raw(position: Position) -> tuple[float | None, float]:
     chosen = position.chosen or Chosen("")
     logprob, entropy_nats = chosen.logprob, 0.0
     if position.alternatives:
-        live, place = _by_rank(position, chosen.index or 0)
+        live = Candidates.of(position.logits.astype(np.float64))
         entropy_nats = live.entropy_nats
         if chosen.index is not None and not position.is_slice:
-            _RAW[position] = known = (Distribution(live).logprob(place), entropy_nats)
+            _RAW[position] = known = (Distribution(live).logprob(chosen.index), entropy_nats)
             return known
         if logprob is None and chosen.index is not None and position.values != "logits":
             logprob = float(position.logits[chosen.index])
@@ -176,36 +175,11 @@ def _current(source: Source, at: int, settings: Settings) -> Current:
     key = (steps, settings.engine.rules, history)
     latest = _LATEST.get(position)
     if latest is None or latest[0] != key:
-        if any(step.sampler.moves_tokens for step in steps):
-            live = Candidates.of(position.logits.astype(np.float64))
-        else:
-            live, index = _by_rank(position, index)
-        theory = settings.run(live, history)
+        theory = settings.run(Candidates.of(position.logits.astype(np.float64)), history)
         logprob = theory.logprob(index)
         cut_by = theory.cut_by(np.array([index]))[0] if logprob == -math.inf else None
         _LATEST[position] = latest = (key, (logprob, cut_by))
     return latest[1]
-
-
-def _by_rank(position: Position, index: int) -> tuple[Candidates, int]:
-    """The candidates with each token renamed to its rank, and the new name of one.
-
-    Only bias and penalties care which token is which, and sorting bare values is several times faster.
-    """
-    logits, size = position.logits, len(position.logits)
-    place = np.count_nonzero(logits[:index] >= logits[index]) + np.count_nonzero(
-        logits[index:] > logits[index]
-    )
-    ranked = np.sort(logits)[::-1].astype(np.float64)
-    gaps = ranked[: count_at_least(ranked, -np.finfo(np.float64).max)]
-    top = float(np.clip(gaps, -HUGE, HUGE, out=gaps)[0])
-    gaps -= top
-    return Candidates(_rank_order(size), gaps, top, size), int(place)
-
-
-@lru_cache(maxsize=1)
-def _rank_order(size: int) -> Order:
-    return Order(np.arange(size), size)
 
 
 def _caveats(source: Source, tokens: Sequence[TokenScore], settings: Settings) -> Iterator[str]:
