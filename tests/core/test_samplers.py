@@ -92,6 +92,13 @@ def test_ranking_is_a_stable_sort(scores):
     assert rank(np.array(scores, float))[0].tolist() == sorted(range(len(scores)), key=lambda i: -scores[i])
 
 
+def test_float32_logits_are_widened_before_any_arithmetic():
+    logits = np.random.default_rng(0).normal(0, 3, 500).astype(np.float32).repeat(2)
+    narrow, wide = Candidates.of(logits), Candidates.of(logits.astype(np.float64))
+    assert narrow.indices.tolist() == wide.indices.tolist()
+    assert narrow.gaps.tolist() == wide.gaps.tolist()
+
+
 @pytest.mark.parametrize(
     ("logits", "steps", "engine", "right"),
     [

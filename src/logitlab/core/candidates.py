@@ -47,7 +47,7 @@ def check_logits(logits: NDArray[np.floating[Any]], tokens: Sequence[str] | None
         )
 
 
-def rank(scores: Floats) -> tuple[Ints, Floats]:
+def rank(scores: NDArray[np.floating[Any]]) -> tuple[Ints, Floats]:
     """Indices and scores from highest to lowest; among equals the earlier index is first."""
     # NumPy's usual sort needs vector instructions that some virtual machines hide, and is five times slower
     # without them. Its radix sort of 16-bit keys needs none, so sort a float32's bits in two halves.
@@ -55,7 +55,7 @@ def rank(scores: Floats) -> tuple[Ints, Floats]:
         keys = np.subtract(0.0, scores, dtype=np.float32).view(np.int32)
     keys ^= (keys >> 31) & np.iinfo(np.int32).max
     order = np.lexsort((keys.astype(np.uint16), (keys >> 16).astype(np.int16)))
-    ranked = scores[order]
+    ranked = scores[order].astype(np.float64, copy=False)
     if (ranked[1:] > ranked[:-1]).any():  # some scores differ by less than a float32 can tell
         same = np.diff(keys[order]) == 0
         tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
@@ -101,7 +101,7 @@ class Candidates:
         self.slots = slots
 
     @classmethod
-    def of(cls, logits: Floats, slots: int | None = None) -> "Candidates":
+    def of(cls, logits: NDArray[np.floating[Any]], slots: int | None = None) -> "Candidates":
         indices, ranked = rank(logits)
         live = count_at_least(ranked, -np.finfo(np.float64).max)
         if not live:

@@ -155,7 +155,7 @@ def _raw(position: Position) -> tuple[float | None, float]:
     chosen = position.chosen or Chosen("")
     logprob, entropy_nats = chosen.logprob, 0.0
     if position.alternatives:
-        live = Candidates.of(position.logits.astype(np.float64))
+        live = Candidates.of(position.logits)
         entropy_nats = live.entropy_nats
         if chosen.index is not None and not position.is_slice:
             _RAW[position] = known = (Distribution(live).logprob(chosen.index), entropy_nats)
@@ -175,7 +175,7 @@ def _current(source: Source, at: int, settings: Settings) -> Current:
     key = (steps, settings.engine.rules, history)
     latest = _LATEST.get(position)
     if latest is None or latest[0] != key:
-        theory = settings.run(Candidates.of(position.logits.astype(np.float64)), history)
+        theory = settings.run(Candidates.of(position.logits), history)
         logprob = theory.logprob(index)
         cut_by = theory.cut_by(np.array([index]))[0] if logprob == -math.inf else None
         _LATEST[position] = latest = (key, (logprob, cut_by))

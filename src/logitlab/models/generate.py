@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from logitlab.core.answers import Answer, Answers
 from logitlab.core.candidates import Candidates
 from logitlab.core.catalog import Range
@@ -111,7 +109,7 @@ def ask_many(
 
 
 def _theory(source: Source, at: int, settings: Settings) -> Distribution:
-    return settings.run(Candidates.of(source.positions[at].logits.astype(np.float64)), source.history(at))
+    return settings.run(Candidates.of(source.positions[at].logits), source.history(at))
 
 
 def _with_choice(source: Source, at: int, index: int | None) -> Source:

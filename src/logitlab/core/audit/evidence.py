@@ -87,7 +87,7 @@ class Listing:
 
     @cached_property
     def listed(self) -> Candidates:
-        return Candidates.of(self.raw.logits.astype(np.float64))
+        return Candidates.of(self.raw.logits)
 
     @cached_property
     def completions(self) -> tuple[Candidates, ...]:
