@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logitlab.core.candidates import Candidates, History, check_logits
-from logitlab.core.chain import run_chain
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED, check_draws, check_seed, draw
-from logitlab.core.engines import engine_named
-from logitlab.core.source import Position, Source, Values, index_names
-from logitlab.core.steps import as_step
+from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
+from logitlab.sampling.chain import run_chain
+from logitlab.sampling.steps import as_step
+from logitlab.text.source import Position, Source, Values, index_names
 
 StepLike = tuple[str, Any] | Sequence[Any] | Mapping[str, Any]
 
@@ -70,7 +70,7 @@ def load(
     from logitlab.experiment.edits import go_to
     from logitlab.experiment.opening import open_named
     from logitlab.experiment.state import Experiment
-    from logitlab.formats.options import ReadOptions
+    from logitlab.readers.options import ReadOptions
 
     opened = open_named(
         fspath(source), ReadOptions(values, None if vocab is None else fspath(vocab), encoding)

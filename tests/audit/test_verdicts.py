@@ -4,13 +4,13 @@ import math
 import numpy as np
 import pytest
 
-from logitlab.core.audit import Evidence, Listing, audit_from_record, audit_record, judge
-from logitlab.core.engines import engine_named
-from logitlab.core.settings import Settings
-from logitlab.core.source import Position
-from logitlab.core.steps import parse_chain
-from logitlab.display.audit import audit_report, finding_lines
+from logitlab.audit import Evidence, Listing, audit_from_record, audit_record, judge
+from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
+from logitlab.reports.audit import audit_report, finding_lines
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
+from logitlab.text.source import Position
 from tests.bench.audit_power import RAW, sampled
 
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from logitlab.core.audit import Evidence, Listing, judge
-from logitlab.core.audit.probes import averaged
-from logitlab.core.settings import Settings
-from logitlab.core.source import Position
-from logitlab.core.steps import parse_chain
+from logitlab.audit import Evidence, Listing, judge
+from logitlab.audit.probes import averaged
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
+from logitlab.text.source import Position
 
 RAW = 1 / np.arange(1, 61) / (1 / np.arange(1, 61)).sum()
 LISTED = 20

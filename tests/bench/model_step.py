@@ -6,11 +6,11 @@ from time import perf_counter
 import numpy as np
 
 from logitlab.core.candidates import Candidates
-from logitlab.core.sequence import score
-from logitlab.core.settings import Settings
-from logitlab.core.steps import parse_chain
 from logitlab.models.generate import sample_next, start_text, take
-from logitlab.models.local import load_model
+from logitlab.models.local.model import load_model
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
+from logitlab.text.score import score
 
 MODELS = ("distilbert/distilgpt2", "openai-community/gpt2")
 STEPS = 100

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from logitlab.formats.read import read_data
+from logitlab.readers.read import read_data
 
 
 def words(count):

@@ -8,8 +8,8 @@ import numpy as np
 import logitlab
 from logitlab.core.candidates import Candidates
 from logitlab.core.draws import draw
-from logitlab.core.settings import Settings
-from logitlab.core.steps import make_step
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import make_step
 from tests.bench.app import LARGE, large_logits
 
 STEPS = [("temperature", 0.8), ("top_p", 0.95), ("min_p", 0.001)]

@@ -6,7 +6,7 @@ from pytest import approx
 
 import logitlab
 from logitlab.experiment.opening import open_named
-from logitlab.formats.options import ReadOptions
+from logitlab.readers.options import ReadOptions
 
 HOSTILE = ["=1+1", "[/INST]", "\x1b[2J", "\x9b", "a|b", "'quoted", " the", "", "the", "the", "\ud800"]
 

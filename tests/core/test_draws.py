@@ -12,7 +12,7 @@ from logitlab.core.candidates import Candidates
 from logitlab.core.converge import error_curve, expected_error, shares_over_seeds
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import Tally, draw
-from logitlab.core.settings import Settings
+from logitlab.sampling.settings import Settings
 
 
 def theory_of(name, temperature=1):

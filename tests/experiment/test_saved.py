@@ -11,10 +11,10 @@ import logitlab
 from logitlab.examples import load_example
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.edits import set_logit
-from logitlab.experiment.reports.compare import compare_report
-from logitlab.experiment.reports.show import show_report
 from logitlab.experiment.saved import read_experiment, save_experiment
 from logitlab.experiment.state import Experiment
+from logitlab.reports.compare import compare_report
+from logitlab.reports.show import show_report
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
 VERSION_1 = STORED / "experiment-v1.json"

@@ -5,19 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from logitlab.answers.sampled import ask_many
 from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
-from logitlab.core.sequence import MAX_TEXT_TOKENS, score
-from logitlab.core.settings import Settings
-from logitlab.core.source import Source
-from logitlab.core.steps import parse_chain
-from logitlab.display.report import as_table
-from logitlab.display.score import answers_report
 from logitlab.errors import Cancelled, LogitlabError
 from logitlab.examples import load_example
 from logitlab.models.connect import ModelSpec, open_model
-from logitlab.models.generate import ask_many, is_finished, sample_next, start_text, step_back, take
+from logitlab.models.generate import is_finished, sample_next, start_text, step_back, take
 from logitlab.models.toy import DEFAULT_PROMPT, ToyModel
+from logitlab.reports.answers import answers_report
+from logitlab.reports.report import as_table
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
+from logitlab.text.score import MAX_TEXT_TOKENS, score
+from logitlab.text.source import Source
 
 TOY = open_model(ModelSpec())
 START = start_text(TOY, DEFAULT_PROMPT)

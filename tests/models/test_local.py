@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 from logitlab.cli.main import main
-from logitlab.core.sequence import score, text_pieces
-from logitlab.core.settings import Settings
-from logitlab.core.source import Chosen, Source
 from logitlab.errors import Cancelled, LogitlabError
 from logitlab.examples import load_example
-from logitlab.formats.capture import read_capture
 from logitlab.models.connect import ModelSpec, open_model
 from logitlab.models.generate import is_finished, start_text, take
+from logitlab.sampling.settings import Settings
+from logitlab.storage.capture import read_capture
+from logitlab.text.score import score, text_pieces
+from logitlab.text.source import Chosen, Source
 
 pytestmark = pytest.mark.models
 

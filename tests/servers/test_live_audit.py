@@ -4,16 +4,16 @@ import json
 import numpy as np
 import pytest
 
+from logitlab.audit.plan import PROMPTS
+from logitlab.audit.run import plan_audit, run_audit
 from logitlab.cli.main import main
-from logitlab.core.settings import Settings
-from logitlab.core.steps import parse_chain
-from logitlab.display.audit import audit_report
 from logitlab.errors import Cancelled, LogitlabError
 from logitlab.experiment.opening import open_named
-from logitlab.formats.options import ReadOptions
-from logitlab.models import client
-from logitlab.models.audit import plan_audit, run_audit
-from logitlab.models.audit_plan import PROMPTS
+from logitlab.models.server import client
+from logitlab.readers.options import ReadOptions
+from logitlab.reports.audit import audit_report
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
 from tests.bench.audit_power import RAW
 from tests.servers.mock import MockServer, error
 

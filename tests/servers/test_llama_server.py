@@ -2,12 +2,12 @@ import httpx
 import numpy as np
 import pytest
 
-from logitlab.core.engines import engine_named
-from logitlab.core.settings import Settings
-from logitlab.core.steps import parse_chain
+from logitlab.audit.run import plan_audit, run_audit
+from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
-from logitlab.models.audit import plan_audit, run_audit
-from logitlab.models.server import ServerModel
+from logitlab.models.server.model import ServerModel
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
 from tests.servers.llama import CONTEXT, FIRST_BYTE, llama_server, vocabulary
 
 pytestmark = pytest.mark.models

@@ -5,10 +5,10 @@ from email.utils import formatdate
 import numpy as np
 import pytest
 
-from logitlab.core.source import Chosen
 from logitlab.errors import Cancelled, LogitlabError
-from logitlab.models import client
-from logitlab.models.server import ServerModel
+from logitlab.models.server import client
+from logitlab.models.server.model import ServerModel
+from logitlab.text.source import Chosen
 from tests.bench.audit_power import RAW
 from tests.servers.llama import free_port
 from tests.servers.mock import MockServer, error

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from logitlab.core.catalog import SAMPLERS
-from logitlab.core.steps import chain_text
 from logitlab.experiment.state import VIEWS
+from logitlab.sampling.catalog import SAMPLERS
+from logitlab.sampling.steps import chain_text
 from tests.tui.driver import running
 
 

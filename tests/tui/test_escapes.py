@@ -5,7 +5,7 @@ import pytest
 from rich.color import ColorSystem
 from rich.style import Style
 
-from logitlab.tui.escapes import shortened
+from logitlab.tui.render.escapes import shortened
 
 COLOURS = (None, "default", "red", "bright_black", "color(38)", "#010026", "#262830")
 

@@ -8,9 +8,9 @@ import pytest
 from logitlab import LogitlabError
 from logitlab.experiment.tour import BUNDLED_TOUR, load_tour
 from logitlab.tui.captions import PLACEHOLDERS
+from logitlab.tui.charts.plot import Axis, Series, chart
 from logitlab.tui.config import load_config
 from logitlab.tui.keys import COMMANDS, Keys
-from logitlab.tui.plot import Axis, Series, chart
 from logitlab.tui.themes import bundled_theme
 from tests.tui.driver import app_for, running, settle
 

@@ -9,15 +9,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from logitlab.audit.run import DEFAULT_DRAWS, plan_audit, run_audit
 from logitlab.cli.output import add_force, add_format, check_output, emit, tell, terminal_progress
 from logitlab.cli.settings_flags import add_draws, add_settings, settings_from
 from logitlab.core.draws import DEFAULT_SEED
-from logitlab.display.audit import audit_report
 from logitlab.display.numbers import counted
 from logitlab.display.text import printable
 from logitlab.experiment.edits import audit_experiment
 from logitlab.experiment.saved import save_experiment
-from logitlab.models.audit import DEFAULT_DRAWS, plan_audit, run_audit
+from logitlab.reports.audit import audit_report
 
 EXIT_CODES = {"consistent": 0, "inconsistent": 1, "inconclusive": 3}
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import add_force, check_output, tell, terminal_progress
-from logitlab.core.source import Source
 from logitlab.display.numbers import counted, percent
 from logitlab.errors import LogitlabError
-from logitlab.formats.capture import capture_bytes
-from logitlab.formats.files import write_atomic
 from logitlab.models.connect import open_model
+from logitlab.storage.capture import capture_bytes
+from logitlab.storage.files import write_atomic
+from logitlab.text.source import Source
 
 
 def add_arguments(parser: ArgumentParser) -> None:

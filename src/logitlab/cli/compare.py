@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 from logitlab.cli.experiment_flags import add_experiment, experiment_from
 from logitlab.cli.output import add_format, emit, tell
-from logitlab.core.engines import ENGINES, engine_named
+from logitlab.engines import ENGINES, engine_named
 from logitlab.errors import LogitlabError
 from logitlab.experiment.analysis import Analysis
-from logitlab.experiment.reports.compare import compare_report
+from logitlab.reports.compare import compare_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:

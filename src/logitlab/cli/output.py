@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from logitlab.core.progress import Progress, silent
-from logitlab.display.report import Report
 from logitlab.display.terminal import is_utf8
 from logitlab.display.text import printable
 from logitlab.errors import LogitlabError
-from logitlab.experiment.export import FORMATS, render
+from logitlab.reports.export import FORMATS, render
+from logitlab.reports.report import Report
 
 
 def add_format(parser: ArgumentParser) -> None:

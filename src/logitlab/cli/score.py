@@ -8,13 +8,13 @@ from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import add_format, emit, terminal_progress
 from logitlab.cli.settings_flags import add_settings, settings_from
 from logitlab.cli.source_flags import add_source, read_options
-from logitlab.core.source import Source
-from logitlab.display.score import score_report
 from logitlab.errors import LogitlabError
 from logitlab.experiment.opening import open_named
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.text_score import score_text
 from logitlab.models.connect import open_model
+from logitlab.reports.score import score_report
+from logitlab.text.source import Source
 
 _USAGE = "Give a saved reply, or a model and a text: logitlab score --model toy --text 'the cat sat'"
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from logitlab.cli.command import flag_type
-from logitlab.core.catalog import SAMPLERS
 from logitlab.core.draws import check_draws, check_seed
-from logitlab.core.engines import ENGINES, engine_named
-from logitlab.core.settings import Settings
-from logitlab.core.steps import Step, parse_chain, parse_value
+from logitlab.engines import ENGINES, engine_named
 from logitlab.experiment.edits import bias_step
-from logitlab.experiment.settings_file import open_settings
+from logitlab.readers.settings.file import open_settings
+from logitlab.sampling.catalog import SAMPLERS
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step, parse_chain, parse_value
 
 
 def add_settings(parser: ArgumentParser) -> None:

@@ -5,11 +5,11 @@ from argparse import ArgumentParser, Namespace
 from logitlab.cli.command import flag_type
 from logitlab.cli.experiment_flags import add_counts, add_experiment, experiment_from
 from logitlab.cli.output import add_format, emit, tell
-from logitlab.core.catalog import Range
+from logitlab.core.ranges import Range
+from logitlab.engines.export import TARGETS, write_settings
 from logitlab.experiment.analysis import Analysis
-from logitlab.experiment.reports.show import show_report
 from logitlab.experiment.table import token_index
-from logitlab.formats.settings_out import TARGETS, write_settings
+from logitlab.reports.show import show_report
 
 TABLE_ROWS = 20
 

@@ -5,12 +5,12 @@ from argparse import ArgumentParser, Namespace
 from logitlab.cli.experiment_flags import add_experiment, experiment_from
 from logitlab.cli.output import add_format, emit, tell
 from logitlab.core.information import bits
-from logitlab.display.chain import temperature_name
 from logitlab.display.numbers import fixed, percent
-from logitlab.display.report import Column, Report
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.edits import set_settings
-from logitlab.experiment.reports.heading import heading
+from logitlab.reports.heading import heading
+from logitlab.reports.report import Column, Report
+from logitlab.sampling.labels import temperature_name
 
 COLUMNS = (
     Column(

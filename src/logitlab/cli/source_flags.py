@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from logitlab.core.source import Values
 from logitlab.examples import EXAMPLES
 from logitlab.experiment.opening import DEFAULT_SOURCE
-from logitlab.formats.options import ReadOptions
+from logitlab.readers.options import ReadOptions
+from logitlab.text.source import Values
 
 
 def add_source(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from logitlab.cli.experiment_flags import add_experiment, add_sweep, experiment_from
 from logitlab.cli.output import add_format, emit, tell
 from logitlab.experiment.analysis import Analysis
-from logitlab.experiment.reports.sweep import sweep_report
+from logitlab.reports.sweep import sweep_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:

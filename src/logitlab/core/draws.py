@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from logitlab.core.candidates import Floats, Ints
-from logitlab.core.catalog import Range
 from logitlab.core.distribution import Distribution
+from logitlab.core.ranges import Range
 from logitlab.errors import LogitlabError
 
 RNGS = ("numpy", "python")

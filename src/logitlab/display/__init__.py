@@ -1,1 +1,1 @@
-"""Safe token text, number formats and reports, shared by the app and the commands."""
+"""Safe token text and number formats."""

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from logitlab.core.source import Position, Source, index_names
 from logitlab.errors import LogitlabError
+from logitlab.text.source import Position, Source, index_names
 
 EXAMPLES: Mapping[str, str] = {
     "eight-words": "eight words with made-up logits",
@@ -43,6 +43,6 @@ def _gpt2() -> Source:
     # Imported here, since the default example is on the path to the first frame and needs neither.
     from importlib.resources import files
 
-    from logitlab.formats.capture import read_capture
+    from logitlab.storage.capture import read_capture
 
     return read_capture((files(__name__) / "gpt2.npz").read_bytes(), "the GPT-2 examples")

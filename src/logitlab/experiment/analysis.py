@@ -11,13 +11,16 @@ from logitlab.core import fit, information
 from logitlab.core.candidates import History, Ints, Order
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import Tally, draw
-from logitlab.core.engines import ENGINES
-from logitlab.core.settings import Settings
-from logitlab.core.sweep import Sweep
-from logitlab.display.chain import engine_notes, idle_reasons, source_warnings
+from logitlab.engines import ENGINES
+from logitlab.engines.notes import engine_notes
 from logitlab.errors import LogitlabError
 from logitlab.experiment.state import Experiment, Outside
 from logitlab.experiment.table import NO_EDITS, Table
+from logitlab.sampling.idle import idle_reasons
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.sweep import Sweep
+from logitlab.sampling.theory import Theory
+from logitlab.text.caveats import source_warnings
 
 LAST_DRAWS = 300
 
@@ -40,7 +43,7 @@ class Analysis:
         return self.experiment.token_history
 
     @cached_property
-    def theory(self) -> Distribution:
+    def theory(self) -> Theory:
         return _theory(self.table, self.settings, self.history)
 
     @cached_property
@@ -143,7 +146,7 @@ class Analysis:
 
 # Keyed by what each result depends on, so that moving the cursor or drawing more reuses the rest.
 @lru_cache(maxsize=1)
-def _theory(table: Table, settings: Settings, history: History) -> Distribution:
+def _theory(table: Table, settings: Settings, history: History) -> Theory:
     return settings.run(table.live, history)
 
 

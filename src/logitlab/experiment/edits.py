@@ -7,17 +7,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from logitlab.core.candidates import HUGE, Ints
-from logitlab.core.catalog import Range, sampler_named
 from logitlab.core.draws import DRAWS, check_draws
-from logitlab.core.settings import Settings
-from logitlab.core.source import Position, Source
-from logitlab.core.steps import Step, make_step
+from logitlab.core.ranges import Range
 from logitlab.errors import LogitlabError
 from logitlab.experiment.state import Experiment, Outside, Pin, Screen
 from logitlab.experiment.table import token_index
+from logitlab.sampling.catalog import sampler_named
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step, make_step
+from logitlab.text.source import Position, Source
 
 if TYPE_CHECKING:
-    from logitlab.core.audit import Audit
+    from logitlab.audit import Audit
 
 LOGIT = Range(-math.inf, HUGE)
 LOGIT_STEP = 0.1

@@ -6,13 +6,13 @@ from difflib import get_close_matches
 from os.path import basename, expanduser, lexists
 
 from logitlab.core.progress import Progress, silent
-from logitlab.core.source import Source
-from logitlab.core.steps import number_text
 from logitlab.errors import LogitlabError
 from logitlab.examples import EXAMPLES, load_example
 from logitlab.experiment.edits import with_counts
 from logitlab.experiment.state import Experiment
-from logitlab.formats.options import ReadOptions
+from logitlab.readers.options import ReadOptions
+from logitlab.sampling.steps import number_text
+from logitlab.text.source import Source
 
 DEFAULT_SOURCE = "eight-words"
 # Inside a JSON string the quotes would be escaped, so only the key itself can match.
@@ -30,12 +30,13 @@ def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> 
     if name != "-" and not lexists(expanduser(name)) and (close := get_close_matches(name, EXAMPLES, n=1)):
         raise LogitlabError("there is no such file or example", where=name, hint=f"Did you mean {close[0]}?")
     # The readers stay off the path to an example's first frame.
-    from logitlab.formats import files, read
+    from logitlab.readers import read
+    from logitlab.storage import decoding, files
 
     data, shown = files.read_bytes(name, progress), _shown(name)
     if read.is_binary(data):
         return read.read_data(data, shown, options, progress)
-    text, notes = files.decode(data, shown, options.encoding)
+    text, notes = decoding.decode(data, shown, options.encoding)
     return open_text(text, shown, options, progress, notes)
 
 
@@ -43,7 +44,7 @@ def open_text(
     text: str, name: str, options: ReadOptions, progress: Progress = silent, notes: tuple[str, ...] = ()
 ) -> Source | Experiment:
     from logitlab.experiment.saved import read_experiment
-    from logitlab.formats.read import read_text
+    from logitlab.readers.read import read_text
 
     if SAVED_MARK.search(text):
         return read_experiment(text, name)
@@ -69,8 +70,8 @@ def open_counts(
     experiment: Experiment, path: str, encoding: str | None = None
 ) -> tuple[Experiment, tuple[str, ...]]:
     """The experiment with counts from a file as its measured side, and notes on how they were read."""
-    from logitlab.formats.counts import read_counts
-    from logitlab.formats.files import read_bytes
+    from logitlab.readers.counts import read_counts
+    from logitlab.storage.files import read_bytes
 
     counts, notes = read_counts(read_bytes(path), _shown(path), experiment.table.tokens, encoding)
     return with_counts(

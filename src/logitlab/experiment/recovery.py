@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from logitlab.errors import LogitlabError
-from logitlab.experiment.folders import state_folder
 from logitlab.experiment.state import Experiment
+from logitlab.storage.folders import state_folder
 
 
 def keep(experiment: Experiment) -> None:

@@ -3,10 +3,10 @@
 import shlex
 from dataclasses import replace
 
-from logitlab.core.engines import NO_ENGINE
-from logitlab.core.settings import Settings
-from logitlab.core.steps import chain_text, number_text, value_text
 from logitlab.experiment.state import Experiment, Screen
+from logitlab.sampling.engine import NO_ENGINE
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import chain_text, number_text, value_text
 
 
 def obstacle(experiment: Experiment) -> str:

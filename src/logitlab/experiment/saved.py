@@ -12,10 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logitlab.core.draws import DRAWS, check_draws, check_seed
-from logitlab.core.engines import engine_named
-from logitlab.core.settings import Settings
-from logitlab.core.source import Source
-from logitlab.core.steps import Step, make_step
+from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
 from logitlab.experiment.state import (
@@ -29,9 +26,12 @@ from logitlab.experiment.state import (
     Screen,
 )
 from logitlab.experiment.table import Edits
-from logitlab.formats import limits
-from logitlab.formats.files import write_atomic
-from logitlab.formats.records import DAMAGE, Vocabulary, indices_in, position_record, read_position, typed
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step, make_step
+from logitlab.storage import limits
+from logitlab.storage.files import write_atomic
+from logitlab.storage.records import DAMAGE, Vocabulary, indices_in, position_record, read_position, typed
+from logitlab.text.source import Source
 
 FORMAT = "logitlab-experiment"
 VERSION = 1
@@ -73,7 +73,7 @@ def _record(experiment: Experiment) -> dict[str, Any]:
         "source": _source_record(experiment.source),
     }
     if audit:
-        from logitlab.core.audit import audit_record
+        from logitlab.audit import audit_record
 
         asked = {"settings": _settings_record(audit.settings), "counts": audit.counts.tolist()}
         record["audit"] = asked | {"findings": audit_record(audit)}
@@ -176,7 +176,7 @@ def _experiment(record: dict[str, Any]) -> Experiment:
             experiment, outside=Outside(typed(counts, "label", str), _counts(counts, size), at)
         )
     if (audit := record["audit"]) is not None:
-        from logitlab.core.audit import audit_from_record
+        from logitlab.audit import audit_from_record
 
         asked = _settings(audit["settings"]), _counts(audit, len(source.positions[0].tokens))
         experiment = replace(

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from logitlab.core.candidates import History, Ints
-from logitlab.core.catalog import SAMPLERS
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED
-from logitlab.core.engines import ENGINES
-from logitlab.core.settings import Settings
-from logitlab.core.source import Source
+from logitlab.engines import ENGINES
 from logitlab.experiment.table import NO_EDITS, Edits, Table, table_of
+from logitlab.sampling.catalog import SAMPLERS
+from logitlab.sampling.settings import Settings
+from logitlab.text.source import Source
 
 if TYPE_CHECKING:
-    from logitlab.core.audit import Audit
+    from logitlab.audit import Audit
 
 VIEWS = ("draws", "sweep", "converge", "info", "compare", "text", "audit")
 INFO_SIDES = ("current", "raw", "measured", "pinned")

@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from logitlab.core.candidates import Candidates, Floats, Order, rank
-from logitlab.core.source import Position
 from logitlab.display.text import typed
 from logitlab.errors import LogitlabError
+from logitlab.text.source import Position
 
 
 @dataclass(frozen=True, eq=False)

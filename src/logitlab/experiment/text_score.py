@@ -3,9 +3,9 @@
 import numpy as np
 
 from logitlab.core.progress import Progress, silent
-from logitlab.core.sequence import Current, Score, score
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.table import Table
+from logitlab.text.score import Current, Score, score
 
 
 def score_text(experiment: Experiment, progress: Progress = silent) -> Score:

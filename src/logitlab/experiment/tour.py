@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from logitlab.core.draws import check_seed
-from logitlab.core.engines import engine_named
-from logitlab.core.settings import Settings
-from logitlab.core.source import Source
-from logitlab.core.steps import parse_chain
+from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.examples import EXAMPLES
 from logitlab.experiment import edits
 from logitlab.experiment.opening import DEFAULT_SOURCE, open_named, origin_of
 from logitlab.experiment.state import VIEWS, Experiment
 from logitlab.experiment.table import token_index
-from logitlab.experiment.toml_file import check_name, read_toml
-from logitlab.formats.options import ReadOptions
 from logitlab.models.generate import start_text, take
 from logitlab.models.toy import ToyModel
+from logitlab.readers.options import ReadOptions
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
+from logitlab.storage.toml_file import check_name, read_toml
+from logitlab.text.source import Source
 
 BUNDLED_TOUR = Path(__file__).parents[1] / "examples" / "tour.toml"
 PLACEHOLDER = re.compile(r"\{([\w.]+)\}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from logitlab.core.progress import Progress, silent
-from logitlab.core.source import Chosen, Position
+from logitlab.text.source import Chosen, Position
 
 
 class Model(Protocol):

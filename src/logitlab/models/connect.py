@@ -18,11 +18,11 @@ class ModelSpec:
 def open_model(spec: ModelSpec, progress: Progress = silent) -> Model:
     # Each kind is imported only when it is wanted: one brings httpx, the other torch.
     if spec.url:
-        from logitlab.models.server import ServerModel
+        from logitlab.models.server.model import ServerModel
 
         return ServerModel(spec.url, spec.model, spec.chat)
     if spec.model and spec.model != toy.NAME:
-        from logitlab.models.local import load_model
+        from logitlab.models.local.model import load_model
 
         return load_model(spec.model, spec.chat, progress)
     if spec.chat:

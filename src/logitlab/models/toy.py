@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from logitlab.core.progress import Progress, silent
-from logitlab.core.source import Chosen, Position
 from logitlab.errors import LogitlabError
+from logitlab.text.source import Chosen, Position
 
 NAME = "toy"
 DEFAULT_PROMPT = "the cat"

@@ -18,22 +18,22 @@ from logitlab.display.text import editable
 from logitlab.experiment.state import Experiment
 from logitlab.tui import commands
 from logitlab.tui.actions import drawing, general
-from logitlab.tui.canvas import Canvas
 from logitlab.tui.config import Config
-from logitlab.tui.escapes import thrifty
-from logitlab.tui.filters import SevenBit
-from logitlab.tui.jobs import Jobs
+from logitlab.tui.dialogs.questions import Menu
 from logitlab.tui.lab import Lab
 from logitlab.tui.mouse import point
-from logitlab.tui.pacing import Pace
 from logitlab.tui.painter import NAMES, Painter
-from logitlab.tui.questions import Menu
-from logitlab.tui.svg import screen_svg
+from logitlab.tui.render.canvas import Canvas
+from logitlab.tui.render.escapes import thrifty
+from logitlab.tui.render.filters import SevenBit
+from logitlab.tui.render.svg import screen_svg
+from logitlab.tui.runtime.jobs import Jobs
+from logitlab.tui.runtime.pacing import Pace
 from logitlab.tui.themes import Theme
 
 if TYPE_CHECKING:
     from logitlab.experiment.tour import Scene
-    from logitlab.tui.dialogs import Dialog
+    from logitlab.tui.dialogs.screens import Dialog
 
 JOBS_DELAY = 0.04
 STREAM_TICK = 0.1
@@ -189,7 +189,7 @@ class LogitLab(App[None], inherit_bindings=False):
             self._dialog = None
             await self.pop_screen()
         if wanted and not self._dialog:
-            from logitlab.tui.dialogs import dialog_for
+            from logitlab.tui.dialogs.screens import dialog_for
 
             self._dialog = dialog_for(self.lab, wanted)
             await self.push_screen(self._dialog)

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
-from logitlab.core.engines import ENGINES
 from logitlab.core.fit import expected_distinct, never_drawn
 from logitlab.core.information import divergence, perplexity
 from logitlab.display.numbers import MISSING, fixed, log_probability, percent, points, whole
-from logitlab.display.sentences import information, quoted
+from logitlab.engines import ENGINES
 from logitlab.experiment.text_score import score_text
 from logitlab.experiment.tour import PLACEHOLDER, Scene
+from logitlab.reports.sentences import information, quoted
+from logitlab.tui.charts.curves import collapse_point
 from logitlab.tui.frame import Frame
 from logitlab.tui.keys import COMMANDS
-from logitlab.tui.lines import WAITING, Line, filled, spread, wrap
-from logitlab.tui.views.curves import collapse_point
+from logitlab.tui.render.lines import WAITING, Line, filled, spread, wrap
 
 HEAD = 50  # the tail is what lies beyond this many tokens
 

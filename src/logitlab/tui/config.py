@@ -6,18 +6,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from logitlab.core.catalog import SAMPLERS
 from logitlab.core.draws import check_seed
-from logitlab.core.engines import engine_named
-from logitlab.core.steps import parse_value
 from logitlab.display.terminal import is_utf8
+from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.examples import load_example
 from logitlab.experiment import edits
-from logitlab.experiment.folders import config_folder
 from logitlab.experiment.opening import DEFAULT_SOURCE
 from logitlab.experiment.state import Experiment
-from logitlab.experiment.toml_file import check_name, read_toml, table_in
+from logitlab.sampling.catalog import SAMPLERS
+from logitlab.sampling.steps import parse_value
+from logitlab.storage.folders import config_folder
+from logitlab.storage.toml_file import check_name, read_toml, table_in
 from logitlab.tui.keys import Keys
 from logitlab.tui.themes import DEFAULT_THEME, PLAIN_THEME, Theme, bundled_theme, load_theme
 

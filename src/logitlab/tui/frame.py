@@ -14,10 +14,10 @@ from logitlab.core.progress import Progress
 from logitlab.display.text import clip, spelled, visible
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment, Screen
-from logitlab.tui import plot
-from logitlab.tui.jobs import Jobs
-from logitlab.tui.lines import WAITING, Line, filled
-from logitlab.tui.store import Store
+from logitlab.tui.charts import plot
+from logitlab.tui.render.lines import WAITING, Line, filled
+from logitlab.tui.runtime.jobs import Jobs
+from logitlab.tui.runtime.store import Store
 
 T = TypeVar("T")
 

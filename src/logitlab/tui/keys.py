@@ -5,7 +5,7 @@ from typing import Any
 
 from logitlab.errors import LogitlabError
 from logitlab.experiment.state import VIEWS
-from logitlab.experiment.toml_file import check_name
+from logitlab.storage.toml_file import check_name
 
 NAMED_KEYS = {
     **{

@@ -10,9 +10,9 @@ from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment
 from logitlab.models.connect import ModelSpec
 from logitlab.tui.config import Config
-from logitlab.tui.questions import Question
-from logitlab.tui.store import Store
-from logitlab.tui.tasks import Tasks
+from logitlab.tui.dialogs.questions import Question
+from logitlab.tui.runtime.store import Store
+from logitlab.tui.runtime.tasks import Tasks
 
 if TYPE_CHECKING:
     from logitlab.experiment.tour import Scene

@@ -7,11 +7,11 @@ from textual.geometry import Region
 
 from logitlab.tui import commands
 from logitlab.tui.actions import moving, samplers
-from logitlab.tui.lines import line_width
 from logitlab.tui.painter import Painter
 from logitlab.tui.panels.header import tab_at
 from logitlab.tui.panels.samplers import shown_steps, slider_value
 from logitlab.tui.panels.tokens import shown_rows
+from logitlab.tui.render.lines import line_width
 
 WHEEL_ROWS = 3
 INSET = 2  # a box's border and margin

@@ -7,16 +7,16 @@ from textual.geometry import Region
 
 from logitlab.errors import LogitlabError
 from logitlab.tui.frame import Frame
-from logitlab.tui.jobs import Jobs
 from logitlab.tui.lab import Lab
 from logitlab.tui.layout import Needs, arrange
-from logitlab.tui.lines import Line, boxed, filled, wrap
 from logitlab.tui.panels import footer, status
 from logitlab.tui.panels.header import header_panel
 from logitlab.tui.panels.samplers import samplers_panel
 from logitlab.tui.panels.statistics import statistics_panel
 from logitlab.tui.panels.steps import steps_panel
 from logitlab.tui.panels.tokens import tokens_panel
+from logitlab.tui.render.lines import Line, boxed, filled, wrap
+from logitlab.tui.runtime.jobs import Jobs
 from logitlab.tui.views import view_named
 
 Panel = Callable[[Frame, int, int], list[Line]]

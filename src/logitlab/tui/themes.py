@@ -12,7 +12,7 @@ from textual.theme import BUILTIN_THEMES
 from textual.theme import Theme as TextualTheme
 
 from logitlab.errors import LogitlabError
-from logitlab.experiment.folders import config_folder
+from logitlab.storage.folders import config_folder
 
 DEFAULT_THEME = "dark"
 PLAIN_THEME = "ansi"
@@ -94,7 +94,7 @@ def load_theme(name: str) -> Theme:
     files = theme_files()
     if name in files and files[name].parent == BUNDLED:
         return bundled_theme(name)
-    from logitlab.experiment.toml_file import check_name, read_toml, table_in
+    from logitlab.storage.toml_file import check_name, read_toml, table_in
 
     path = Path(name).expanduser() if name.endswith(".toml") else files[check_name(name, files, "theme")]
     data = read_toml(path)

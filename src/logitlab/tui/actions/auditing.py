@@ -6,17 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from logitlab.core.audit import Audit
+from logitlab.audit import Audit
+from logitlab.audit.run import AuditPlan, plan_audit, run_audit
 from logitlab.core.candidates import Ints
-from logitlab.core.catalog import Range
 from logitlab.core.progress import Progress
+from logitlab.core.ranges import Range
 from logitlab.display.numbers import counted
 from logitlab.display.text import editable, typed
 from logitlab.experiment import edits
-from logitlab.experiment.reports.compare import short_chain
-from logitlab.models.audit import AuditPlan, plan_audit, run_audit
+from logitlab.reports.compare import short_chain
+from logitlab.tui.dialogs.questions import Choice, Menu, Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.questions import Choice, Menu, Prompt
 
 AUDIT_DRAWS = Range(1, 10**6, whole=True)
 

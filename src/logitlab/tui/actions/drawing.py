@@ -6,8 +6,8 @@ from dataclasses import replace
 from logitlab.core.draws import check_seed
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
+from logitlab.tui.dialogs.questions import Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.questions import Prompt
 
 TICKS_A_BATCH = 20
 

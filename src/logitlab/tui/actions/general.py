@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 
-from logitlab.display.chain import chain_label
-from logitlab.display.sentences import MARKS
 from logitlab.errors import LogitlabError
+from logitlab.reports.sentences import MARKS
+from logitlab.sampling.labels import chain_label
+from logitlab.tui.dialogs.questions import Choice, Menu, Page, searchable
 from logitlab.tui.keys import COMMANDS
 from logitlab.tui.lab import Lab
-from logitlab.tui.lines import Line, beside, wrap
 from logitlab.tui.panels.status import pressing_notes
-from logitlab.tui.questions import Choice, Menu, Page, searchable
+from logitlab.tui.render.lines import Line, beside, wrap
 from logitlab.tui.themes import load_theme, theme_files
 
 TWO_COLUMNS = 90

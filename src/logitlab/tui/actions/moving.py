@@ -7,9 +7,9 @@ import numpy as np
 
 from logitlab.display.numbers import percent
 from logitlab.display.text import typed, visible
+from logitlab.tui.dialogs.questions import Choice, Menu
 from logitlab.tui.lab import Lab
-from logitlab.tui.questions import Choice, Menu
-from logitlab.tui.store import Focus
+from logitlab.tui.runtime.store import Focus
 
 PANELS: tuple[Focus, ...] = ("tokens", "samplers", "view")
 MATCHES = 50

@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from logitlab.core.source import Source
 from logitlab.examples import EXAMPLES
 from logitlab.experiment import edits, recovery
 from logitlab.experiment.opening import open_counts, open_named, open_text, origin_of
-from logitlab.experiment.settings_file import open_settings
 from logitlab.experiment.state import Experiment
-from logitlab.formats.options import ReadOptions
+from logitlab.readers.options import ReadOptions
+from logitlab.readers.settings.file import open_settings
+from logitlab.text.source import Source
+from logitlab.tui.dialogs.questions import Choice, Menu
 from logitlab.tui.lab import Lab
-from logitlab.tui.questions import Choice, Menu
 
 LISTED_FILES = 200
 

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from logitlab.core.engines import ENGINES
-from logitlab.core.steps import number_text
+from logitlab.engines import ENGINES
 from logitlab.experiment import edits
 from logitlab.experiment.state import COMPARE_SIDES, INFO_SIDES
+from logitlab.sampling.steps import number_text
+from logitlab.tui.dialogs.questions import Choice, Menu, Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.questions import Choice, Menu, Prompt
 
 _MEANINGS = {
     "current": "the table after the samplers",

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
-from logitlab.core.catalog import PENALTIES, SAMPLERS, TEMPERATURES
-from logitlab.core.engines import ENGINES, NO_ENGINE, Engine
-from logitlab.core.settings import Settings
-from logitlab.core.steps import Step, make_step, number_text, parse_value, value_text
+from logitlab.engines import ENGINES
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
-from logitlab.experiment.reports.compare import short_chain
+from logitlab.reports.compare import short_chain
+from logitlab.sampling.catalog import PENALTIES, SAMPLERS, TEMPERATURES
+from logitlab.sampling.engine import NO_ENGINE, Engine
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step, make_step, number_text, parse_value, value_text
+from logitlab.tui.dialogs.questions import Choice, Menu, Prompt, searchable
 from logitlab.tui.lab import Lab
-from logitlab.tui.questions import Choice, Menu, Prompt, searchable
 
 _USUAL_OPTIONS = {"dynamic_temperature": {"range": 0.5}, "xtc": {"chance": 0.5}}
 

@@ -11,16 +11,16 @@ from rich.cells import chop_cells
 
 from logitlab.core.progress import Progress
 from logitlab.display.text import printable
+from logitlab.engines.export import TARGETS, write_settings
 from logitlab.errors import LogitlabError
-from logitlab.experiment.export import render
-from logitlab.experiment.reports.current import view_report
 from logitlab.experiment.reproduce import command_line, obstacle
 from logitlab.experiment.saved import save_experiment
-from logitlab.formats.files import write_atomic
-from logitlab.formats.settings_out import TARGETS, write_settings
+from logitlab.reports.current import view_report
+from logitlab.reports.export import render
+from logitlab.storage.files import write_atomic
+from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.lines import Line, wrap
-from logitlab.tui.questions import Choice, Menu, Page, Prompt
+from logitlab.tui.render.lines import Line, wrap
 
 EXPORTS = {"csv": ".csv", "json": ".json", "markdown": ".md", "svg": ".svg"}
 

@@ -3,20 +3,21 @@
 from collections.abc import Callable
 from functools import partial
 
+from logitlab.answers import sampled
 from logitlab.core.progress import Progress
-from logitlab.core.sequence import MAX_TEXT_TOKENS, least_certain
-from logitlab.core.source import Source
-from logitlab.display.report import Report, aligned
-from logitlab.display.score import answers_report
 from logitlab.display.text import editable, typed
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
 from logitlab.models import generate, toy
 from logitlab.models.base import Model
 from logitlab.models.connect import ModelSpec, open_model
+from logitlab.reports.answers import answers_report
+from logitlab.reports.report import Report, aligned
+from logitlab.text.score import MAX_TEXT_TOKENS, least_certain
+from logitlab.text.source import Source
+from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.lines import Line, wrap
-from logitlab.tui.questions import Choice, Menu, Page, Prompt
+from logitlab.tui.render.lines import Line, wrap
 
 SUGGESTED = {
     toy.NAME: "built in; tiny and made up",
@@ -209,14 +210,14 @@ def ask_many(lab: Lab) -> None:
     def accept(text: str) -> None:
         runs, _, length = text.lower().replace("x", " ").replace(",", " ").strip().partition(" ")
         sizes = (
-            int(generate.RUNS.check(runs, "the runs")),
-            int(generate.LENGTH.check(length or 8, "the length")),
+            int(sampled.RUNS.check(runs, "the runs")),
+            int(sampled.LENGTH.check(length or 8, "the length")),
         )
         experiment, first = lab.experiment, lab.analysis.theory
         start = model, experiment.source, experiment.position, experiment.settings, experiment.seed
         lab.tasks.start(
             "Asking",
-            lambda progress: answers_report(generate.ask_many(*start, *sizes, progress, first)),
+            lambda progress: answers_report(sampled.ask_many(*start, *sizes, progress, first)),
             show,
         )
 

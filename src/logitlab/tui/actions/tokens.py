@@ -1,12 +1,12 @@
 """Edits to the selected token."""
 
-from logitlab.core.steps import number_text
 from logitlab.display.numbers import fixed
-from logitlab.display.sentences import quoted
 from logitlab.display.text import editable, typed
 from logitlab.experiment import edits
+from logitlab.reports.sentences import quoted
+from logitlab.sampling.steps import number_text
+from logitlab.tui.dialogs.questions import Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.questions import Prompt
 
 _LOGIT_HINT = "Any number; -inf can never be drawn."
 _TEXT_HINT = "Spaces count. \\n is a new line, and \\\\ a backslash."

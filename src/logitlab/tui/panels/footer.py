@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, line_width
+from logitlab.tui.render.lines import Line, line_width
 
 Hint = tuple[str, str]  # command names, separated by spaces, and what to call them
 

@@ -1,12 +1,12 @@
 """The two top lines: what is open, the draws and seed, and the views."""
 
-from logitlab.core.engines import NO_ENGINE
-from logitlab.display.chain import coverage_label
 from logitlab.display.numbers import counted
 from logitlab.display.text import clip, printable
 from logitlab.experiment.state import VIEWS
+from logitlab.sampling.engine import NO_ENGINE
+from logitlab.text.caveats import coverage_label
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, fit, line_width, spread
+from logitlab.tui.render.lines import Line, fit, line_width, spread
 
 
 def _tabs(frame: Frame) -> Line:

@@ -2,15 +2,15 @@
 
 import math
 
-from logitlab.core.catalog import TEMPERATURES
-from logitlab.core.distribution import Stage
-from logitlab.core.engines import NO_ENGINE
-from logitlab.core.steps import Step
-from logitlab.display.chain import temperature_name, value_label
 from logitlab.display.numbers import percent, whole
-from logitlab.tui.bars import slider
+from logitlab.sampling.catalog import TEMPERATURES
+from logitlab.sampling.engine import NO_ENGINE
+from logitlab.sampling.labels import temperature_name, value_label
+from logitlab.sampling.steps import Step
+from logitlab.sampling.theory import Stage
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, boxed, fit, selected, window, wrap
+from logitlab.tui.render.bars import slider
+from logitlab.tui.render.lines import Line, boxed, fit, selected, window, wrap
 
 SLIDER_START = 19  # cursor, label and value
 KEPT_WIDTH = 8

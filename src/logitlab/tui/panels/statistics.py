@@ -3,10 +3,10 @@
 from logitlab.core import fit
 from logitlab.core.information import perplexity
 from logitlab.display.numbers import MISSING, fixed, percent, whole
-from logitlab.display.sentences import fit_sentence, information
 from logitlab.experiment.analysis import statistics
+from logitlab.reports.sentences import fit_sentence, information
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import WAITING, Line, boxed, spread, wrap
+from logitlab.tui.render.lines import WAITING, Line, boxed, spread, wrap
 
 
 def _size(value: float) -> str:

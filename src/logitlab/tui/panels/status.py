@@ -1,12 +1,12 @@
 """The lines under the panels: a caveat, then progress, a message or the last draws."""
 
 from logitlab.display.text import printable
-from logitlab.tui.bars import bar
 from logitlab.tui.frame import Frame
 from logitlab.tui.layout import SMALLEST
-from logitlab.tui.lines import WAITING, Line, boxed, flow, line_width, spread, wrap
-from logitlab.tui.store import Store
-from logitlab.tui.tasks import Task
+from logitlab.tui.render.bars import bar
+from logitlab.tui.render.lines import WAITING, Line, boxed, flow, line_width, spread, wrap
+from logitlab.tui.runtime.store import Store
+from logitlab.tui.runtime.tasks import Task
 
 MESSAGE_ROWS = 4
 

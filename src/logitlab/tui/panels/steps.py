@@ -1,9 +1,9 @@
 """The selected token's way from logit to probability."""
 
-from logitlab.display.sentences import information
-from logitlab.experiment.softmax_steps import softmax_steps, step_phrases
+from logitlab.reports.sentences import information
+from logitlab.reports.softmax_steps import softmax_steps, step_phrases
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, boxed, flow
+from logitlab.tui.render.lines import Line, boxed, flow
 
 
 def steps_in_a_row(frame: Frame, width: int) -> list[Line]:

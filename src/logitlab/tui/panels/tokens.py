@@ -6,16 +6,16 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from logitlab.core.sequence import text_pieces
-from logitlab.display.chain import cut_label
 from logitlab.display.numbers import fixed, percent, points, whole
-from logitlab.display.sentences import MARKS
 from logitlab.display.text import pad, printable
-from logitlab.tui.axes import share_axis, share_label
-from logitlab.tui.bars import marked_bar
+from logitlab.reports.sentences import MARKS
+from logitlab.sampling.labels import cut_label
+from logitlab.text.score import text_pieces
+from logitlab.tui.charts.axes import share_axis, share_label
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import WAITING, Line, boxed, fit, selected, spread, window
 from logitlab.tui.panels.steps import steps_in_a_row
+from logitlab.tui.render.bars import marked_bar
+from logitlab.tui.render.lines import WAITING, Line, boxed, fit, selected, spread, window
 
 Row = Mapping[str, Any]
 NARROWEST_BAR = 8

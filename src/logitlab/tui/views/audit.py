@@ -1,11 +1,11 @@
 """A server's draws against theory, with the audit's findings."""
 
 from logitlab.experiment.edits import AUDIT_SOURCE
+from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.panels.tokens import table_lines
-from logitlab.tui.views.histogram import draws_histogram
+from logitlab.tui.render.lines import Line, wrap
 from logitlab.tui.views.view import View
 
 ROLES = {"consistent": "good", "inconsistent": "error", "inconclusive": "warning"}
@@ -21,7 +21,7 @@ INVITATION = (
 def _findings(frame: Frame, width: int) -> list[Line]:
     audit, outside = frame.experiment.audit, frame.experiment.outside_here
     if audit:
-        from logitlab.display.audit import finding_lines
+        from logitlab.reports.audit import finding_lines
 
         first, *rest = finding_lines(audit)
         return wrap(first, width, f"{ROLES[audit.verdict]} bold") + [

@@ -1,16 +1,16 @@
 """Two engines, or the current settings and a pinned copy, with what only one of them can produce."""
 
-from logitlab.core.engines import ENGINES
 from logitlab.display.numbers import percent
-from logitlab.display.report import aligned
-from logitlab.display.sentences import ANSWER_ASSUMPTION, information, only_sentence
 from logitlab.display.text import pad
-from logitlab.experiment.reports.compare import COLUMNS, short_chain, side_rows, side_settings
-from logitlab.tui.axes import share_axis
-from logitlab.tui.bars import overlaid_bar
+from logitlab.engines import ENGINES
+from logitlab.reports.compare import COLUMNS, short_chain, side_rows, side_settings
+from logitlab.reports.report import aligned
+from logitlab.reports.sentences import ANSWER_ASSUMPTION, information, only_sentence
+from logitlab.tui.charts.axes import share_axis
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, beside, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
+from logitlab.tui.render.bars import overlaid_bar
+from logitlab.tui.render.lines import Line, beside, wrap
 from logitlab.tui.views.info import Sides, contrasted, pair_histogram
 from logitlab.tui.views.view import View
 

@@ -7,11 +7,11 @@ import numpy as np
 from logitlab.core.converge import SEEDS, error_curve, shares_over_seeds
 from logitlab.core.fit import noise_band
 from logitlab.display.numbers import counted, percent, points
-from logitlab.tui.axes import linear_axis, log_axis, share_label
+from logitlab.tui.charts.axes import linear_axis, log_axis, share_label
+from logitlab.tui.charts.plot import Axis, Series
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, beside, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.plot import Axis, Series
+from logitlab.tui.render.lines import Line, beside, wrap
 from logitlab.tui.views.view import View
 
 STACKED_FROM = 24

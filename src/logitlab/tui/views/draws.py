@@ -1,10 +1,10 @@
 """Theory against measured as a chart, above the entropy curve where there is room."""
 
+from logitlab.tui.charts.curves import curve_chart, curves_for
+from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line
 from logitlab.tui.panels.footer import TEMPERATURE, TOKEN_HINTS
-from logitlab.tui.views.curves import curve_chart, curves_for
-from logitlab.tui.views.histogram import draws_histogram
+from logitlab.tui.render.lines import Line
 from logitlab.tui.views.view import View
 
 ROOM_FOR_CURVE = 24

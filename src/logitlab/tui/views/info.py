@@ -5,14 +5,14 @@ import math
 from logitlab.core.contrast import Contrast, contrast
 from logitlab.core.distribution import Distribution
 from logitlab.core.information import perplexity
-from logitlab.display.report import aligned
-from logitlab.display.sentences import infinite_cause, information
-from logitlab.experiment.reports.info import identity, term_columns, term_rows
+from logitlab.reports.info import identity, term_columns, term_rows
+from logitlab.reports.report import aligned
+from logitlab.reports.sentences import infinite_cause, information
+from logitlab.tui.charts.histogram import histogram, pairs_that_fit
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, fit, flow, line_width, selected, window, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.panels.steps import steps_in_a_row
-from logitlab.tui.views.histogram import histogram, pairs_that_fit
+from logitlab.tui.render.lines import Line, fit, flow, line_width, selected, window, wrap
 from logitlab.tui.views.view import View
 
 CHART_ROWS = 10

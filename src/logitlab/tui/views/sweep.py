@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from logitlab.core.catalog import SAMPLERS
-from logitlab.display.report import aligned
-from logitlab.display.sentences import collapse_sentence
-from logitlab.experiment.reports.sweep import rows_report, sweep_rows
+from logitlab.reports.report import aligned
+from logitlab.reports.sentences import collapse_sentence
+from logitlab.reports.sweep import rows_report, sweep_rows
+from logitlab.sampling.catalog import SAMPLERS
+from logitlab.tui.charts.curves import collapse_point, curve_chart, curve_strips, curves_for
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, beside, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.views.curves import collapse_point, curve_chart, curve_strips, curves_for
+from logitlab.tui.render.lines import Line, beside, wrap
 from logitlab.tui.views.view import View
 
 CHART_ROWS = 8

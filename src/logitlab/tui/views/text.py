@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from logitlab.core.information import bits
-from logitlab.core.sequence import Score, TokenScore, Total, text_pieces
 from logitlab.display.numbers import MISSING, fixed, log_probability, percent
 from logitlab.display.text import pad, printable, spelled, visible
 from logitlab.experiment.text_score import score_text
-from logitlab.tui.axes import share_axis
-from logitlab.tui.bars import bar
+from logitlab.text.score import Score, TokenScore, Total, text_pieces
+from logitlab.tui.charts.axes import share_axis
+from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line, beside, filled, fit, flow, selected, spread, window, wrap
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.views.histogram import draws_histogram
+from logitlab.tui.render.bars import bar
+from logitlab.tui.render.lines import Line, beside, filled, fit, flow, selected, spread, window, wrap
 from logitlab.tui.views.view import View
 
 # Up to this many bits of surprisal. Bold and underline repeat what the colours say.

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from logitlab.tui.frame import Frame
-from logitlab.tui.lines import Line
 from logitlab.tui.panels.footer import Hint
+from logitlab.tui.render.lines import Line
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Whole answers: the likeliest ones, sampled ones, and studies."""

@@ -1,0 +1,83 @@
+"""Many sampled continuations of one text: which came, how often, and how often they should have."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from logitlab.text.score import text_pieces
+from logitlab.text.source import Chosen
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One sequence of tokens. Two answers can spell the same text with different tokens."""
+
+    tokens: tuple[Chosen, ...]
+    count: int
+    logprob_nats: float  # by the chain rule, under the samplers that drew it
+    ended: bool = False  # by a stop token, and not by the length limit
+
+    @property
+    def pieces(self) -> list[str]:
+        return text_pieces(self.tokens)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    @property
+    def probability(self) -> float:
+        return math.exp(self.logprob_nats)
+
+
+@dataclass(frozen=True)
+class Answers:
+    answers: tuple[Answer, ...]  # distinct, the most frequent first
+    length: int  # the most tokens that a run could take
+    conditional: bool = False  # some step saw only the top tokens
+
+    @classmethod
+    def of(cls, answers: Iterable[Answer], length: int, conditional: bool = False) -> "Answers":
+        ranked = sorted(answers, key=lambda answer: (-answer.count, -answer.logprob_nats))
+        return cls(tuple(ranked), length, conditional)
+
+    @property
+    def runs(self) -> int:
+        return sum(answer.count for answer in self.answers)
+
+    def frequency(self, answer: Answer) -> float:
+        return answer.count / self.runs
+
+    def shared(self, answer: Answer) -> int:
+        """How many tokens it shares with the most frequent answer before they part."""
+        return _shared(self.answers[0].tokens, answer.tokens)
+
+    @property
+    def parts_at(self) -> int | None:
+        """The first token, from 0, on which the runs do not all agree; None if they are all alike."""
+        return min(map(self.shared, self.answers[1:]), default=None)
+
+    @property
+    def covered(self) -> float:
+        """The chance that one more run repeats one of these answers."""
+        return min(sum(answer.probability for answer in self.answers), 1.0)
+
+    @property
+    def agreement(self) -> float:
+        """The chance that two runs agree, estimated as the mean over the runs of their own probability.
+
+        That chance is the sum of p squared over all answers, which is the expected p of a sampled one. So the
+        estimate is unbiased and, unlike a count of matching pairs, says something when no two runs match.
+        """
+        return sum(answer.count * answer.probability for answer in self.answers) / self.runs
+
+    @property
+    def measured_agreement(self) -> float | None:
+        """The share of pairs of runs that did agree."""
+        pairs = math.comb(self.runs, 2)
+        return sum(math.comb(answer.count, 2) for answer in self.answers) / pairs if pairs else None
+
+
+def _shared(first: Sequence[Chosen], second: Sequence[Chosen]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))

@@ -1,0 +1,98 @@
+"""One p-value for how well draws agree with an expectation, from tests that each catch their fault."""
+
+import math
+
+import numpy as np
+
+from logitlab.audit.evidence import Evidence
+from logitlab.audit.expectation import Expectation, listed_theory
+from logitlab.audit.temperature import likelihood
+from logitlab.core.candidates import Candidates, Floats, Ints
+from logitlab.core.distribution import Distribution
+from logitlab.core.draws import Tally
+from logitlab.core.fit import fit_p_value
+
+LEVEL = 0.01  # an audit may gate a deployment, so it raises fewer false alarms than the usual 5%
+MOST_FAILING_TOKENS = 5
+
+
+def p_value(evidence: Evidence, expectation: Expectation) -> float:
+    if evidence.counts[~expectation.possible].any():
+        return 0.0
+    order = np.flatnonzero(expectation.sure)
+    order = order[np.argsort(-expectation.probs[order], kind="stable")]
+    probs, counts = expectation.probs[order], evidence.counts[order]
+    # Temperature divides the jitter along with the logits.
+    jitter = evidence.noise / max(expectation.settings.temperature, 0.05)
+    tests = [(0.15, _rest(evidence, expectation, int(counts.sum()), jitter))]
+    if counts.any():
+        tests += [
+            (0.4, _shape(probs, counts, jitter)),
+            (0.3, slope_p_value(evidence, expectation)),
+            (0.15, _depth(probs, counts)),
+        ]
+    if evidence.identical:
+        # No token is likelier than the likeliest listed one, which bounds the chance of a repeat.
+        top = float(listed_theory(evidence.listing, expectation.settings).max()) or 1.0
+        tests.append((0.01, top ** (evidence.identical - 1)))
+    # Sidak's correction, with the level shared out by these weights.
+    return min(-math.expm1(math.log1p(-p) / weight) + 0.0 if p < 1 else 1.0 for weight, p in tests)
+
+
+def _shape(probs: Floats, counts: Ints, jitter: float) -> float:
+    """Pearson's test, after shrinking each deviation by the part of its variance that jitter adds."""
+    expected = probs * counts.sum()
+    trust = 1 / (1 + expected * jitter**2)
+    scale = (trust * counts).sum() / (trust * expected).sum()
+    shrunk = np.maximum(expected + (counts / scale - expected) * np.sqrt(trust), 0)
+    whole = np.diff(np.rint(np.cumsum(shrunk)), prepend=0).astype(np.int64)
+    found = fit_p_value(Tally.of_counts(Distribution(Candidates.of(np.log(probs))), whole))
+    return 1.0 if found is None else found
+
+
+def slope_p_value(evidence: Evidence, expectation: Expectation) -> float:
+    """A wrong temperature moves every token a little, which a test of one number sees soonest."""
+    settings = expectation.settings
+    is_plain = not any(step.name in ("xtc", "dynamic_temperature") for step in settings.active)
+    found = likelihood(evidence, expectation) if is_plain and settings.temperature else None
+    if not found:
+        return 1.0
+    beta = 1 / max(settings.temperature, settings.engine.rules.lowest_temperature)
+    return math.erfc(math.sqrt(found.deviance(beta) / 2))
+
+
+def _depth(probs: Floats, counts: Ints) -> float:
+    """The chance that no draw goes further down the ranking than these did. A cut makes it tiny."""
+    beyond = float(probs[np.flatnonzero(counts)[-1] + 1 :].sum())
+    return math.exp(int(counts.sum()) * math.log1p(-beyond))
+
+
+def _rest(evidence: Evidence, expectation: Expectation, sure: int, jitter: float) -> float:
+    """Whether as many draws fell outside the sure rows as the bounds allow. Lost draws may have."""
+    from scipy import special
+
+    rest, slack = evidence.draws - sure, math.exp(2 * jitter)
+    low, high = expectation.rest
+    low, high = low / (low + (1 - low) * slack), high / (high + (1 - high) / slack)
+    too_many = special.betainc(rest, sure + 1, high) if rest else 1.0
+    too_few = special.betaincc(rest + evidence.lost + 1, sure, low) if sure else 1.0
+    return min(2 * float(min(too_many, too_few)), 1.0)
+
+
+def failures_explain(evidence: Evidence, expectation: Expectation) -> bool:
+    """Whether the draws would agree if the lost ones were of the tokens that came up shortest."""
+    budget = float(evidence.lost)
+    for _ in range(MOST_FAILING_TOKENS):
+        rows = np.flatnonzero(expectation.sure)
+        if budget <= 0 or len(rows) < 2:
+            break
+        probs, counts = expectation.probs[rows], evidence.counts[rows]
+        due = (counts.sum() - counts) * probs / np.maximum(1 - probs, 1e-12)
+        worst = int(np.argmax((probs * counts.sum() - counts) / np.sqrt(probs)))
+        missing = float(due[worst] - counts[worst])
+        if missing > budget + 3 * math.sqrt(budget / max(1 - probs[worst], 0.01)):
+            break
+        budget, expectation = budget - missing, expectation.without(int(rows[worst]))
+        if p_value(evidence, expectation) >= LEVEL:
+            return True
+    return False

@@ -1,0 +1,102 @@
+"""The top-k, top-p and min-p that would each end the draws where they ended.
+
+At one position the three keep the same tokens, so the draws cannot choose between them. The one that comes
+out at a value people really use is named first.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from logitlab.audit.evidence import Evidence
+from logitlab.audit.expectation import cuts
+from logitlab.core.candidates import Candidates
+from logitlab.sampling.catalog import TEMPERATURES
+from logitlab.sampling.settings import Settings
+
+UNSEEN_DRAWS = 3  # tokens that together expect fewer draws than this may have been kept and missed
+# fmt: off
+USUAL = (
+    ("top-k", (5, 10, 20, 40, 50, 64, 100)),
+    ("top-p", (0.9, 0.95, 0.8)),
+    ("min-p", (0.05, 0.1)),
+    ("top-k", (2, 3, 30, 200)),
+    ("top-p", (0.5, 0.7, 0.85, 0.6, 0.75, 0.98, 0.99)),
+    ("min-p", (0.01, 0.02, 0.2, 0.15, 0.3)),
+)
+# fmt: on
+
+
+@dataclass(frozen=True)
+class HiddenCut:
+    settings: Settings  # those asked, with the cut added
+    text: str
+
+
+def hidden_cut(evidence: Evidence, asked: Settings) -> HiddenCut | None:
+    listing = evidence.listing
+    if not evidence.counts.any():
+        return None
+    uncut = replace(asked, chain=tuple(step for step in asked.chain if step not in cuts(asked)))
+    wholes = [uncut.run(whole, listing.history).live for whole in listing.completions[:2]]
+    if listing.raw.is_slice and evidence.unlisted:
+        return _among_unlisted(evidence, asked, wholes[0])
+    # Of tokens that share a row, only the likeliest need have been drawn.
+    places = np.full(len(evidence.counts), len(wholes[0]))
+    found = wholes[0].find(np.arange(len(listing.rows)))
+    np.minimum.at(places, listing.rows[found >= 0], found[found >= 0])
+    fewest = int(places[evidence.counts > 0].max()) + 1
+    if fewest >= len(wholes[0]):
+        return None
+    running = wholes[0].running
+    most = int(np.searchsorted(running, running[fewest - 1] * (1 + UNSEEN_DRAWS / evidence.draws)))
+    most = min(max(most, fewest), len(running) - 1)
+    ranges = _ranges(wholes, fewest, most)
+    lead, text = _usual(ranges, "")
+    if not lead and asked.temperature != 1:
+        cold = replace(uncut, chain=tuple(step for step in uncut.chain if step.name not in TEMPERATURES))
+        before = _ranges([cold.run(listing.completions[0], listing.history).live], fewest, most)
+        lead, text = _usual(before, " before temperature")
+    if not lead:
+        lead, text = "top-k", f"top-k of {_span('top-k', *ranges['top-k'])}"
+    others = ", or ".join(f"{name} {_span(name, *ends)}" for name, ends in ranges.items() if name != lead)
+    return HiddenCut(_last(asked, "top_k", fewest), f"a hidden {text} (or {others})")
+
+
+def _among_unlisted(evidence: Evidence, asked: Settings, whole: Candidates) -> HiddenCut | None:
+    listed = float(whole.weights[whole.indices < len(evidence.listing.rows)].sum()) / whole.total
+    mass = listed * evidence.draws / int(evidence.counts.sum())
+    if mass >= 1:
+        return None
+    text = f"a hidden cut among the unlisted tokens, like a top-p of {mass:.2f} or a large top-k"
+    return HiddenCut(asked.with_value("top_p", mass), text)
+
+
+def _last(asked: Settings, name: str, value: float) -> Settings:
+    return asked.with_value(name, value).moved(name, len(asked.chain))
+
+
+def _ranges(wholes: list[Candidates], fewest: int, most: int) -> dict[str, tuple[float, float]]:
+    """The values of each cut that keep from `fewest` to `most` tokens."""
+    below = min(float(live.running[fewest - 2]) / live.total for live in wholes) if fewest > 1 else 0.0
+    reach = max(float(live.running[min(most, len(live)) - 1]) / live.total for live in wholes)
+    weights = wholes[0].weights
+    return {
+        "top-k": (fewest, most),
+        "top-p": (below, reach),
+        "min-p": (float(weights[min(most, len(weights) - 1)]), float(weights[fewest - 1])),
+    }
+
+
+def _usual(ranges: dict[str, tuple[float, float]], when: str) -> tuple[str, str]:
+    for name, values in USUAL:
+        low, high = ranges[name]
+        for value in values:
+            if low <= value <= high + 1e-9:
+                return name, f"{name} of {value:g}{when}"
+    return "", ""
+
+
+def _span(name: str, low: float, high: float) -> str:
+    form = {"top-k": ".0f", "top-p": ".2f" if high < 0.99 else ".3f", "min-p": ".2g"}[name]
+    return " to ".join(dict.fromkeys((format(low, form), format(high, form))))

@@ -1,1 +1,0 @@
-"""Readers and writers, one module a family of file."""

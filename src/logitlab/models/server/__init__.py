@@ -1,0 +1,1 @@
+"""A model that stays on a server."""

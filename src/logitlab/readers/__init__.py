@@ -1,0 +1,1 @@
+"""Bytes to logits, counts, settings and prompts."""

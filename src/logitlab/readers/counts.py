@@ -1,0 +1,129 @@
+"""Counts that were measured elsewhere, matched to the tokens of a source."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from logitlab.core.candidates import Ints
+from logitlab.readers.arrays import find_arrays
+from logitlab.readers.job import Job
+from logitlab.readers.listing import Listing, brief
+from logitlab.readers.read import is_binary
+from logitlab.readers.recognise import find
+from logitlab.storage.decoding import decode
+
+MAX_DRAWS = 10**15  # below 2**53, where floats stop holding every whole number
+
+
+def read_counts(
+    data: bytes, name: str, tokens: Sequence[str], encoding: str | None = None
+) -> tuple[Ints, tuple[str, ...]]:
+    """Counts in the order of `tokens`, and notes on whatever did not match one to one."""
+    job = Job(name, counting=True)
+    decoded = None if is_binary(data) else decode(data, name, encoding)
+    found = find(decoded.text, job) if decoded else find_arrays(data, job)
+    if found is None or len(found.listings) > 1:
+        raise job.error("it holds several positions", "Give the counts of one, as a token,count table")
+    if found.scale == "percent":
+        raise job.error("it holds percentages", "Give how many times each token was drawn")
+    listing, notes = found.listings[0], [*found.notes, *(decoded.notes if decoded else ())]
+    drawn = _whole_numbers(listing, job)
+    indices = _by_index(listing, tokens, notes, job)
+    if indices is None:
+        indices = _by_text(listing.tokens or (), drawn, tokens, notes, job)
+    counts = np.zeros(len(tokens), np.int64)
+    np.add.at(counts, indices[indices >= 0], drawn[indices >= 0])
+    return counts, tuple(notes)
+
+
+def _whole_numbers(listing: Listing, job: Job) -> Ints:
+    numbers = listing.numbers.astype(np.float64)
+    bad = np.flatnonzero(~((numbers >= 0) & (numbers <= MAX_DRAWS) & (numbers == np.floor(numbers))))
+    if len(bad):
+        row = int(bad[0])
+        owner = brief(listing.tokens[row]) if listing.tokens else f"token {row}"
+        raise job.error(
+            f"the count of {owner} is {numbers[row]:g}",
+            "Give how many times each token was drawn, as a whole number from 0",
+            listing.lines[row] if listing.lines else None,
+        )
+    if not 0 < numbers.sum() <= MAX_DRAWS:
+        raise job.error(f"the counts add up to {numbers.sum():g}", "Give from 1 to 1e15 draws")
+    return numbers.astype(np.int64)
+
+
+def _by_index(listing: Listing, tokens: Sequence[str], notes: list[str], job: Job) -> Ints | None:
+    """None where the text of the tokens has to decide."""
+    ids, texts = listing.ids, listing.tokens
+    if texts is not None:
+        agree = ids is not None and all(
+            i < len(tokens) and tokens[i] == text for i, text in zip(ids, texts, strict=True)
+        )
+        return np.array(ids, np.int64) if agree else None
+    if ids is None and len(listing.numbers) != len(tokens):
+        raise job.error(
+            f"there are {len(listing.numbers):,} counts but the source has {len(tokens):,} tokens",
+            "Give one for each token in the source's order, or a token,count table",
+        )
+    if ids is None:
+        return np.arange(len(tokens))
+    like_text = set(map(str, ids)) <= set(tokens)
+    if like_text and all(map(str.isdecimal, tokens)):  # a source named by id
+        listing.tokens = tuple(map(str, ids))
+        return None
+    if max(ids) >= len(tokens):
+        raise job.error(
+            f"index {max(ids):,} is beyond the source's {len(tokens):,} tokens",
+            "Name the tokens by their text",
+        )
+    if like_text:
+        notes.append("The numbers were read as indices; in quotes, they name the tokens that spell them.")
+    return np.array(ids, np.int64)
+
+
+def _by_text(texts: Sequence[str], drawn: Ints, tokens: Sequence[str], notes: list[str], job: Job) -> Ints:
+    """The index of each row's token, or -1 if the source does not list it."""
+    places, rows = defaultdict(list), defaultdict(list)
+    for index, token in enumerate(tokens):
+        places[token].append(index)
+    for row, text in enumerate(texts):
+        rows[text].append(row)
+    indices = np.full(len(texts), -1)
+    unknown, added, paired = [], [], []
+    for text, group in rows.items():
+        matches = places.get(text, [])
+        if len(matches) == 1:
+            indices[group] = matches[0]
+            added += [text] * (len(group) > 1)
+        elif len(matches) == len(group):
+            indices[group] = matches
+            paired.append(text)
+        elif matches and drawn[group].any():
+            raise job.error(
+                f"{len(matches)} tokens of the source read {brief(text)}, so its count has no one place",
+                "Give a row for each of them, or a bare list of counts in the source's order",
+            )
+        elif drawn[group].any():
+            unknown.append(text)
+    spaced = next((t for text in unknown for t in (f" {text}", text.strip()) if t in places), None)
+    advice = (
+        f"Spaces matter: the source has {brief(spaced)}" if spaced else "Check that it is for this source"
+    )
+    lost = int(drawn[indices < 0].sum())
+    if lost == drawn.sum():
+        raise job.error(f"the source lists none of its tokens, such as {_some(unknown)}", advice)
+    if lost:
+        notes.append(
+            f"{lost:,} of {int(drawn.sum()):,} draws were left out, because the source does not list "
+            f"{_some(unknown)}." + (f" {advice}." if spaced else "")
+        )
+    if added:
+        notes.append(f"Rows with the same token were added up: {_some(added)}.")
+    if paired:
+        notes.append(f"Tokens with the same text were matched in order: {_some(paired)}.")
+    return indices
+
+
+def _some(texts: list[str]) -> str:
+    return ", ".join(map(brief, texts[:3])) + (f" and {len(texts) - 3:,} more" if len(texts) > 3 else "")

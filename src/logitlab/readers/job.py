@@ -1,0 +1,28 @@
+"""What the readers of one text share."""
+
+from dataclasses import dataclass
+
+from logitlab.core.progress import Progress, silent
+from logitlab.errors import LogitlabError
+from logitlab.readers.names import VALUE_ROLES, Role
+from logitlab.readers.options import DEFAULTS, ReadOptions
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    options: ReadOptions = DEFAULTS
+    progress: Progress = silent
+    counting: bool = False  # the numbers wanted are counts, not scores
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The kinds of column or key to take the numbers from, best first."""
+        if self.counting:
+            return ("count", "value")
+        return (self.options.values, *VALUE_ROLES) if self.options.values else VALUE_ROLES
+
+    def error(self, what: str, hint: str, line: int | None = None) -> LogitlabError:
+        return LogitlabError(
+            what, where=self.name if line is None else f"{self.name}, line {line}", hint=hint
+        )

@@ -1,0 +1,44 @@
+"""What every reader finds, before anyone decides what the numbers mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from logitlab.text.source import Chosen
+
+Scale = Literal["logits", "logprobs", "probs", "percent"]
+
+
+@dataclass(slots=True)
+class Listing:
+    """The numbers of one position, as written."""
+
+    numbers: NDArray[Any]
+    tokens: Sequence[str] | None = None  # None: named by id, or by index without ids
+    ids: Sequence[int] | None = None
+    pieces: Sequence[bytes | None] | None = None
+    lines: Sequence[int] | None = None  # where each number stands, for messages
+    chosen: Chosen | None = None  # its `logprob` is still on the scale of `numbers`
+    prompt: str = ""
+    starts_text: bool = False
+    alternatives: bool = True
+
+
+@dataclass
+class Found:
+    kind: str  # such as "CSV table"
+    listings: list[Listing]
+    scale: Scale | None = None  # where the file says it
+    notes: list[str] = field(default_factory=list)
+    top_only: bool = False  # the likeliest few of a larger vocabulary, even if they sum to 1
+    processed: bool = False
+
+
+def brief(value: object, width: int = 40) -> str:
+    """A value quoted for a message: short, and with nothing in it that a terminal would obey."""
+    if isinstance(value, dict | list | tuple):
+        return "a map" if isinstance(value, dict) else "a list"
+    text = repr(value[: width + 1] if isinstance(value, str) else value)
+    return text if len(text) <= width + 2 else text[:width] + "…"

@@ -1,0 +1,123 @@
+"""What comes along with a paste: fences, prompts, HTTP headers, and the statements round a Python value."""
+
+import re
+from typing import Any
+
+from logitlab.readers.job import Job
+from logitlab.readers.literals import Code, Parser, Unparsed
+from logitlab.readers.names import role_of
+
+_HTTP = re.compile(r"\s*(?:HTTP/[\d.]+ \d{3}.*\n(?:[\w-]+:.*\n)*+\n)++")
+_FENCED = re.compile(r"^[ ]*```[\w+-]*[ ]*\n(.*?)(?:^[ ]*```[ ]*$|\Z)", re.MULTILINE | re.DOTALL)
+_CONSOLE = re.compile(r"^(?:>>> [A-Za-z_]|In \[\d+\]: |Out ?\[\d+\]:|\(i?[Pp]db\) )", re.MULTILINE)
+_PROMPT = re.compile(r"^(?:>>> ?|(?:In |Out ?)\[\d+\]: ?|\(i?[Pp]db\) (?:p )?| *\.\.\.: )", re.MULTILINE)
+_CONTINUED = re.compile(r"^\.\.\. ", re.MULTILINE)
+_COMMAND = re.compile(r"\s*\$ (?:cat|curl|python3?|head|jq) (?:.*\\\n)*+.*")
+
+_LABEL = r"([^\W\d][\w .'-]{0,60}?)(?:: ?[\w.\[\], ]{1,40}(?= =))? ?[=:]\s*"
+_ITEM = r"""(?:['"\[{(\]}#]|[-+−]?[\d.]|[-−]?(?i:inf|nan|none|null)\b|[\w.]++[(:]|b['"])"""
+_OPENING = (
+    rf"""(?:[\[{{]\s*+{_ITEM}|\((?:['"\[]|[-\d.]+, |tensor)"""
+    r"|[A-Za-z][\w.]*+\(\s*+(?:[\[{]|\w+=|-?[\d.]+[,)])|<tf\.Tensor)"
+)
+_LABELLED = re.compile(_LABEL)
+_OPENS = re.compile(_OPENING)
+_SCALAR = re.compile(r"""['"]|[-\d]|None\b|True\b|False\b""")
+_PYTHON = re.compile(rf"[ \t]{{0,40}}(?:{_LABEL})?(?:{_OPENING}|(?:[\w.]+\()?[\[{{(] *$)|\w+='.*=[\[{{]")
+_ROW = re.compile(r"\S{1,30}?(?:[\t;]|,(?! )| +|: +)[-−]?(?:\.?\d(?:[\d.,e-]*\d)?%?|inf|nan)")
+_SHOWN = re.compile(r"(?:print\()?([\w.]+)\)?")
+_REST = re.compile(r"[ \t;,]*(?:#.*)?")
+_LINE = re.compile(r".*")
+
+
+def unwrap(text: str) -> str:
+    """The content alone. Lines are blanked, not removed, so that messages keep their line numbers."""
+    text = text.removeprefix("\ufeff")
+    # With mixed line ends, a carriage return belongs to a token.
+    if "\r" in text and text.count("\n") in (0, text.count("\r\n")):
+        text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    if command := _COMMAND.match(text):
+        text = _blank(text, command.end())
+    if text[:200].lstrip().startswith("HTTP/") and (
+        headers := _HTTP.match(text := text.replace("\r\n", "\n"))
+    ):
+        text = _blank(text, headers.end())
+    head = "" if _has_header(text) else text[:2000]
+    if "```" in head and (fence := _FENCED.search(head)) and (fenced := _FENCED.match(text, fence.start())):
+        text = _blank(text[: fenced.end(1)], fenced.start(1))
+    if _CONSOLE.search(head):
+        text = _PROMPT.sub("", _CONTINUED.sub("", text))
+    return text
+
+
+def _blank(text: str, end: int) -> str:
+    return "\n" * text.count("\n", 0, end) + text[end:]
+
+
+def _has_header(text: str) -> bool:
+    names = re.split(r"[,;\t|]", text[:4000].lstrip().partition("\n")[0])[:20]
+    return len(names) > 1 and any(name.strip('" ').isalpha() and role_of(name) == "token" for name in names)
+
+
+def looks_like_python(text: str) -> bool:
+    """Tokens such as `[0` and `f(1)` open brackets too, but they stand under a header or beside a number."""
+    lines = text[:4000].strip().split("\n")
+    if _has_header(text):
+        return False
+    rows = [len(lines) > 1 and bool(_ROW.fullmatch(line.strip())) for line in lines]
+    for at, line in enumerate(lines):
+        if not rows[at] and _PYTHON.match(line) and not re.match(r"\[\d+ rows x", line):
+            return sum(rows[:at]) < 2 or bool(_LABELLED.match(line.lstrip()))
+    return False
+
+
+def parse_python(text: str, job: Job) -> tuple[Any, list[str]]:
+    """The values of a paste: a map by variable name, a list if they have none, or the only one."""
+    parser = Parser(text, job)
+    named: dict[str, list[Any]] = {}
+    skipped: list[int] = []
+    shown = ""
+    while parser.skip():
+        start = parser.at
+        label = None if _OPENS.match(text, start) else _LABELLED.match(text, start)
+        parser.at = label.end() if label else start
+        name, shown = (label[1].strip() if label else shown), ""
+        is_data = _OPENS.match(text, parser.at) and not text.startswith("print(", parser.at)
+        if is_data or (label and _SCALAR.match(text, parser.at)):
+            try:
+                value = parser.value()
+                if parser.skip(_REST) not in ("", "\n", "\r") and not _LABELLED.match(text, parser.at):
+                    raise parser.fail()
+            except Unparsed:
+                if is_data and not any(role_of(known) in job.roles for known in named if known != name):
+                    raise
+                if is_data:
+                    skipped.append(start)
+                    break
+                value = Code()
+            if not isinstance(value, Code):
+                named.setdefault(name, []).append(value)
+                continue
+        parser.at = start
+        parser.skip(_LINE)
+        line = text[start : parser.at].strip()
+        if echo := _SHOWN.fullmatch(line):
+            shown = echo[1]
+        elif re.search(r"=|\.[a-z_]+\(", line):
+            skipped.append(start)
+        job.progress("Parsing", parser.at / len(text))
+    first = text.count("\n", 0, skipped[0]) + 1 if skipped else None
+    values = {name: _once(found) for name, found in named.items()}
+    if not any(isinstance(value, list | tuple | dict) for value in values.values()):
+        raise job.error(
+            "there are no plain values here",
+            "Code is never run: print the values and paste the result",
+            first,
+        )
+    notes = [f"Code is never run, so line {first} had no effect."] if first else []
+    return (values[""] if values.keys() == {""} else values), notes
+
+
+def _once(values: list[Any]) -> Any:
+    """A console shows a variable that was just typed; a loop prints a new one each time round."""
+    return values[0] if len(values) == 1 or (len(values) == 2 and values[0] == values[1]) else values

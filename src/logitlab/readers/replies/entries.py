@@ -1,0 +1,159 @@
+"""One generated token and its alternatives. The APIs differ mostly in what they call the same four things."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from logitlab.readers.json_text import pairs_of
+from logitlab.readers.listing import Listing, brief
+from logitlab.text.source import Chosen
+
+TEXT = ("token", "tok_str", "text", "decoded_token", "content")
+LOGPROB = ("logprob", "logProbability", "log_probability")
+ID = ("id", "tokenId", "token_id")
+TOP = ("top_logprobs", "topLogprobs", "top_probs", "probs", "top_tokens")
+
+_SPELLED_BYTES = re.compile(r"(?:bytes:|byte: )(.*\\x[0-9a-f]{2}.*)", re.DOTALL)
+_SPELLED_ID = re.compile(r"token_id:(\d{1,9})")
+
+Node = dict[Any, Any]
+
+
+class Malformed(Exception):
+    """Part of a reply is not what its place calls for. The reader adds the file and the position."""
+
+
+def key_of(node: Node, names: Sequence[str]) -> str | None:
+    for name in names:
+        if name in node:
+            return name
+    return None
+
+
+def get(node: Node, *names: str) -> Any:
+    return node.get(key_of(node, names))
+
+
+def is_entry(node: object) -> bool:
+    if not isinstance(node, dict):
+        return False
+    if isinstance(node.get("probs"), list) and "content" in node:
+        return True
+    return isinstance(get(node, *TEXT), str) and key_of(node, (*LOGPROB, "prob")) is not None
+
+
+def is_id_map(node: object) -> bool:
+    """vLLM's own layout: {token id: {logprob, rank, decoded_token}}."""
+    if not isinstance(node, dict) or not node:
+        return False
+    key, first = next(iter(node.items()))
+    return str(key).isdecimal() and isinstance(first, dict) and "logprob" in first and "token" not in first
+
+
+def holds_probs(entry: Node) -> bool:
+    return key_of(entry, ("prob", "probs", "top_probs")) is not None and key_of(entry, LOGPROB) is None
+
+
+def from_entry(entry: Node | None, top: Any) -> Listing | None:
+    """None where nothing was scored, as for the first token of an echoed prompt."""
+    sampled = None
+    if entry is not None and get(entry, *LOGPROB, "prob") is not None:
+        sampled = _candidates([entry])
+    if not top:
+        if sampled is not None:
+            sampled.chosen, sampled.alternatives = _chosen(sampled, sampled), False
+        return sampled
+    listing = _from_map(top) if isinstance(top, dict) else _candidates(top)
+    if sampled is not None:
+        listing.chosen = _chosen(sampled, listing)
+    elif entry is not None and isinstance(text := get(entry, *TEXT), str):
+        tokens = listing.tokens or ()
+        index = tokens.index(text) if text in tokens else None
+        reported = None if index is None else float(listing.numbers[index])
+        listing.chosen = Chosen(text, index, reported, _piece(text, None))
+    return listing
+
+
+def from_id_map(node: Node, chosen_id: object = None) -> Listing:
+    """vLLM puts the token that was taken first."""
+    if not all(str(key).isdecimal() and len(str(key)) < 10 and isinstance(node[key], dict) for key in node):
+        raise Malformed("a candidate is not a token id with its logprob")
+    candidates = [{**value, "id": int(key)} for key, value in node.items()]
+    listing = _candidates(candidates)
+    taken = next((candidate for candidate in candidates if candidate["id"] == chosen_id), candidates[0])
+    listing.chosen = _chosen(_candidates([taken]), listing)
+    return listing
+
+
+def _from_map(top: Node) -> Listing:
+    return _candidates([{"token": token, "logprob": value} for token, value in pairs_of(top)])
+
+
+def _candidates(top: Any) -> Listing:
+    if not isinstance(top, list) or not all(isinstance(candidate, dict) for candidate in top):
+        raise Malformed("the alternatives are not a list of tokens with their logprobs")
+    # Gemini leaves out a field that is 0 or empty, so one candidate may not show every key.
+    keys = top[0] | top[-1]
+    text_key, value_key, id_key = key_of(keys, TEXT), key_of(keys, (*LOGPROB, "prob")), key_of(keys, ID)
+    gemini = value_key == "logProbability" or "tokenId" in keys
+    texts = [candidate.get(text_key, "" if gemini else None) for candidate in top]
+    values = [candidate.get(value_key, 0.0 if gemini else "nothing") for candidate in top]
+    ids: list[Any] | None = [candidate.get(id_key) for candidate in top] if id_key else None
+    if ids is not None and not all(type(i) is int and 0 <= i < 1 << 31 for i in ids):
+        ids = None
+    if set(map(type, values)) != {float}:
+        values = [
+            _number(value, text, value_key == "prob") for value, text in zip(values, texts, strict=True)
+        ]
+    numbers = np.array(values)
+    if ids is not None and not any(isinstance(text, str) for text in texts):
+        return Listing(numbers, None, ids)
+    if set(map(type, texts)) != {str}:
+        raise Malformed("a candidate has no token text")
+    if _SPELLED_ID.fullmatch(texts[0]) and all(map(_SPELLED_ID.fullmatch, texts)):
+        ids = [int(text.partition(":")[2]) for text in texts]
+    pieces = [_piece(text, candidate.get("bytes")) for text, candidate in zip(texts, top, strict=True)]
+    return Listing(numbers, tuple(texts), ids, pieces if any(pieces) else None)
+
+
+def _number(value: Any, token: object, is_prob: bool) -> float:
+    if value is None:  # most JSON writers turn -inf into null
+        return 0.0 if is_prob else -np.inf
+    try:
+        if not isinstance(value, bool):
+            return float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise Malformed(f"the value of {brief(token)} is {brief(value)}, not a number")
+
+
+def _piece(text: str, raw: object) -> bytes | None:
+    """A token's true bytes, where its text does not give them."""
+    try:
+        if type(raw) is list:
+            piece = bytes(raw if not raw or type(raw[0]) is int else map(int, raw))
+            return piece if piece and piece != text.encode("utf-8", "surrogatepass") else None
+        if text.startswith("byte") and (spelled := _SPELLED_BYTES.fullmatch(text)):
+            return re.sub(rb"\\x([0-9a-f]{2})", lambda m: bytes([int(m[1], 16)]), spelled[1].encode())
+    except (TypeError, ValueError, OverflowError):
+        raise Malformed(f"the bytes of {brief(text)} are not numbers from 0 to 255") from None
+    return None
+
+
+def _chosen(sampled: Listing, listing: Listing) -> Chosen:
+    token_id = sampled.ids[0] if sampled.ids else None
+    text = sampled.tokens[0] if sampled.tokens else str(token_id)
+    piece = sampled.pieces[0] if sampled.pieces else None
+    value = float(sampled.numbers[0])
+    if token_id is not None and listing.ids is not None:
+        return Chosen(
+            text, listing.ids.index(token_id) if token_id in listing.ids else None, value, piece, token_id
+        )
+    alike = [i for i, token in enumerate(listing.tokens or ()) if token == text]
+    if len(alike) > 1 or not text or "\ufffd" in text:
+        # Parts of characters share one text, so only the bytes and the value tell them apart.
+        same = [i for i in alike if (listing.pieces[i] if listing.pieces else None) == piece]
+        alike = [i for i in same if listing.numbers[i] == value] or (same if piece else [])
+    return Chosen(text, alike[0] if alike else None, value, piece, token_id)

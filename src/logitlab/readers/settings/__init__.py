@@ -1,0 +1,1 @@
+"""Sampler settings from other programs' files."""

@@ -1,0 +1,178 @@
+"""The ways that a line of text splits into cells. Each yields rows with their line numbers."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from logitlab.readers.literals import unquote
+from logitlab.readers.names import VALUE_ROLES, role_of
+from logitlab.readers.numerals import is_number
+from logitlab.storage.spreadsheet import OWN_HEADER
+
+Row = tuple[int, list[str]]
+
+_QUOTED = r"""b?'(?:[^'\\]|\\.){0,500}+'|"(?:[^"\\]|\\.){0,500}+\""""
+_WORD = re.compile(
+    rf"(?:{_QUOTED})(?![^ \t])|(?i:log prob\w*|token id)\b|[^ \t]+(?: %| \((?:%|\w+)\))?(?![^ \t])"
+)
+_RULE = re.compile(r"[-=:+|\s\u2500-\u257f]*")
+_BARS = re.compile(r"(?<!\\)[|│┃║]")
+_MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
+_SIGN = re.compile(r"(.*)(?::|：|=>|->|→|=)([^:=>]*)")
+_LABELLED = re.compile(rf"([A-Za-z][A-Za-z_ ]{{0,30}}?)(?: \d+)? ?[:=] *({_QUOTED}|\|[^|]*\|$|[^\s,|;]+)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    kind: str
+    split: Callable[[str], Iterator[Row]]
+    exact: bool = False  # spaces in a cell belong to it
+    loose: bool = False  # a space in a token looks like the gap between two cells
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Only a newline ends a line: tokens hold form feeds and Unicode's other separators."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and not (len(line) > 4 and _RULE.fullmatch(line)):
+            yield number, line.removesuffix("\r")
+
+
+def _has_bare_quote(text: str, delimiter: str) -> bool:
+    """print(token, value, sep=",") writes `"The` bare, and to a CSV reader that opens a cell."""
+    if text.startswith(",".join(OWN_HEADER)):
+        return False
+    quotes = at = 0
+    opened = rf'\n"[^"\n{delimiter}]{{0,40}}[{delimiter}] ?-?[\d.]+(e-?\d+)?(?=\r?\n|$)'
+    for row in re.finditer(opened, "\n" + text):
+        quotes, at = quotes + text.count('"', at, row.start()), row.start()
+        if quotes % 2 == 0:
+            return True
+    return False
+
+
+def _is_padded(text: str, delimiter: str) -> bool:
+    """Under the header `rank, token, logit`, the space after each comma is not part of a token."""
+    names = text[:500].lstrip().partition("\n")[0].split(delimiter)
+    return len(names) > 1 and all(name.startswith(" ") and not is_number(name) for name in names[1:])
+
+
+def _delimited(text: str, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if _has_bare_quote(text, delimiter) else csv.QUOTE_MINIMAL,
+        skipinitialspace=_is_padded(text, delimiter),
+        strict=True,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if any(cells) and (cells[-1].strip() or "".join(cells).strip()):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise Unsplittable(line) from None
+
+
+class Unsplittable(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+def _bars(text: str) -> Iterator[Row]:
+    """Markdown, and the boxes that rich and tabulate draw."""
+    ruled = bool(re.search(r"(?m)^\| ?:?-", text[:5000]))  # then a line with no bar is the prose around it
+    for number, line in _lines(text):
+        cells = [cell.strip(" \t") for cell in _BARS.split(line)]
+        if ruled and len(cells) == 1:
+            continue
+        if len(cells) > 2 and not cells[0] and not cells[-1]:
+            cells = cells[1:-1]
+        if any(cells):
+            yield number, [_markdown_cell(cell) for cell in cells]
+
+
+def _markdown_cell(cell: str) -> str:
+    if len(cell) > 2 and cell[0] == cell[-1] == "`" and cell.strip("`"):
+        return unquote(cell.strip("`").replace("\\|", "|"))
+    return _MARKDOWN_ESCAPE.sub(r"\1", cell) if unquote(cell) == cell else unquote(cell.replace("\\|", "|"))
+
+
+def _spaces_lead_tokens(lines: list[tuple[int, str]]) -> bool:
+    """One space before a word is part of a token. More, or words that end in one column, is alignment."""
+    if any(line.startswith(("  ", "\t")) and not is_number(line) for _, line in lines):
+        return False
+    ends = {line.find(" ", 1) for _, line in lines}
+    return len(ends) > 1 or len({line[0] == " " for _, line in lines}) == 1
+
+
+def _signs(text: str) -> Iterator[Row]:
+    """`token: value` and `token = value`."""
+    lines = list(_lines(text))
+    keep = _spaces_lead_tokens(lines)
+    for number, line in lines:
+        if match := _SIGN.match(line):
+            token = match[1].strip(" \t")
+            lead = " " if keep and line[0] == " " and unquote(token) == token else ""
+            yield number, [lead + unquote(token), match[2].strip().removesuffix(",")]
+        else:
+            yield number, [line]
+
+
+def _spaces(text: str) -> Iterator[Row]:
+    lines = list(_lines(text))
+    keep = _spaces_lead_tokens(lines)
+    for number, line in lines:
+        words = _WORD.findall(line)
+        if words[0] == "#" and len(words) > 1 and not is_number(words[1]):
+            # A comment, unless it is the header that numpy.savetxt writes.
+            if all(map(role_of, words[1:])):
+                yield number, words[1:]
+            continue
+        cells = [unquote(word) for word in words]
+        if keep and line[0] == " " and len(words) > 1 and cells[0] == words[0] and not is_number(cells[0]):
+            cells[0] = " " + cells[0]
+        yield number, cells
+
+
+def _labelled(text: str) -> Iterator[Row]:
+    """Lines that a loop printed, such as `token=' the' logprob=-0.5` or `Logit: 2.1 Token: | the|`."""
+    header: list[str] = []
+    for number, line in _lines(text):
+        pairs = _LABELLED.findall(line) if len(line) < 1000 else []
+        labels = [label for label, _ in pairs]
+        values = [value[1:-1] if value[0] == "|" else unquote(value) for _, value in pairs]
+        if not header and len(pairs) > 1 and any(role_of(label) in VALUE_ROLES for label in labels):
+            header = labels
+            yield number, header
+        yield number, values if header and labels == header else [line]
+
+
+def _whole_lines(text: str) -> Iterator[Row]:
+    return ((number, [line.strip()]) for number, line in _lines(text))
+
+
+def separated_by(delimiter: str) -> Layout:
+    return Layout(
+        "TSV table" if delimiter == "\t" else "CSV table", partial(_delimited, delimiter=delimiter), True
+    )
+
+
+COMMAS = separated_by(",")
+SPACES = Layout("text table", _spaces, loose=True)
+SIGNS = Layout("text table", _signs)
+COLUMN = Layout("column of numbers", _whole_lines)
+
+# Among layouts that fit equally well the first wins, so `maple;3,2` has a decimal comma.
+LAYOUTS = [
+    separated_by("\t"),
+    separated_by(";"),
+    Layout("Markdown table", _bars),
+    COMMAS,
+    Layout("text table", _labelled),
+    SIGNS,
+    SPACES,
+]

@@ -1,0 +1,78 @@
+"""Token names by id, from a JSON list, a vocab.json or a tokenizer.json."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from logitlab.errors import LogitlabError
+from logitlab.readers.json_text import parse_json
+from logitlab.storage import limits
+from logitlab.storage.decoding import decode
+from logitlab.storage.files import read_bytes
+
+# Byte-level BPE spells a visible byte as itself, and the other bytes, in order, from U+0100.
+_VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_HIDDEN = sorted(set(range(256)) - set(_VISIBLE))
+_TO_BYTE = {0x100 + place: byte for place, byte in enumerate(_HIDDEN)}
+_ALPHABET = frozenset(map(chr, [*_VISIBLE, *_TO_BYTE]))
+_BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+
+
+def read_vocab(path: str, encoding: str | None = None) -> tuple[str, ...]:
+    """An id that the file leaves out is named by its number."""
+    documents = parse_json(decode(read_bytes(path), path, encoding).text, path)
+    try:
+        (body,) = documents
+        spelled, added = _entries(body)
+        ids = [*spelled, *added]
+        if not all(type(i) is int and i >= 0 for i in ids):
+            raise TypeError
+        if not all(isinstance(token, str) for token in [*spelled.values(), *added.values()]):
+            raise TypeError
+        size = max(ids) + 1
+    except (TypeError, KeyError, ValueError, AttributeError):
+        raise LogitlabError(
+            "this is not a vocabulary",
+            where=path,
+            hint="Give a JSON list of tokens, a vocab.json or a tokenizer.json",
+        ) from None
+    limits.check_count(size, limits.MAX_TOKENS, "tokens", path)
+    unspell = _spelling(list(spelled.values()))
+    names = {i: unspell(token) for i, token in spelled.items()} | added
+    return tuple(names[i] if i in names else str(i) for i in range(size))
+
+
+def _entries(body: Any) -> tuple[dict[int, str], dict[int, str]]:
+    """Tokens in the tokenizer's own spelling, and added tokens, which are plain text."""
+    if isinstance(body, list):
+        return dict(enumerate(body)), {}
+    if isinstance(body.get("model"), dict):
+        vocab = body["model"]["vocab"]
+        added = {token["id"]: token["content"] for token in body.get("added_tokens") or ()}
+        if isinstance(vocab, list):  # Unigram: pairs of piece and score
+            return dict(enumerate(piece for piece, _ in vocab)), added
+        return {i: token for token, i in vocab.items()}, added
+    if all(isinstance(token, str) for token in body.values()):
+        return {int(i): token for i, token in body.items()}, {}
+    return {i: token for token, i in body.items()}, {}
+
+
+def _spelling(tokens: list[str]) -> Callable[[str], str]:
+    """A vocabulary that is already plain text has words that start with a real space."""
+    starts = [token[:1] for token in tokens if len(token) > 1]
+    plain, byte_level, pieces = (starts.count(mark) for mark in " Ġ▁")
+    if byte_level > max(plain, pieces):
+        return _from_byte_level
+    return _from_sentencepiece if pieces > plain else str
+
+
+def _from_byte_level(token: str) -> str:
+    if not _ALPHABET.issuperset(token):
+        return token
+    return token.translate(_TO_BYTE).encode("latin-1").decode("utf-8", "backslashreplace")
+
+
+def _from_sentencepiece(token: str) -> str:
+    if byte := _BYTE_PIECE.fullmatch(token):
+        return bytes.fromhex(byte[1]).decode("utf-8", "backslashreplace")
+    return token.replace("▁", " ")

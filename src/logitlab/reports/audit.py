@@ -1,0 +1,92 @@
+"""An audit as a report, and its findings as a few lines."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from logitlab.audit import Audit, Estimate
+from logitlab.core.fit import noise_band
+from logitlab.display.numbers import counted, fixed, p_value, percent, points, whole
+from logitlab.display.text import printable
+from logitlab.reports.report import Column, Report
+from logitlab.sampling.steps import chain_text
+
+ROWS = 20
+COLUMNS = (
+    Column("index"),
+    Column("token", "token"),
+    Column("theory", "theory", percent),
+    Column("count", "count", whole),
+    Column("measured", "measured", percent),
+    Column("delta", "delta", points),
+    Column("noise", "noise", lambda share: points(share, "±")),
+)
+
+
+def finding_lines(audit: Audit) -> list[str]:
+    """Plain text. The verdict comes first, and a line may need wrapping."""
+    fit = "" if audit.p_value is None else f" ({p_value(audit.p_value)})"
+    lines = [f"{audit.verdict.capitalize()}{fit}: {audit.explanation}"]
+    if audit.effective_temperature:
+        lines.append(_temperature(audit.effective_temperature, audit.settings.temperature))
+    if audit.remedy:
+        lines.append(f"Remedy: {audit.remedy}")
+    missing = {"unlisted": audit.unlisted, "failed": audit.failed}
+    lines.append(
+        "; ".join([counted(audit.draws, "draw"), *(f"{n:,} {how}" for how, n in missing.items() if n)])
+    )
+    return [printable(line) for line in lines]
+
+
+def _temperature(found: Estimate, asked: float) -> str:
+    interval = f"95% interval {fixed(found.low)} to {fixed(found.high)}"
+    return f"Effective temperature {fixed(found.estimate)} ({interval}); expected {asked:g}"
+
+
+def audit_report(audit: Audit) -> Report:
+    rows, found, settings = _rows(audit), audit.effective_temperature, audit.settings
+    temperature = asdict(found) if found else dict.fromkeys(("estimate", "low", "high"))
+    data = {
+        "verdict": audit.verdict,
+        "p_value": audit.p_value,
+        "explanation": audit.explanation,
+        "remedy": audit.remedy or None,
+        "effective_temperature": temperature,
+        "prompt": audit.position.prompt,
+        "draws": audit.draws,
+        "unlisted": audit.unlisted,
+        "failed": audit.failed,
+        "tokens": [{key: value for key, value in row.items() if key != "noise"} for row in rows],
+    }
+    engine = "" if settings.engine.name == "none" else f" as in {settings.engine.name}"
+    summary = [
+        *finding_lines(audit),
+        f'Prompt: "{audit.position.prompt}"',
+        f"Sent: {audit.request}",
+        f"Theory: {chain_text(settings.active) or 'the raw distribution'}{engine}",
+    ]
+    if others := int(audit.counts.sum()) - sum(row["count"] for row in rows):
+        summary.append(f"Rarer tokens than those shown got {counted(others, 'draw')}")
+    return Report(f"Audit of {audit.server}", COLUMNS, rows, data, summary, audit.notes)
+
+
+def _rows(audit: Audit) -> list[dict[str, Any]]:
+    """The tokens that loom largest in theory or in the draws, likeliest first."""
+    listed = int(audit.counts.sum())
+    theory, measured = audit.theory, audit.counts / max(listed, 1)
+    weight = np.maximum(theory, measured)
+    shown = np.argsort(-weight, kind="stable")[: min(ROWS, np.count_nonzero(weight))]
+    shown = shown[np.argsort(-audit.position.logits[shown], kind="stable")]
+    return [
+        {
+            "index": index,
+            "token": audit.position.tokens[index],
+            "theory": float(theory[index]),
+            "count": int(audit.counts[index]),
+            "measured": float(measured[index]) if listed else None,
+            "delta": float(measured[index] - theory[index]) if listed else None,
+            "noise": float(band) if listed else None,
+        }
+        for index, band in zip(shown.tolist(), noise_band(theory[shown], listed), strict=True)
+    ]

@@ -1,0 +1,112 @@
+"""Engines, or the current settings and a pinned copy, side by side."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from logitlab.core.contrast import ANSWER_TOKENS, Contrast, contrast
+from logitlab.core.information import Divergence, at_least_once, bits
+from logitlab.display.numbers import fixed, percent, whole
+from logitlab.engines import ENGINES
+from logitlab.engines.notes import engine_notes
+from logitlab.experiment.analysis import Analysis
+from logitlab.reports.heading import heading
+from logitlab.reports.report import Column, Report
+from logitlab.reports.sentences import ANSWER_ASSUMPTION, TokenText, information, only_sentence
+from logitlab.sampling.settings import Settings
+from logitlab.text.caveats import source_warnings
+
+NAMED_IN_JSON = 20
+COLUMNS = (
+    Column("engine", "engine", str, left=True),
+    Column("kept", "kept", whole),
+    Column("entropy_bits", "entropy", lambda value: fixed(value, 3)),
+    Column("top_prob", "top token", percent),
+    Column("chain", "samplers, in order", str, left=True),
+)
+
+
+def side_settings(analysis: Analysis, name: str) -> Settings:
+    pin = analysis.experiment.pin
+    if name in ENGINES:
+        return analysis.settings.with_engine(ENGINES[name])
+    return pin.settings if name == "pinned" and pin else analysis.settings
+
+
+def short_chain(settings: Settings) -> str:
+    """Engine defaults carry a star."""
+    names = {"temperature": "T"}
+    steps = (
+        f"{names.get(step.name, step.sampler.label)}"
+        + ("" if step.name == "logit_bias" else f" {step.value:g}{'*' if step.is_default else ''}")
+        for step in settings.active
+    )
+    return " > ".join(steps) or "T 1, no cuts"
+
+
+def contrast_lines(
+    found: Contrast, first: str, second: str, token: TokenText, unit: str = "bits"
+) -> list[str]:
+    forward, reverse = (information(way.kl_nats, unit) for way in (found.forward, found.reverse))
+    lines = [
+        f"Total variation {percent(round(found.total_variation, 12))}."
+        f" KL in {unit}: {first} || {second} {forward}, reverse {reverse}.",
+        only_sentence(found.forward, first, token),
+        only_sentence(found.reverse, second, token),
+    ]
+    return [line for line in lines if line]
+
+
+def side_rows(analysis: Analysis, names: Sequence[str]) -> list[dict[str, Any]]:
+    return [
+        {
+            "engine": name,
+            "kept": side.kept,
+            "entropy_bits": bits(side.entropy_nats),
+            "top_prob": side.top_prob,
+        }
+        | {"chain": short_chain(side_settings(analysis, name))}
+        for name, side in zip(names, map(analysis.side, names), strict=True)
+    ]
+
+
+def compare_report(analysis: Analysis, names: Sequence[str]) -> Report:
+    sides = {name: analysis.side(name) for name in names}
+    settings = {name: side_settings(analysis, name) for name in sides}
+    rows = side_rows(analysis, list(sides))
+    pairs: list[dict[str, Any]] = []
+    summary = ["Entropy is in bits; * marks an engine's default."]
+    for first, second in combinations(sides, 2):
+        found = contrast(sides[first], sides[second])
+        summary += [
+            "",
+            f"{first} against {second}",
+            *contrast_lines(found, first, second, analysis.table.token),
+        ]
+        pairs.append(
+            {
+                "first": first,
+                "second": second,
+                "total_variation": found.total_variation,
+                "kl_bits": bits(found.forward.kl_nats),
+                "reverse_kl_bits": bits(found.reverse.kl_nats),
+                "only_first": _only(found.forward, analysis),
+                "only_second": _only(found.reverse, analysis),
+            }
+        )
+    if any(pair[key]["count"] for pair in pairs for key in ("only_first", "only_second")):
+        summary += ["", f"The chance in {ANSWER_TOKENS} tokens {ANSWER_ASSUMPTION.lower()}"]
+    source, notes = analysis.experiment.source, []
+    for each in settings.values():
+        notes += [*engine_notes(each), *source_warnings(source, analysis.table.position, each)]
+    data = {"engines": rows, "pairs": pairs}
+    return Report(heading(analysis), COLUMNS, rows, data, summary, [*dict.fromkeys(notes), *source.notes])
+
+
+def _only(found: Divergence, analysis: Analysis) -> dict[str, Any]:
+    return {
+        "count": len(found.only),
+        "tokens": [analysis.table.token(index) for index in found.only[:NAMED_IN_JSON].tolist()],
+        "mass": found.only_mass,
+        "chance_in_500": at_least_once(found.only_mass, ANSWER_TOKENS),
+    }

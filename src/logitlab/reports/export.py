@@ -1,0 +1,28 @@
+"""A report as text in one of the output formats."""
+
+import json
+import math
+from typing import Any
+
+from logitlab.reports.report import Report, as_markdown, as_table
+from logitlab.storage.spreadsheet import csv_text
+
+FORMATS = ("table", "json", "csv", "markdown")
+
+
+def render(report: Report, form: str, ascii_only: bool = False) -> str:
+    if form == "json":
+        # Escaped to ASCII, so that no token can reach a terminal as a control code.
+        return json.dumps(_finite(report.data), indent=2, allow_nan=False).replace("\x7f", "\\u007f") + "\n"
+    if form == "csv":
+        keys = [column.key for column in report.columns]
+        return csv_text(keys, ([row[key] for key in keys] for row in report.rows))
+    return as_markdown(report) if form == "markdown" else as_table(report, ascii_only)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    return [_finite(item) for item in value] if isinstance(value, list | tuple) else value

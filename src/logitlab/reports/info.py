@@ -1,0 +1,71 @@
+"""The information measures between two distributions, with each token's part in them."""
+
+from typing import Any
+
+from logitlab.core.candidates import Ints
+from logitlab.core.contrast import contrast
+from logitlab.core.distribution import Distribution
+from logitlab.core.information import Divergence, entropy_terms, kl_terms, perplexity
+from logitlab.display.numbers import percent
+from logitlab.experiment.analysis import Analysis
+from logitlab.reports.heading import heading
+from logitlab.reports.report import Column, Report
+from logitlab.reports.sentences import infinite_cause, information
+
+
+def identity(way: Divergence, letters: str, unit: str) -> tuple[str, str]:
+    """Cross-entropy as entropy plus KL: the formula, and the same in numbers."""
+    p, q = letters[0], letters[1]
+    cross, entropy, kl = (
+        information(nats, unit) for nats in (way.cross_entropy_nats, way.entropy_nats, way.kl_nats)
+    )
+    return f"H({p},{q}) = H({p}) + KL({p}||{q})", f"{cross} = {entropy} + {kl}"
+
+
+def term_columns(unit: str) -> list[Column]:
+    terms = {
+        "entropy_term_nats": "-p log p",
+        "kl_term_nats": "p log p/q",
+        "reverse_kl_term_nats": "q log q/p",
+    }
+    return [
+        Column("token", "token"),
+        Column("p", "p", percent),
+        Column("q", "q", percent),
+        *(Column(key, label, lambda nats: information(nats, unit, 4)) for key, label in terms.items()),
+    ]
+
+
+def term_rows(analysis: Analysis, p: Distribution, q: Distribution, indices: Ints) -> list[dict[str, Any]]:
+    columns = {
+        "index": indices,
+        "p": p.probs_of(indices),
+        "q": q.probs_of(indices),
+        "entropy_term_nats": entropy_terms(p, indices),
+        "kl_term_nats": kl_terms(p, q, indices),
+        "reverse_kl_term_nats": kl_terms(q, p, indices),
+    }
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [{"token": analysis.table.token(row[0]), **dict(zip(columns, row, strict=True))} for row in rows]
+
+
+def info_report(analysis: Analysis) -> Report:
+    screen = analysis.experiment.screen
+    p, q = map(analysis.side, screen.info_sides)
+    found, rows = contrast(p, q), term_rows(analysis, p, q, analysis.order.indices)
+    data: dict[str, Any] = {"tokens": rows}
+    summary = []
+    for letters, name, way in zip(
+        ("PQ", "QP"), screen.info_sides, (found.forward, found.reverse), strict=True
+    ):
+        data[letters[0].lower()] = {
+            "name": name,
+            "entropy_nats": way.entropy_nats,
+            "perplexity": perplexity(way.entropy_nats),
+            "cross_entropy_nats": way.cross_entropy_nats,
+            "kl_nats": way.kl_nats,
+        }
+        cause = infinite_cause(way, letters[0], letters[1], analysis.table.token)
+        summary.append(": ".join(identity(way, letters, screen.unit)) + (f" ({cause})" if cause else ""))
+    title = heading(analysis, "P {}, Q {}".format(*screen.info_sides), f"in {screen.unit}")
+    return Report(title, term_columns(screen.unit), rows, data, summary, analysis.notes)

@@ -1,0 +1,83 @@
+"""Reports on whole texts: the chain rule over one, and the answers of many runs."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from logitlab.core.information import bits
+from logitlab.display.numbers import MISSING, counted, fixed, log_probability, percent, whole
+from logitlab.display.text import clip, visible
+from logitlab.reports.report import Column, Report
+from logitlab.sampling.labels import cut_label
+from logitlab.sampling.steps import chain_text
+from logitlab.text.score import Score, TokenScore, Total
+
+
+def _product(nats: float | None) -> str:
+    return MISSING if nats is None else log_probability(nats)
+
+
+def _token_row(token: TokenScore) -> dict[str, object]:
+    row: dict[str, object] = {"position": token.position, "token": token.token, "text": token.text}
+    for prefix, logprob, running in (
+        ("", token.logprob, token.running),
+        ("raw_", token.raw_logprob, token.raw_running),
+    ):
+        row |= {
+            f"{prefix}probability": None if logprob is None else math.exp(logprob),
+            f"{prefix}logprob_nats": logprob,
+            f"{prefix}surprisal_bits": None if logprob is None else bits(0.0 - logprob),
+            f"{prefix}running_nats": None if logprob is None else running,
+        }
+    return row | {"cut_by": token.cut_by}
+
+
+def score_report(score: Score, notes: Sequence[str] = ()) -> Report:
+    """Keys without `raw_` are under the samplers, and so are the raw model's when none is on."""
+    steps = score.settings.active
+    columns = [Column("position", "#", whole), Column("token", "token")]
+    for prefix in ("raw_", ""):
+        shown, label = not (prefix and score.is_raw), prefix.replace("_", " ")
+        columns += [
+            Column(f"{prefix}probability", f"{label}prob" if shown else "", percent),
+            Column(f"{prefix}logprob_nats", "", fixed),
+            Column(f"{prefix}surprisal_bits", f"{label}bits" if shown else "", fixed),
+            Column(f"{prefix}running_nats", f"{label}product" if shown else "", _product),
+        ]
+    cut = any(token.cut_by for token in score.tokens)
+    columns.append(Column("cut_by", "cut by" if cut else "", cut_label, left=True))
+    rows = [_token_row(token) for token in score.tokens]
+    data = {
+        "logprob_nats": score.current.logprob_nats,
+        "perplexity": score.current.perplexity,
+        "scored": score.current.known,
+        "raw_logprob_nats": score.raw.logprob_nats,
+        "raw_perplexity": score.raw.perplexity,
+        "tokens": rows,
+    }
+    title = f"{score.name}: {counted(len(rows), 'token')}"
+    title += f" in {score.texts:,} texts" if score.texts > 1 else ""
+    title += f", {chain_text(steps)}" if steps else ""
+    return Report(title, columns, rows, data, tuple(_score_summary(score)), (*notes, *score.notes))
+
+
+def _score_summary(score: Score) -> Iterator[str]:
+    if not score.tokens:
+        return
+    yield f"Raw model: {_total_text(score.raw, len(score.tokens))}."
+    if score.is_raw:
+        return
+    if cut := next((token for token in score.tokens if token.cut_by), None):
+        token = f"{clip(visible(cut.token), 24)} at position {cut.position}"
+        yield f"Samplers: they can never write this text, since {cut_label(cut.cut_by)} cuts {token}."
+    else:
+        yield f"Samplers: {_total_text(score.current, len(score.tokens))}."
+
+
+def _total_text(total: Total, tokens: int) -> str:
+    if total.logprob_nats is None:
+        return "no token's probability is known"
+    part = f", over {total.known:,} of {tokens:,} tokens" if total.known < tokens else ""
+    return (
+        f"probability {log_probability(total.logprob_nats)} ({fixed(total.logprob_nats, 3)} nats), "
+        f"perplexity {fixed(total.perplexity)}{part}"
+    )

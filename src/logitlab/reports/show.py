@@ -1,0 +1,121 @@
+"""Theory against measured."""
+
+import math
+from typing import Any
+
+from logitlab.core import fit
+from logitlab.core.information import bits, divergence, perplexity
+from logitlab.display.numbers import fixed, percent, points, whole
+from logitlab.experiment.analysis import Analysis, statistics
+from logitlab.reports.heading import draws_label, heading
+from logitlab.reports.report import Column, Report
+from logitlab.reports.sentences import MARKS, fit_sentence, infinite_cause, information, quoted
+from logitlab.reports.softmax_steps import step_phrases
+from logitlab.sampling.labels import chain_label, cut_label
+
+
+def show_report(analysis: Analysis, top: int | None = None, target: int | None = None) -> Report:
+    """`top` limits the rows, never the maths."""
+    table, theory, tally = analysis.table, analysis.theory, analysis.tally
+    indices = analysis.order.indices if top is None else analysis.leading(top, [theory])
+    rows = analysis.rows(indices, tally)
+    stats, summary = _statistics(analysis)
+    if target is not None:
+        stats, summary = (stats | _target(analysis, target)), [*summary, *_target_lines(analysis, target)]
+    if any(row["outside_noise"] for row in rows):
+        summary.append(MARKS)
+    if hidden := len(table) - len(rows):
+        rest = max(1 - sum(row["theory"] for row in rows), 0.0)
+        drawn = tally.draws - sum(row["count"] for row in rows)
+        summary.insert(0, f"{hidden:,} other tokens: theory {percent(round(rest, 12))}, {drawn:,} draws.")
+    columns = [
+        Column("index", "index", str),
+        Column("token", "token"),
+        Column("logit", "logit", fixed),
+        Column("theory", "theory", percent),
+        Column("count", "count", whole),
+        Column("measured", "measured", percent),
+        Column("delta", "delta", points),
+        Column("cut_by", "cut by" if any(row["cut_by"] for row in rows) else "", cut_label, left=True),
+        Column("noise", "noise", lambda band: points(band, "±")),
+        Column("outside_noise", " ", lambda marked: "*" if marked else ""),
+    ]
+    data = {
+        "source": analysis.experiment.source.name,
+        "positions": len(analysis.experiment.source.positions),
+        "position": analysis.experiment.position,
+        "values": table.position.values,
+        "covered_mass": table.position.covered,
+        "processed": analysis.experiment.source.processed,
+        "steps": [
+            {"name": stage.step.name, "value": stage.step.value, **dict(stage.step.options)}
+            | {"kept": stage.kept, "removed_mass": stage.removed}
+            for stage in theory.stages
+        ],
+        "tokens": rows,
+        "stats": stats,
+    }
+    notes = [*analysis.notes, *analysis.idle.values()]
+    return Report(heading(analysis, draws_label(analysis)), columns, rows, data, summary, notes)
+
+
+def _statistics(analysis: Analysis) -> tuple[dict[str, Any], list[str]]:
+    theory, tally, raw = analysis.theory, analysis.tally, analysis.side("raw")
+    measured, p_value = statistics(tally), fit.fit_p_value(tally)
+    forward, reverse = divergence(theory, raw), divergence(raw, theory)
+    stats = {
+        "draws": tally.draws,
+        "seed": None if analysis.experiment.outside_here else analysis.experiment.seed,
+        "kept": theory.kept,
+        "distinct": len(tally.seen),
+        "expected_distinct": measured.expected_distinct,
+        "entropy_bits": bits(theory.entropy_nats),
+        "perplexity": perplexity(theory.entropy_nats),
+        "cross_entropy_to_raw_bits": bits(forward.cross_entropy_nats),
+        "kl_to_raw_bits": bits(forward.kl_nats),
+        "kl_from_raw_bits": bits(reverse.kl_nats),
+        "measured_entropy_bits": None if measured.entropy_nats is None else bits(measured.entropy_nats),
+        "kl_from_measured_bits": None if measured.kl_nats is None else bits(measured.kl_nats),
+        "p_value": p_value,
+    }
+
+    def in_bits(nats: float) -> str:
+        return information(nats, "bits", 6) + (" bits" if nats < math.inf else "")
+
+    summary = [
+        f"Samplers: {chain_label(analysis.settings, theory)}.",
+        f"Kept {theory.kept:,}; {len(tally.seen):,} distinct drawn,"
+        f" {measured.expected_distinct:,.1f} expected.",
+        f"Entropy {in_bits(theory.entropy_nats)}, perplexity {stats['perplexity']:,.3f}.",
+    ]
+    if theory.stages:
+        cause = infinite_cause(reverse, "raw", "current", analysis.table.token)
+        summary += [
+            f"Cross-entropy H(current, raw) {in_bits(forward.cross_entropy_nats)}"
+            f" = entropy + KL(current || raw) {in_bits(forward.kl_nats)}.",
+            f"KL(raw || current) {in_bits(reverse.kl_nats)}{f': {cause}' if cause else ''}.",
+        ]
+    if measured.entropy_nats is not None and measured.kl_nats is not None:
+        summary.append(
+            f"Measured entropy {in_bits(measured.entropy_nats)},"
+            f" KL(measured || current) {in_bits(measured.kl_nats)}."
+        )
+    return stats, [*summary, f"{fit_sentence(p_value, tally)}."]
+
+
+def _target(analysis: Analysis, target: int) -> dict[str, Any]:
+    loss = 0.0 - analysis.theory.logprob(target)
+    never = fit.never_drawn(analysis.theory.prob(target), analysis.draws)
+    return {"target": target, "loss_nats": loss, "loss_bits": bits(loss), "never_drawn": never}
+
+
+def _target_lines(analysis: Analysis, target: int) -> list[str]:
+    figures = _target(analysis, target)
+    nats, in_bits = (information(figures["loss_nats"], unit, 6) for unit in ("nats", "bits"))
+    loss = "infinite" if figures["loss_nats"] == math.inf else f"{nats} nats ({in_bits} bits)"
+    steps = ", ".join(step_phrases(analysis, target))
+    return [
+        f"Target {quoted(analysis.table.token(target))}: loss {loss};"
+        f" never drawn with chance {percent(figures['never_drawn'])}.",
+        f"Steps: {steps}.",
+    ]

@@ -1,0 +1,61 @@
+"""One token's way from its logit to its probability, with the numbers at each step."""
+
+import math
+
+import numpy as np
+
+from logitlab.display.numbers import fixed, log_probability
+from logitlab.experiment.analysis import Analysis
+from logitlab.sampling.catalog import TEMPERATURES
+from logitlab.sampling.samplers import Context, entropy_temperature
+
+PLAIN_EXP = 12  # beyond e to this power the top logit is subtracted first, as real code always does
+
+
+def step_phrases(analysis: Analysis, index: int) -> list[str]:
+    (label, logit), *steps = softmax_steps(analysis, index)
+    return [f"{label} {logit}", *(f"{does} = {value}" for does, value in steps)]
+
+
+def softmax_steps(analysis: Analysis, index: int) -> list[tuple[str, str]]:
+    """(what is done, the value after it)."""
+    theory, one = analysis.theory, np.array([index])
+    steps = [("logit", fixed(analysis.table.logit(index), 3))]
+    if index in analysis.table.edits.banned:
+        return [*steps, ("banned", "0")]
+    if analysis.table.logit(index) == -math.inf:
+        return [*steps, ("exp", "0")]
+    cut_by = theory.cut_by(one)[0]
+    if not any(stage.step.name in TEMPERATURES for stage in theory.stages):
+        steps.append(("÷ T 1", steps[0][1]))
+    for stage in theory.stages:
+        step, (_, before), (_, after) = stage.step, stage.before[0], stage.after[0]
+        if step.name == cut_by:
+            return [
+                *steps,
+                ("not greedy's pick" if cut_by in TEMPERATURES else f"cut by {step.sampler.label}", "0"),
+            ]
+        if len(stage.after) > 1:
+            return [*steps, ("mixed over XTC's coin", log_probability(theory.logprob(index)))]
+        value = fixed(float(after.gaps[after.find(one)[0]]) + after.top, 3)
+        if step.name == "dynamic_temperature":
+            used = entropy_temperature(before, step.value, Context(options=step.all_options))
+            steps.append((f"÷ T {used:.3g}", value))
+        elif step.name == "temperature" and step.value:
+            steps.append(
+                (f"÷ T {max(step.value, analysis.settings.engine.rules.lowest_temperature):g}", value)
+            )
+        elif step.sampler.moves_tokens:
+            steps.append((step.sampler.label, value))
+        if step.name in TEMPERATURES and stage.kept < stage.entered:
+            return [*steps, ("greedy's pick", "1")]
+    live = theory.live
+    gap, shift = float(live.gaps[live.find(one)[0]]), live.top if abs(live.top) < PLAIN_EXP else 0.0
+    if shift != live.top:
+        steps.append(("- top", fixed(gap, 3)))
+    total = f"{live.total * math.exp(shift):.5g}"
+    return [
+        *steps,
+        ("exp", log_probability(gap + shift)),
+        (f"÷ sum {total}", log_probability(theory.logprob(index))),
+    ]

@@ -1,0 +1,72 @@
+"""A row for each value of one sampler."""
+
+from collections.abc import Sequence
+
+from logitlab.core.progress import Progress, silent
+from logitlab.display.numbers import counted, fixed, percent, whole
+from logitlab.engines.notes import engine_notes
+from logitlab.experiment.analysis import Analysis
+from logitlab.reports.heading import heading
+from logitlab.reports.report import Column, Report
+from logitlab.reports.sentences import collapse_sentence, sweep_sentence
+from logitlab.sampling.catalog import SAMPLERS
+from logitlab.sampling.labels import chain_label, temperature_name
+from logitlab.sampling.sweep import SweepRow
+from logitlab.text.caveats import source_warnings
+
+
+def axis_label(over: str) -> str:
+    return "T" if over == "temperature" else SAMPLERS[over].label
+
+
+def sweep_rows(analysis: Analysis, progress: Progress = silent) -> list[SweepRow]:
+    experiment, screen = analysis.experiment, analysis.experiment.screen
+    sweep = analysis.sweep(screen.sweep_over)
+    return sweep.rows(screen.sweep_values, experiment.draws, experiment.seed, experiment.rng, progress)
+
+
+def sweep_report(analysis: Analysis, progress: Progress = silent) -> Report:
+    is_temperature = analysis.experiment.screen.sweep_over == "temperature"
+    collapse = analysis.sweep().collapse_point(progress) if is_temperature else None
+    return rows_report(analysis, sweep_rows(analysis, progress), collapse)
+
+
+def rows_report(analysis: Analysis, found: Sequence[SweepRow], collapse: float | None = None) -> Report:
+    experiment, over = analysis.experiment, analysis.experiment.screen.sweep_over
+    rows = [
+        {over: row.value, "temperature": row.temperature, "top_token": analysis.table.token(row.top_index)}
+        | {key: getattr(row, key) for key in ("measured", "theory", "distinct", "expected_distinct")}
+        | {"entropy_bits": row.entropy_bits, "kept": row.kept}
+        for row in found
+    ]
+
+    def value_label(value: float) -> str:
+        if over == "temperature":
+            return f"{value:g} {temperature_name(value)}".rstrip()
+        return "off" if value == SAMPLERS[over].off else f"{value:g}"
+
+    columns = [
+        Column(over, axis_label(over), value_label, left=True),
+        *([] if over == "temperature" else [Column("temperature")]),
+        Column("top_token", "most drawn"),
+        Column("measured", "measured", percent),
+        Column("theory", "theory", percent),
+        Column("distinct", "distinct", whole),
+        Column("expected_distinct", "expected", lambda count: fixed(count, 3 if count < 100 else 1)),
+        Column("entropy_bits", "entropy", lambda value: fixed(value, 3)),
+        Column("kept", "" if over == "temperature" else "kept", whole),
+    ]
+    summary = [sweep_sentence(found, axis_label(over), analysis.table.token)]
+    if collapse is not None:
+        summary.append(collapse_sentence(collapse))
+    if (others := analysis.settings.without(over)).active:
+        summary.append(f"Other samplers: {chain_label(others)}.")
+    notes = []
+    for settings in (analysis.settings.with_value(over, row.value) for row in found):
+        notes += [
+            *engine_notes(settings),
+            *source_warnings(experiment.source, analysis.table.position, settings),
+        ]
+    title = heading(analysis, f"{counted(experiment.draws, 'draw')} a row", f"seed {experiment.seed}")
+    data = {"rows": rows, "collapse_temperature": collapse}
+    return Report(title, columns, rows, data, summary, [*dict.fromkeys(notes), *experiment.source.notes])

@@ -1,0 +1,99 @@
+"""The sampler chain as data: which steps, in what order, under which engine."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from logitlab.core.candidates import Candidates, History
+from logitlab.sampling.catalog import COMMON, SAMPLERS
+from logitlab.sampling.chain import run_chain
+from logitlab.sampling.engine import NO_ENGINE, Engine
+from logitlab.sampling.steps import Step, make_step
+from logitlab.sampling.theory import Theory
+
+
+@dataclass(frozen=True)
+class Settings:
+    chain: tuple[Step, ...]  # each sampler at most once, off and bypassed ones included
+    engine: Engine = NO_ENGINE
+
+    @classmethod
+    def of(cls, given: Iterable[Step] = (), engine: Engine = NO_ENGINE) -> "Settings":
+        """The given steps in the engine's order, with its defaults for the common ones that are not given."""
+        defaults = (
+            Step(name, engine.defaults.get(name, SAMPLERS[name].off), is_default=True)
+            for name in _full_order(engine)
+            if name in COMMON
+        )
+        settings = cls(tuple(defaults), engine)
+        for step in sorted(given, key=lambda step: step.name != "temperature"):
+            settings = settings.with_step(step)
+        return settings
+
+    @property
+    def given(self) -> tuple[Step, ...]:
+        """The steps that the user set."""
+        return tuple(step for step in self.chain if not step.is_default)
+
+    @property
+    def active(self) -> tuple[Step, ...]:
+        """The steps that do something."""
+        return tuple(step for step in self.chain if self.runs(step) and not step.is_off)
+
+    @property
+    def temperature_name(self) -> str:
+        """The step that "the temperature" means."""
+        dynamic = self.step("dynamic_temperature") and not self.step("temperature")
+        return "dynamic_temperature" if dynamic else "temperature"
+
+    @property
+    def temperature(self) -> float:
+        step = self.step(self.temperature_name)
+        return float(step.value) if step and self.runs(step) else 1.0
+
+    def step(self, name: str) -> Step | None:
+        return next((step for step in self.chain if step.name == name), None)
+
+    def runs(self, step: Step) -> bool:
+        return not step.bypassed and step.name in self.engine.order
+
+    def run(self, live: Candidates, history: History | None = None) -> Theory:
+        return run_chain(live, self.active, self.engine.rules, history or History())
+
+    def with_engine(self, engine: Engine) -> "Settings":
+        """A default gives way to the new engine's, and stays bypassed if it was."""
+        bypassed = {step.name for step in self.chain if step.bypassed}
+        chain = Settings.of(self.given, engine).chain
+        return Settings(
+            tuple(replace(step, bypassed=True) if step.name in bypassed else step for step in chain), engine
+        )
+
+    def with_step(self, new: Step) -> "Settings":
+        """Replace that sampler's step, or add it where the engine would run it."""
+        if self.step(new.name):
+            return replace(self, chain=tuple(new if step.name == new.name else step for step in self.chain))
+        plain = self.step("temperature")
+        if new.name == "dynamic_temperature" and plain and plain.is_default:  # it takes that one's place
+            return replace(self, chain=tuple(new if step is plain else step for step in self.chain))
+        order = _full_order(self.engine)
+        earlier = order[: order.index(new.name)]
+        at = max((place + 1 for place, step in enumerate(self.chain) if step.name in earlier), default=0)
+        return replace(self, chain=(*self.chain[:at], new, *self.chain[at:]))
+
+    def with_value(self, name: str, value: object) -> "Settings":
+        """Set a sampler's value, keeping its options; a bypassed one comes back on."""
+        name = self.temperature_name if name == "temperature" else name
+        old = self.step(name)
+        return self.with_step(make_step(name, value, **dict(old.options if old else ())))
+
+    def without(self, name: str) -> "Settings":
+        return replace(self, chain=tuple(step for step in self.chain if step.name != name))
+
+    def moved(self, name: str, places: int) -> "Settings":
+        chain = list(self.chain)
+        at = [step.name for step in chain].index(name)
+        chain.insert(max(at + places, 0), chain.pop(at))
+        return replace(self, chain=tuple(chain))
+
+
+def _full_order(engine: Engine) -> tuple[str, ...]:
+    return (*engine.order, *(name for name in SAMPLERS if name not in engine.order))

@@ -1,0 +1,138 @@
+"""One step of a chain: a sampler with its value, checked, and its written form."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from logitlab.core.ranges import Range
+from logitlab.errors import LogitlabError
+from logitlab.sampling.catalog import BIAS, SAMPLERS, Sampler, sampler_named
+from logitlab.sampling.rules import Rules
+from logitlab.sampling.samplers import Bias
+
+INDEX = Range(0, 10**9, whole=True)
+
+
+@dataclass(frozen=True)
+class Step:
+    """Make one with `make_step`, which checks it."""
+
+    name: str
+    value: Any  # a number; for logit_bias, (index, amount) pairs
+    options: tuple[tuple[str, float], ...] = ()  # only those that differ from their defaults
+    bypassed: bool = False
+    is_default: bool = False  # nobody set it, so another engine may give it another value
+
+    @property
+    def sampler(self) -> Sampler:
+        return SAMPLERS[self.name]
+
+    @property
+    def all_options(self) -> dict[str, float]:
+        return {option.name: option.default for option in self.sampler.options} | dict(self.options)
+
+    @property
+    def is_off(self) -> bool:
+        """Whether its value leaves every distribution as it is."""
+        if self.name == "dynamic_temperature" and self.all_options["range"]:
+            return False
+        return self.value == self.sampler.off or self.all_options.get("chance") == 0
+
+    def with_value(self, value: object) -> "Step":
+        return replace(make_step(self.name, value, **dict(self.options)), bypassed=self.bypassed)
+
+
+def make_step(name: object, value: object, /, **options: object) -> Step:
+    sampler = sampler_named(name)
+    declared = {option.name: option for option in sampler.options}
+    for unknown in options.keys() - declared.keys():
+        hint = f"It takes {', '.join(declared)}" if declared else "It takes only a value"
+        raise LogitlabError(f"{sampler.name} has no option {unknown!r}", hint=hint)
+    checked = {
+        key: option.range.check(options[key], f"{sampler.name}'s {key}")
+        for key, option in declared.items()
+        if key in options
+    }
+    changed = tuple((key, number) for key, number in checked.items() if number != declared[key].default)
+    return Step(sampler.name, _checked_value(sampler, value), changed)
+
+
+def _checked_value(sampler: Sampler, value: object) -> object:
+    if isinstance(value, str) and value.strip().lower() == "off":
+        return sampler.off
+    if sampler.name == "logit_bias":
+        return _bias(value)
+    number = sampler.range.check(value, sampler.name)
+    # Engines write "off" as -1 too, and read every negative value so.
+    if number == sampler.also_off or (sampler.also_off == -1 and number < 0):
+        return sampler.off
+    return number
+
+
+def _bias(value: Any) -> Bias:
+    if isinstance(value, str):
+        value = [pair.split("=") for pair in value.split("/")]
+    try:
+        pairs = [(index, amount) for index, amount in (value.items() if hasattr(value, "items") else value)]
+    except (TypeError, ValueError):
+        raise LogitlabError(
+            "logit_bias takes pairs of a token's index and an amount",
+            hint="In a chain write logit_bias=1=2.5/4=-inf",
+        ) from None
+    return tuple((int(INDEX.check(i, "a biased token's index")), BIAS.check(a, "a bias")) for i, a in pairs)
+
+
+def as_step(given: object, rules: Rules) -> Step:
+    """From a (name, value) pair, or a dict of name, value and options."""
+    if isinstance(given, tuple | list) and len(given) == 2:
+        given = {"name": given[0], "value": given[1]}
+    if not isinstance(given, Mapping) or not {"name", "value"} <= given.keys():
+        raise LogitlabError(
+            f"{given!r} is not a step",
+            hint="Give a list of pairs such as ('top_k', 40), or of dicts with a name and a value",
+        )
+    options = {str(key): value for key, value in given.items()}
+    name, value = options.pop("name"), options.pop("value")
+    if rules.negative_is_greedy and name == "temperature" and isinstance(value, int | float) and value < 0:
+        value = 0
+    return make_step(name, value, **options)
+
+
+def parse_value(name: str, text: str) -> Step:
+    """From a value with its options, such as `0.95:min_keep=2`."""
+    value, *written = text.split(":")
+    options = (option.partition("=") for option in written)
+    return make_step(name, value, **{key.strip().replace("-", "_"): number for key, _, number in options})
+
+
+def parse_chain(text: str) -> tuple[Step, ...]:
+    """From `top_k=40,top_p=0.95:min_keep=2,temperature=0.8`."""
+    steps: dict[str, Step] = {}
+    for written in filter(str.strip, text.split(",")):
+        name, equals, value = written.partition("=")
+        if not equals:
+            raise LogitlabError(
+                f"the step {written!r} has no value", hint="Write a chain as top_k=40,temperature=0.8"
+            )
+        step = parse_value(name, value)
+        if step.name in steps:
+            raise LogitlabError(f"{step.name} is in the chain twice", hint="Give each sampler once")
+        steps[step.name] = step
+    return tuple(steps.values())
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def value_text(step: Step) -> str:
+    """What `parse_value` reads."""
+    if step.name == "logit_bias":
+        return "/".join(f"{index}={number_text(amount)}" for index, amount in step.value) or "off"
+    return number_text(step.value) + "".join(f":{key}={number_text(value)}" for key, value in step.options)
+
+
+def chain_text(steps: Iterable[Step]) -> str:
+    """What `parse_chain` reads."""
+    return ",".join(f"{step.name}={value_text(step)}" for step in steps)

@@ -1,0 +1,95 @@
+"""Bytes from a path or a pipe, text from bytes, and writes that cannot lose a file."""
+
+import gzip
+import io
+import os
+import secrets
+import stat
+import sys
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from logitlab.core.progress import Progress, silent
+from logitlab.errors import LogitlabError
+from logitlab.storage import limits
+
+_BLOCK = 1 << 22
+
+
+def read_bytes(path: str, progress: Progress = silent) -> bytes:
+    """The content of a file, or of standard input for "-". Gzip is unpacked."""
+    name = "stdin" if path == "-" else path
+    try:
+        if path == "-":
+            if sys.stdin is None:
+                raise LogitlabError("it is closed", where=name, hint="Pipe a file in, or give its path")
+            data = _drain(sys.stdin.buffer, name, 0, progress)
+        else:
+            with open(os.path.expanduser(path), "rb") as file:
+                data = _drain(file, name, os.fstat(file.fileno()).st_size, progress)
+    except FileNotFoundError:
+        raise LogitlabError("there is no such file", where=name, hint="Check the path") from None
+    except IsADirectoryError:
+        raise LogitlabError("this is a folder", where=name, hint="Give a file inside it") from None
+    except OSError as error:
+        raise LogitlabError(
+            f"it cannot be read ({error.strerror or error})",
+            where=name,
+            hint="Check the path and its permissions",
+        ) from None
+    except LogitlabError:
+        raise
+    except ValueError as error:
+        raise LogitlabError(f"this is not a path ({error})", where=repr(path)) from None
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        return _drain(gzip.GzipFile(fileobj=io.BytesIO(data)), name, 0, progress)
+    except (OSError, EOFError, zlib.error) as error:
+        raise LogitlabError(f"the gzip data is damaged ({error})", where=name, hint="Copy it again") from None
+
+
+def _drain(stream: IO[bytes] | gzip.GzipFile, name: str, size: int, progress: Progress) -> bytes:
+    limits.check_size(size, limits.MAX_BYTES, name)
+    held = io.BytesIO()
+    while block := stream.read(_BLOCK):
+        limits.check_size(held.tell() + len(block), limits.MAX_BYTES, name)
+        held.write(block)
+        progress("Reading", min(held.tell() / size, 1.0) if size else None)
+    return held.getvalue()
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    """Write beside the file and rename, so that a failure leaves the old content whole."""
+    try:
+        target = Path(os.path.realpath(os.path.expanduser(path)))
+        mode = target.stat().st_mode if target.exists() else None
+        if mode is not None and not stat.S_ISREG(mode):
+            target.write_bytes(data)  # renaming would replace the pipe or device itself
+        elif mode is not None and not os.access(target, os.W_OK):
+            raise PermissionError("the file is read-only")
+        else:
+            _replace(target, data, mode)
+    except (OSError, ValueError) as error:
+        raise LogitlabError(
+            f"it cannot be written ({getattr(error, 'strerror', None) or error})",
+            where=str(path),
+            hint="Nothing was changed; choose another place",
+        ) from None
+
+
+def _replace(target: Path, data: bytes, mode: int | None) -> None:
+    draft = target.with_name(f".logitlab-{secrets.token_hex(6)}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if mode is not None:
+                draft.chmod(stat.S_IMODE(mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        with suppress(OSError):
+            draft.unlink()

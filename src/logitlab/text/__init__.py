@@ -1,0 +1,1 @@
+"""Positions along a text, and the chain rule over them."""

@@ -1,0 +1,206 @@
+"""The chain rule: a text's probability is the product of its tokens' conditional probabilities."""
+
+import codecs
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from logitlab.core.candidates import Candidates, History
+from logitlab.core.distribution import Distribution
+from logitlab.core.information import perplexity
+from logitlab.core.progress import Progress, silent
+from logitlab.sampling.catalog import PENALTIES
+from logitlab.sampling.settings import Settings
+from logitlab.text.source import Chosen, Position, Source
+
+MAX_TEXT_TOKENS = 256  # a token's logits take 0.2 MB with GPT-2 and 1 MB with the largest vocabularies
+UNREPORTED = -9999.0  # what an API writes for a sampled token whose logprob it withholds
+
+Current = tuple[float | None, str | None]  # a logprob under the samplers, and the step that cut the token
+
+# A few numbers a position, gone when it goes. They make one more token cost one position, not the text.
+_RAW: WeakKeyDictionary[Position, tuple[float | None, float]] = WeakKeyDictionary()
+_LATEST: WeakKeyDictionary[Position, tuple[object, Current]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class TokenScore:
+    """Logs are natural. A logprob is None where it cannot be known, and the running sums skip it."""
+
+    position: int
+    token: str  # as in the source
+    text: str  # what it adds to the text; empty for the first bytes of a split character
+    raw_logprob: float | None
+    logprob: float | None  # under the samplers; -inf when one of them cut it
+    cut_by: str | None
+    raw_running: float  # from the start of its own text
+    running: float
+    starts_text: bool
+
+
+@dataclass(frozen=True)
+class Total:
+    logprob_nats: float | None  # over the tokens whose logprob is known; None if there is none
+    known: int
+
+    @classmethod
+    def of(cls, logprobs: Iterable[float | None]) -> "Total":
+        known = [logprob for logprob in logprobs if logprob is not None]
+        return cls(sum(known) if known else None, len(known))
+
+    @property
+    def perplexity(self) -> float | None:
+        return None if self.logprob_nats is None else perplexity(-self.logprob_nats / self.known)
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    tokens: tuple[TokenScore, ...]
+    raw: Total
+    current: Total
+    settings: Settings
+    notes: tuple[str, ...] = ()
+    edited: bool = False
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether `current` is only `raw` again."""
+        return not (self.settings.active or self.edited)
+
+    @property
+    def texts(self) -> int:
+        return sum(token.starts_text for token in self.tokens)
+
+
+def text_pieces(taken: Sequence[Chosen]) -> list[str]:
+    """One string a token. A character that is split over tokens goes to the token that completes it."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    return [
+        decoder.decode(b"", final=bool(chosen.token)) + chosen.token
+        if chosen.piece is None
+        else decoder.decode(chosen.piece)
+        for chosen in taken
+    ]
+
+
+def score(
+    source: Source,
+    settings: Settings,
+    progress: Progress = silent,
+    edited: Mapping[int, Current] | None = None,
+) -> Score:
+    """Every position that has a chosen token, under the raw model and under the samplers.
+
+    `edited` gives the figure under the samplers at positions whose logits the user changed.
+    """
+    notes = []
+    if any(position.tokens is not source.positions[0].tokens for position in source.positions):
+        if any(step.name == "logit_bias" for step in settings.active):
+            notes.append("The bias is left out: an index means another token at each of these positions")
+        settings = settings.without("logit_bias")
+    tokens: list[TokenScore] = []
+    for text in _texts(source):
+        raw_running = running = 0.0
+        for (at, chosen), piece in zip(text.items(), text_pieces(list(text.values())), strict=True):
+            progress("Scoring the text", at / len(source.positions))
+            raw = _raw(source.positions[at])[0]
+            logprob, cut_by = _current(source, at, settings) if settings.active else (raw, None)
+            logprob, cut_by = (edited or {}).get(at, (logprob, cut_by))
+            raw_running, running = raw_running + (raw or 0.0), running + (logprob or 0.0)
+            starts = at - 1 not in text
+            tokens.append(
+                TokenScore(at, chosen.token, piece, raw, logprob, cut_by, raw_running, running, starts)
+            )
+    raw_total = Total.of(token.raw_logprob for token in tokens)
+    current = Total.of(token.logprob for token in tokens)
+    notes.extend(_caveats(source, tokens, settings))
+    return Score(source.name, tuple(tokens), raw_total, current, settings, tuple(notes), bool(edited))
+
+
+def least_certain(source: Source) -> int:
+    """The position whose chosen token was least likely; with none chosen, the one of highest entropy."""
+    chosen = [at for at, position in enumerate(source.positions) if position.chosen]
+    if not chosen:
+        return max(range(len(source.positions)), key=lambda at: _raw(source.positions[at])[1])
+
+    def likelihood(at: int) -> float:
+        logprob, position = _raw(source.positions[at])[0], source.positions[at]
+        # A logprob is withheld when the token ranks below every listed one. Other gaps say nothing.
+        unlisted = position.alternatives and position.chosen and position.chosen.index is None
+        return logprob if logprob is not None else -math.inf if unlisted else math.inf
+
+    return min(chosen, key=likelihood)
+
+
+def _texts(source: Source) -> Iterator[dict[int, Chosen]]:
+    text: dict[int, Chosen] = {}
+    for at, position in enumerate(source.positions):
+        if text and (position.starts_text or not position.chosen):
+            yield text
+            text = {}
+        if position.chosen:
+            text[at] = position.chosen
+    if text:
+        yield text
+
+
+def _raw(position: Position) -> tuple[float | None, float]:
+    """The chosen token's logprob over the whole vocabulary, and the entropy of the listed tokens."""
+    if (known := _RAW.get(position)) is not None:
+        return known
+    chosen = position.chosen or Chosen("")
+    logprob, entropy_nats = chosen.logprob, 0.0
+    if position.alternatives:
+        live = Candidates.of(position.logits)
+        entropy_nats = live.entropy_nats
+        if chosen.index is not None and not position.is_slice:
+            _RAW[position] = known = (Distribution(live).logprob(chosen.index), entropy_nats)
+            return known
+        if logprob is None and chosen.index is not None and position.values != "logits":
+            logprob = float(position.logits[chosen.index])
+    _RAW[position] = known = (logprob if logprob is not None and logprob > UNREPORTED else None, entropy_nats)
+    return known
+
+
+def _current(source: Source, at: int, settings: Settings) -> Current:
+    position, steps = source.positions[at], settings.active
+    index = position.chosen.index if position.chosen and position.alternatives else None
+    if index is None or (position.is_slice and position.logits[index] == -np.inf):
+        return None, None
+    history = source.history(at) if any(step.name in PENALTIES for step in steps) else History()
+    key = (steps, settings.engine.rules, history)
+    latest = _LATEST.get(position)
+    if latest is None or latest[0] != key:
+        theory = settings.run(Candidates.of(position.logits), history)
+        logprob = theory.logprob(index)
+        cut_by = theory.cut_by(np.array([index]))[0] if logprob == -math.inf else None
+        _LATEST[position] = latest = (key, (logprob, cut_by))
+    return latest[1]
+
+
+def _caveats(source: Source, tokens: Sequence[TokenScore], settings: Settings) -> Iterator[str]:
+    positions = [source.positions[token.position] for token in tokens]
+    if source.processed and tokens:
+        yield "Here raw means as recorded: the model's own probabilities are not in the file"
+    if missing := sum(token.raw_logprob is None for token in tokens):
+        yield (
+            f"No logprob is reported for {missing:,} of the {len(tokens):,} tokens. "
+            "The totals leave them out, so the text is less likely than they say"
+        )
+    if not settings.active:
+        return
+    if any(not position.alternatives for position in positions):
+        yield "Samplers cannot be applied where a reply lists only the sampled token. Ask for top_logprobs"
+    listing = [token for token, position in zip(tokens, positions, strict=True) if position.alternatives]
+    if any(position.is_slice and position.alternatives for position in positions):
+        yield "Only the top tokens are listed, so probabilities under the samplers are conditional on them"
+    if unlisted := sum(token.logprob is None for token in listing):
+        yield f"The samplers' totals leave out the tokens that are not in their own top list: {unlisted:,}"
+    if any(step.name == "repetition_penalty" for step in settings.active) and any(
+        position.values != "logits" for position in positions
+    ):
+        yield "The repetition penalty depends on the logits' offset, which logprobs have lost"

@@ -1,0 +1,212 @@
+"""Prompts, menus and pages on screen.
+
+The app hands each key to `press` and waits for it. Textual's own route is asynchronous, and would lose keys
+that arrive in one packet with the Enter that opens or closes a dialog.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
+
+from logitlab.display.text import clip, pad, printable
+from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt, Question
+from logitlab.tui.lab import Lab
+from logitlab.tui.render.lines import Line
+
+WIDTH = 80
+
+
+class Dialog(ModalScreen[None]):
+    DEFAULT_CSS = f"""
+    Dialog {{ align: center middle; background: transparent; }}
+    Dialog > Vertical {{
+        width: {WIDTH}; max-width: 100%; height: auto; max-height: 100%; padding: 0 1;
+        border: round $primary; background: $background; color: $foreground;
+        border-title-style: bold; border-subtitle-color: $foreground;
+    }}
+    Dialog Input, Dialog Input:focus {{ height: 1; border: none; padding: 0 1; background: $panel; }}
+    Dialog OptionList, Dialog OptionList:focus {{
+        height: auto; max-height: 14; border: none; padding: 0; background: $background;
+        background-tint: transparent; text-wrap: nowrap; text-overflow: ellipsis; scrollbar-size-vertical: 1;
+    }}
+    Dialog #error {{ color: $error; text-style: bold; display: none; }}
+    Dialog VerticalScroll {{ height: auto; max-height: 100%; scrollbar-size-vertical: 1; }}
+    """
+    keys_hint = "enter accepts, esc cancels"
+
+    def __init__(self, lab: Lab, question: Question) -> None:
+        super().__init__()
+        self.lab, self.question = lab, question
+        self.error = Static(id="error")
+        self.line: Input | None = None
+
+    def parts(self) -> list[Widget]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        box = Vertical(*self.parts(), self.error)
+        box.border_title = Content(printable(self.question.title))
+        box.border_subtitle = Content(self.keys_hint)
+        yield box
+
+    def hint(self, text: str) -> list[Widget]:
+        return [Static(Content(printable(text)))] if text else []
+
+    def input_line(self, initial: str = "") -> Input:
+        self.line = Input(initial)
+        self.line.cursor_blink = False  # a blinking cursor is never-ending traffic over SSH
+        self.line.select_on_focus = False
+        return self.line
+
+    def on_mount(self) -> None:
+        if self.line:
+            self.line.select_all()
+
+    def answers_to(self, character: str) -> bool:
+        return isinstance(self.question, Menu) and character in self.question.shortcuts
+
+    def answer(self, respond: Callable[[], None]) -> None:
+        if error := self.lab.answer(respond):
+            self.error.update(Content(printable(error)))
+            self.error.display = True
+
+    def type_in(self, text: str) -> None:
+        if self.line:
+            self.line.replace(text, *self.line.selection)
+            self.error.display = False
+
+    async def press(self, event: events.Key) -> None:
+        if self.line and event.is_printable and event.character:
+            self.type_in(event.character)
+        elif self.line:
+            await _run_binding(self.line, event.key)
+
+
+async def _run_binding(widget: Widget, key: str) -> None:
+    bindings: Any = type(widget).BINDINGS
+    for binding in Binding.make_bindings(bindings):
+        if binding.key == key:
+            await widget.run_action(binding.action)
+
+
+class PromptDialog(Dialog):
+    question: Prompt
+
+    def parts(self) -> list[Widget]:
+        return [*self.hint(self.question.hint), self.input_line(self.question.initial)]
+
+    async def press(self, event: events.Key) -> None:
+        if event.key == "enter" and self.line:
+            self.answer(partial(self.question.accept, self.line.value))
+        else:
+            await super().press(event)
+
+
+class MenuDialog(Dialog):
+    question: Menu
+    keys_hint = "up/down, enter chooses, esc cancels"
+
+    def parts(self) -> list[Widget]:
+        self.list = OptionList()
+        self.choices: Sequence[Choice] = ()
+        search = [self.input_line()] if callable(self.question.choices) else []
+        return [*self.hint(self.question.hint), *search, self.list]
+
+    def on_mount(self) -> None:
+        if self.line:
+            self.list.styles.height = 14  # so that the box holds still while the matches change
+        self._fill(self.question.start)
+
+    def _fill(self, start: int = 0) -> None:
+        choices = self.question.choices
+        self.choices = choices(self.line.value if self.line else "") if callable(choices) else choices
+        self._label_width = min(
+            max((cell_len(printable(each.label)) for each in self.choices), default=0), WIDTH - 8
+        )
+        self.list.set_options(self._option(at, at == start) for at in range(len(self.choices)))
+        if not self.choices:
+            self.list.add_option(Option("  Nothing matches", disabled=True))
+        self.list.highlighted = start if self.choices else None
+
+    def _option(self, at: int, is_cursor: bool) -> Content:
+        label, detail = printable(self.choices[at].label), printable(self.choices[at].detail)
+        return Content(
+            clip(f"{'▸' if is_cursor else ' '} {pad(label, self._label_width)}  {detail}", WIDTH - 5)
+        )
+
+    def type_in(self, text: str) -> None:
+        super().type_in(text)
+        self._fill()
+
+    async def press(self, event: events.Key) -> None:
+        at, key = self.list.highlighted, event.key
+        if not self.line:
+            key = {"j": "down", "k": "up"}.get(key, key)
+        if key == "enter" and at is not None:
+            self.answer(self.choices[at].take)
+        elif shortcut := self.question.shortcuts.get(event.character or ""):
+            self.answer(shortcut)
+        elif key in ("up", "down", "pageup", "pagedown") and at is not None:
+            await _run_binding(self.list, key)
+            for each in {at, self.list.highlighted or 0}:
+                self.list.replace_option_prompt_at_index(
+                    each, self._option(each, each == self.list.highlighted)
+                )
+        elif self.line and key != "enter":
+            await super().press(event)
+            if not event.is_printable:
+                self._fill()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.answer(self.choices[event.option_index].take)
+
+
+class PageDialog(Dialog):
+    DEFAULT_CSS = """
+    PageDialog > Vertical { width: 112; }
+    PageDialog.bare > Vertical { width: 100%; border-left: none; border-right: none; padding: 0; }
+    """
+    question: Page
+    keys_hint = "up/down scrolls, esc closes"
+
+    def parts(self) -> list[Widget]:
+        self.set_class(self.question.bare, "bare")
+        self.text = Static()
+        self.scroller = VerticalScroll(self.text)
+        return [self.scroller]
+
+    def on_resize(self, event: events.Resize) -> None:
+        width = event.size.width if self.question.bare else min(event.size.width, 112) - 5
+        self.scroller.styles.max_height = max(event.size.height - 2, 1)
+        self.text.update(Text("\n", no_wrap=True).join(map(self._styled, self.question.lines(width))))
+
+    def _styled(self, line: Line) -> Text:
+        return Text.assemble(*((text, self.lab.theme.style(role)) for text, role in line))
+
+    async def press(self, event: events.Key) -> None:
+        page = self.scroller.size.height - 1
+        moves = {"up": -1, "k": -1, "down": 1, "j": 1, "pageup": -page, "pagedown": page, "space": page}
+        if event.key in moves:
+            self.scroller.scroll_relative(y=moves[event.key], animate=False, immediate=True)
+        elif event.key == "enter" or self.lab.keys.command(event.key, event.character) in (
+            "quit",
+            "help",
+            "notes",
+        ):
+            self.answer(lambda: None)
+
+
+def dialog_for(lab: Lab, question: Question) -> Dialog:
+    return {Prompt: PromptDialog, Menu: MenuDialog, Page: PageDialog}[type(question)](lab, question)

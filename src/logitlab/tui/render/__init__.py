@@ -1,0 +1,1 @@
+"""From lines of text to what the terminal is sent."""

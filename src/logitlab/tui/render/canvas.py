@@ -1,0 +1,91 @@
+"""The widget that panels are painted on. Textual re-sends all that is refreshed, so it refreshes little."""
+
+from collections.abc import Callable
+
+from rich.segment import Segment
+from textual import events
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from logitlab.tui.render.lines import Line, fit, line_width
+from logitlab.tui.themes import Theme
+
+_SHOWS_ON_BLANKS = ("selected", "reverse", "underline")
+
+
+def _merged(line: Line) -> Line:
+    """Fewer spans for the same picture: each one costs some forty bytes of escape codes."""
+    merged: Line = []
+    for text, role in line:
+        if merged and (
+            role == merged[-1][1]
+            or (text.isspace() and not any(flag in role + merged[-1][1] for flag in _SHOWS_ON_BLANKS))
+        ):
+            merged[-1] = (merged[-1][0] + text, merged[-1][1])
+        else:
+            merged.append((text, role))
+    return merged
+
+
+def _same_ending(old: Line, new: Line) -> int:
+    """How many cells at the right need no repaint."""
+    same = []
+    for (old_text, old_role), (text, role) in zip(reversed(old), reversed(new), strict=False):
+        if (old_text, old_role) != (text, role):
+            same.append((" " * min(len(each) - len(each.rstrip(" ")) for each in (old_text, text)), role))
+            if old_role != role and any(flag in role + old_role for flag in _SHOWS_ON_BLANKS):
+                same.pop()
+            break
+        same.append((text, role))
+    return line_width(same)
+
+
+class Canvas(Widget):
+    DEFAULT_CSS = "Canvas { position: absolute; display: none; }"
+    ALLOW_SELECT = False
+
+    def __init__(self, name: str, pointed: Callable[[str, events.MouseEvent], None]) -> None:
+        super().__init__(id=name)
+        self._pointed = pointed
+        self._place: Region | None = None
+        self._lines: list[Line] = []
+        self._given: list[Line] = []  # the same lines before they were fitted
+        self._palette: Theme | None = None
+
+    def place(self, region: Region | None) -> None:
+        if region != self._place:
+            self._place, self._lines = region, []
+            self.display = region is not None
+            if region is not None:
+                self.styles.offset = (region.x, region.y)
+                self.styles.width, self.styles.height = region.width, region.height
+
+    def show(self, lines: list[Line], theme: Theme) -> None:
+        assert self._place is not None
+        width, old = self._place.width, self._lines
+        self._lines = [
+            old[y] if y < len(old) and line == self._given[y] else _merged(fit(line, width))
+            for y, line in enumerate(lines)
+        ]
+        self._given = lines
+        if theme is not self._palette or len(old) != len(lines):
+            self._palette = theme
+            self.refresh()
+        elif changed := [
+            Region(0, y, width - _same_ending(before, after), 1)
+            for y, (before, after) in enumerate(zip(old, self._lines, strict=True))
+            if before != after
+        ]:
+            self.refresh(*changed)
+
+    def render_line(self, y: int) -> Strip:
+        if y >= len(self._lines) or not self._palette:
+            return Strip.blank(self.size.width, self.rich_style)
+        return Strip([Segment(text, self._palette.style(role)) for text, role in self._lines[y]])
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.MouseEvent) and self.id:
+            self._pointed(self.id, event)
+        else:
+            await super().on_event(event)

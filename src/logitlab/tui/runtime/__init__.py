@@ -1,0 +1,1 @@
+"""The app's state, its background work and its pace."""
