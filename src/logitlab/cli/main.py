@@ -20,6 +20,11 @@ COMMANDS = {
     "score": "the chain rule over a text",
     "capture": "save a model's logits for a prompt",
     "audit": "does a server sample as it was asked to?",
+    "answers": "the likeliest whole answers, against sampled ones",
+    "study": "prompts x settings x several answers each",
+    "port": "the settings that give the same distribution in another engine",
+    "replay": "does one answer follow from its seed and settings?",
+    "diff": "two models over one text",
     "tour": "a guided lesson in the app",
 }
 BAD_INPUT = 2
