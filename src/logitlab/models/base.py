@@ -1,10 +1,17 @@
 """The one interface that the toy, local and server models share."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from logitlab.core.progress import Progress, silent
 from logitlab.text.source import Chosen, Position
+
+
+class Prefix(NamedTuple):
+    """A prompt and the tokens taken since."""
+
+    prompt: str
+    taken: tuple[Chosen, ...] = ()
 
 
 class Model(Protocol):
@@ -30,3 +37,42 @@ class Model(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class BatchedModel(Protocol):
+    """A model for which many prefixes in one pass cost little more than one."""
+
+    def next_positions(self, prefixes: Sequence[Prefix], progress: Progress = silent) -> list[Position]: ...
+
+    def batch_size(self, length: int) -> int:
+        """How many texts can each grow by `length` tokens, side by side, and stay in the cache."""
+        ...
+
+    def clear_cache(self) -> None:
+        """After this the same calls give the same logits to the last bit, whatever was asked before."""
+        ...
+
+
+@runtime_checkable
+class StreamingModel(Protocol):
+    def stream_text(self, prompt: str, text: str, progress: Progress = silent) -> Iterator[Position]: ...
+
+
+def next_positions(model: Model, prefixes: Sequence[Prefix], progress: Progress = silent) -> list[Position]:
+    """The position after each prefix, in order. The prefixes may differ in length and in prompt."""
+    if isinstance(model, BatchedModel):
+        return model.next_positions(prefixes, progress)
+    return [model.next_position(prompt, taken, progress) for prompt, taken in prefixes]
+
+
+def batch_size(model: Model, length: int) -> int:
+    """How many prefixes are worth asking for at once, in texts that grow to `length` tokens."""
+    return model.batch_size(length) if isinstance(model, BatchedModel) else 1
+
+
+def stream_text(model: Model, prompt: str, text: str, progress: Progress = silent) -> Iterator[Position]:
+    """The positions of `read_text`, one by one, so that a long text need not fit in memory."""
+    if isinstance(model, StreamingModel):
+        return model.stream_text(prompt, text, progress)
+    return iter(model.read_text(prompt, text, progress))
