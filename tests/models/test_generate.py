@@ -65,7 +65,7 @@ def test_a_text_ends_at_a_stop_and_steps_back_to_its_start():
         assert (text(source), is_finished(source)) == (expected, False)
 
 
-def test_taking_earlier_drops_what_followed():
+def test_taking_earlier_starts_another_line():
     source = take(TOY, write("sat", "on", "the"), 1, WORDS.index("down"))
     assert text(source) == " sat down"
     assert [WORDS[index] for index in source.history(2).indices] == ["the", "cat", "sat", "down"]

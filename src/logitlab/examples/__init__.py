@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from logitlab.errors import LogitlabError
-from logitlab.text.source import Position, Source, index_names
+from logitlab.text.source import Position, Source, Writer, index_names
 
 EXAMPLES: Mapping[str, str] = {
     "eight-words": "eight words with made-up logits",
@@ -35,7 +35,8 @@ def load_example(name: str) -> Source:
         position = _gpt2().positions[_GPT2.index(name)]
     else:
         raise LogitlabError(f"there is no example called {name!r}", hint=f"Choose from {', '.join(EXAMPLES)}")
-    return Source(name, (position,), f"example: {EXAMPLES[name]}")
+    writer = Writer("toy") if name == "the-cat" else None
+    return Source(name, (position,), f"example: {EXAMPLES[name]}", writer=writer)
 
 
 @cache

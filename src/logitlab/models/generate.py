@@ -8,15 +8,24 @@ from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.models import toy
 from logitlab.models.base import Model
+from logitlab.text import tree
 from logitlab.text.score import MAX_TEXT_TOKENS
-from logitlab.text.source import Chosen, Source
+from logitlab.text.source import Chosen, Source, Writer
 
 _TEXT_STREAM = 1  # a branch of the seed, apart from the table's draws
 
 
 def start_text(model: Model, prompt: str, progress: Progress = silent) -> Source:
     position = model.next_position(prompt, (), progress)
-    return Source(model.name, (position,), describe(model))
+    return Source(model.name, (position,), describe(model), writer=writer_of(model))
+
+
+def writer_of(model: Model) -> Writer:
+    return Writer(model.name, getattr(model, "chat", None))
+
+
+def wrote(model: Model, source: Source) -> bool:
+    return source.writer is not None and source.writer.is_same(writer_of(model))
 
 
 def describe(model: Model) -> str:
@@ -25,19 +34,23 @@ def describe(model: Model) -> str:
 
 
 def take(model: Model, source: Source, at: int, index: int, progress: Progress = silent) -> Source:
-    """Choose a token at a position, drop what followed, and open the next position unless the text ends."""
-    source = with_choice(source, at, index)
-    if index in source.positions[at].stops or at + 1 - source.text_start(at) >= MAX_TEXT_TOKENS:
-        return source
-    return extended(model, source, progress)
+    """Choose a token at a position, and open the next one unless the text ends. What followed is a branch."""
+    taken = with_choice(source, at, index)
+    if index in taken.positions[at].stops or at + 1 - taken.text_start(at) >= MAX_TEXT_TOKENS:
+        return tree.moved_to(source, taken.positions)
+    if known := tree.position_after(source, taken.positions):
+        return tree.moved_to(source, (*taken.positions, known))
+    return tree.moved_to(source, extended(model, taken, progress).positions)
 
 
 def step_back(source: Source) -> Source:
     """Undo the last choice. At the start of a text there is none, and the source comes back as it is."""
     last = len(source.positions) - 1
-    if is_finished(source):
-        return with_choice(source, last, None)
-    return source if source.text_start(last) == last else with_choice(source, last - 1, None)
+    if not is_finished(source) and source.text_start(last) == last:
+        return source
+    return tree.moved_to(
+        source, with_choice(source, last if is_finished(source) else last - 1, None).positions
+    )
 
 
 def is_finished(source: Source) -> bool:

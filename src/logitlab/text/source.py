@@ -66,13 +66,27 @@ class Position:
         )
 
 
+@dataclass(frozen=True)
+class Writer:
+    """The model that a text came from, and so the only one that can go on with it."""
+
+    name: str
+    chat: bool | None = False  # whether the prompt was a user's turn; None where a file does not say
+
+    def is_same(self, other: "Writer") -> bool:
+        return self.name == other.name and (self.chat == other.chat or None in (self.chat, other.chat))
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     name: str
-    positions: tuple[Position, ...]
+    positions: tuple[Position, ...]  # of a text with branches, the one that is being looked at
     reading: str = ""  # how the values were read, such as "OpenAI chat reply, read as logprobs"
     notes: tuple[str, ...] = ()  # what the user should know: an ambiguous reading, skipped rows
     processed: bool = False  # recorded after temperature and cuts
+    writer: Writer | None = None  # None for logits that no model can continue
+    # The text's other branches, each from position 0, the one left last first. See `text.tree`.
+    branches: tuple[tuple[Position, ...], ...] = ()
 
     def text_start(self, at: int) -> int:
         """The first position of the text that position `at` belongs to."""
