@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from logitlab.cli.experiment_flags import add_experiment, experiment_from
 from logitlab.cli.output import add_format, emit, tell
-from logitlab.engines import ENGINES, engine_named
+from logitlab.engines import COMPARED, ENGINES, engine_named
 from logitlab.errors import LogitlabError
 from logitlab.experiment.analysis import Analysis
 from logitlab.reports.compare import compare_report
@@ -12,7 +12,7 @@ from logitlab.reports.compare import compare_report
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_experiment(parser)
-    parser.add_argument("--engines", default=",".join(ENGINES), metavar="LIST", help="default: %(default)s")
+    parser.add_argument("--engines", default=",".join(COMPARED), metavar="LIST", help="default: %(default)s")
     add_format(parser)
 
 

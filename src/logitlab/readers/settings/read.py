@@ -11,7 +11,6 @@ from typing import Any
 
 from logitlab.core.draws import check_seed
 from logitlab.engines import ENGINES
-from logitlab.engines.dialects import DIALECTS, LLAMA_FLAGS, LLAMA_MIN_KEEP, LLAMA_STAGES
 from logitlab.errors import LogitlabError
 from logitlab.sampling.catalog import COMMON, SAMPLERS
 from logitlab.sampling.engine import NO_ENGINE, Engine
@@ -19,11 +18,15 @@ from logitlab.sampling.steps import Step, as_step, make_step
 
 Fields = dict[str, Any]
 
+_ORDERING = ENGINES["llama.cpp"].ordering
+LLAMA_STAGES = _ORDERING.stages if _ORDERING else {}
+LLAMA_MIN_KEEP = ("top_p", "min_p", "typical_p", "xtc")
+
 _KINDS = "Give a generation_config.json, an Ollama Modelfile, an API request body or llama.cpp's flags"
 _NUMBER_FIELDS = {
-    field: name
-    for dialect in DIALECTS.values()
-    for name, field in dialect.fields.items()
+    engine.names.get(name, name): name
+    for engine in map(ENGINES.__getitem__, ("llama.cpp", "vllm", "transformers"))
+    for name in engine.order
     if name not in ("logit_bias", "xtc", "dynamic_temperature")
 }
 # Fields that only one engine has, tried in this order.
@@ -122,7 +125,7 @@ def _flag_fields(text: str) -> Fields:
         words = shlex.split(text.replace("\\\n", " "), comments=True)
     except ValueError as error:
         raise LogitlabError(f"these flags cannot be read ({error})") from None
-    named = {flag: field for field, flag in LLAMA_FLAGS.items()} | {"-s": "seed", "-l": "logit_bias"}
+    named = dict(ENGINES["llama.cpp"].flags) | {"-s": "seed", "-l": "logit_bias"}
     fields: Fields = {}
     for flag, value in zip(words, [*words[1:], "--"], strict=True):
         field = named.get(flag) or (flag[2:].replace("-", "_") if flag.startswith("--") else None)

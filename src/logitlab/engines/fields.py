@@ -1,0 +1,95 @@
+"""Steps as the fields of a request, under an engine's own names."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from logitlab.sampling.catalog import SAMPLERS
+from logitlab.sampling.engine import Engine, Fields, Route
+from logitlab.sampling.steps import Step
+
+HOTTEST = 1e9  # JSON has no infinity
+LARGEST_BIAS = 100.0  # in the OpenAI API
+
+
+@dataclass(frozen=True)
+class Request:
+    fields: Fields  # to merge into the request's body
+    dropped: tuple[Step, ...]  # the endpoint ignores these, so its own defaults apply in their place
+    lacking: tuple[Step, ...]  # these are on, but the engine has no such sampler
+
+
+def request_for(
+    steps: Iterable[Step], engine: Engine, route: Route | None = None, ordered: bool = False
+) -> Request:
+    """The fields that ask for these steps and nothing else.
+
+    With `ordered`, an engine that takes an order is given theirs, and so may run no other sampler.
+    """
+    steps = [step for step in steps if not step.bypassed]
+    had = [step for step in steps if step.name in engine.order]
+    fields: Fields = {}
+    # Steps can share a field, as the two temperatures do, and then the one that is on must have it.
+    for step in sorted(had, key=lambda step: not step.is_off):
+        fields |= _step_fields(step, engine)
+    on = [step.name for step in had if not step.is_off]
+    if engine.ordering and (ordered or set(on) & set(engine.ordering.opt_in)):
+        fields[engine.ordering.field] = stage_list(on if ordered else engine.order, engine)
+    return Request(
+        {route.nest: fields} if route and route.nest else fields,
+        tuple(step for step in had if route and step.name in route.drops),
+        tuple(step for step in steps if step not in had and not step.is_off),
+    )
+
+
+def off_steps(names: Iterable[str]) -> list[Step]:
+    return [Step(name, SAMPLERS[name].off) for name in names]
+
+
+def stage_list(names: Sequence[str], engine: Engine) -> list[str | int]:
+    """The list that makes the engine run these samplers in this order, as far as one can."""
+    if not (ordering := engine.ordering):
+        return []
+    rest = engine.order if ordering.unlisted_run else ("temperature",)  # an empty list would be refused
+    return list(dict.fromkeys(ordering.stages[name] for name in (*names, *rest) if name in ordering.stages))
+
+
+def as_run(steps: Iterable[Step], engine: Engine) -> list[Step]:
+    """The steps in the order that the engine runs them when it is asked for theirs."""
+    steps = list(steps)
+    stages = stage_list([step.name for step in steps], engine)
+    movable = engine.ordering.stages if engine.ordering else {}
+    first_movable = min((at for at, name in enumerate(engine.order) if name in movable), default=0)
+
+    def place(step: Step) -> tuple[int, int]:
+        at = engine.order.index(step.name)
+        if step.name in movable and not (engine.ordering and step.name in engine.ordering.opt_in):
+            return stages.index(movable[step.name]), at
+        return -1 if at < first_movable else len(stages), at
+
+    return sorted(steps, key=place)
+
+
+def bias_totals(step: Step) -> dict[int, float]:
+    totals: dict[int, float] = {}
+    for index, amount in step.value:
+        totals[index] = totals.get(index, 0.0) + amount
+    return totals
+
+
+def _step_fields(step: Step, engine: Engine) -> Fields:
+    if step.name in engine.writers:
+        fields = engine.writers[step.name](step)
+    elif isinstance(step.value, tuple):
+        totals = bias_totals(step).items()
+        bias = {str(index): min(max(amount, -LARGEST_BIAS), LARGEST_BIAS) for index, amount in totals}
+        fields = {step.name: bias} if bias else {}
+    else:
+        value = engine.off.get(step.name, step.value) if step.is_off else step.value
+        value = float(f"{value / engine.units[step.name]:.12g}") if step.name in engine.units else value
+        number = int(value) if step.sampler.range.whole else min(float(value), HOTTEST)
+        fields = {engine.names.get(step.name, step.name): number}
+    for option, value in step.all_options.items():
+        name = engine.names.get(f"{step.name}.{option}")
+        if name and not (option == "min_keep" and value <= 1):
+            fields[name] = value
+    return fields

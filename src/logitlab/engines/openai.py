@@ -1,0 +1,13 @@
+"""OpenAI's API. It publishes its fields but not their order, so settings are only written for it."""
+
+from logitlab.core.ranges import Range
+from logitlab.sampling.engine import Engine
+
+# fmt: off
+API = Engine(
+    "openai", "", label="OpenAI",
+    order=("logit_bias", "frequency_penalty", "presence_penalty", "temperature", "top_p"),
+    accepts={"temperature": Range(0, 2), "frequency_penalty": Range(-2, 2), "presence_penalty": Range(-2, 2)},
+    hidden=("temperature", "top_p"),
+)
+# fmt: on
