@@ -1,11 +1,15 @@
 """Many sampled continuations of one text: which came, how often, and how often they should have."""
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from logitlab.text.score import text_pieces
 from logitlab.text.source import Chosen
+from logitlab.text.tree import shared_length
+
+_MARKER = re.compile(r"<.+>|\[.+\]")  # as </s> or <|im_end|>, where the toy model's stop is a full stop
 
 
 @dataclass(frozen=True)
@@ -16,10 +20,15 @@ class Answer:
     count: int
     logprob_nats: float  # by the chain rule, under the samplers that drew it
     ended: bool = False  # by a stop token, and not by the length limit
+    logprobs: tuple[float, ...] = ()  # of each token, given those before it
 
     @property
     def pieces(self) -> list[str]:
-        return text_pieces(self.tokens)
+        """What each token adds to the text. A marker that only ends it adds nothing."""
+        pieces = text_pieces(self.tokens)
+        if self.ended and _MARKER.fullmatch(pieces[-1]):
+            pieces[-1] = ""
+        return pieces
 
     @property
     def text(self) -> str:
@@ -50,7 +59,7 @@ class Answers:
 
     def shared(self, answer: Answer) -> int:
         """How many tokens it shares with the most frequent answer before they part."""
-        return _shared(self.answers[0].tokens, answer.tokens)
+        return shared_length(self.answers[0].tokens, answer.tokens)
 
     @property
     def parts_at(self) -> int | None:
@@ -76,8 +85,3 @@ class Answers:
         """The share of pairs of runs that did agree."""
         pairs = math.comb(self.runs, 2)
         return sum(math.comb(answer.count, 2) for answer in self.answers) / pairs if pairs else None
-
-
-def _shared(first: Sequence[Chosen], second: Sequence[Chosen]) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))
