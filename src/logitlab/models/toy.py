@@ -61,6 +61,7 @@ _PIECES = tuple(None if word == STOP else f" {word}".encode() for word in _WORDS
 
 class ToyModel:
     name = NAME
+    chat = False
 
     def next_position(self, prompt: str, taken: Sequence[Chosen], progress: Progress = silent) -> Position:
         words = _words(" ".join([prompt, *(chosen.token for chosen in taken)]))

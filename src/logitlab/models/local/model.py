@@ -1,6 +1,5 @@
-"""Any Hugging Face causal model, run here. The only file that imports torch or transformers, and lazily."""
+"""Any Hugging Face causal model, run here. torch and transformers are imported only when one is loaded."""
 
-import inspect
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -14,42 +13,80 @@ from numpy.typing import NDArray
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import Cancelled, LogitlabError
+from logitlab.models.base import Prefix
 from logitlab.models.local.faults import load_fault, missing_extra
 from logitlab.models.local.tokenizer import Tokenizer
 from logitlab.text.source import Chosen, Position
 
 MAX_LOGITS = 2**28  # held at once for a scored text: 1 GiB
+PASS_LOGITS = 2**24  # made by one pass along a text: 64 MiB
 
 
 class LocalModel:
     def __init__(self, name: str, network: Any, tokenizer: Any, chat: bool = False) -> None:
+        from logitlab.models.local.network import Network
+        from logitlab.models.local.shared_cache import best_cache
+
         self.name = name
+        self.chat = chat
         self.network = network
-        config = network.config.get_text_config()
-        self._context: int | None = getattr(config, "max_position_embeddings", None)
-        takes = inspect.signature(network.forward).parameters
-        self._trims = "logits_to_keep" in takes
-        # transformers renamed the argument, and a model can swallow the wrong name and forget its context.
-        self._cache_name = next((name for name in ("cache", "past_key_values") if name in takes), "")
-        self._cache: Any = None
-        self._cached_ids: list[int] = []
+        self._context: int | None = getattr(network.config.get_text_config(), "max_position_embeddings", None)
+        self._cache = best_cache(Network(name, network))
+        self._lock = threading.Lock()  # a cancelled call may still be in the middle of a pass
         # Only a pass tells the true width: heads are padded, and configs do not always say so.
-        size = self._forward([0], 1).shape[1]
+        size = self._cache.along((0,), 1).shape[1]
         self._tokenizer = Tokenizer(tokenizer, size, chat)
-        self._prompt_ids = lru_cache(maxsize=1)(self._tokenizer.prompt_ids)
+        self._prompt_ids = lru_cache(maxsize=64)(self._tokenizer.prompt_ids)
         ends = network.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
         self._stops = frozenset(end for end in ends if end is not None and end < size)
 
     def next_position(self, prompt: str, taken: Sequence[Chosen], progress: Progress = silent) -> Position:
+        return self.next_positions([Prefix(prompt, tuple(taken))], progress)[0]
+
+    def next_positions(self, prefixes: Sequence[Prefix], progress: Progress = silent) -> list[Position]:
         progress(f"Running {self.name}")
-        prompt_ids = self._prompt_ids(prompt) or [self._tokenizer.start_id()]
-        ids = prompt_ids + [index for chosen in taken for index in self._tokenizer.ids_of(chosen)]
-        position = self._position(self._forward(ids, 1)[0])
-        return position if taken else _opening(position, prompt, prompt_ids)
+        texts = [self._ids(prefix) for prefix in prefixes]
+        with self._lock:
+            logits = self._cache.after_each(texts)
+        positions = [self._position(logits[ids]) for ids in texts]
+        return [
+            position if prefix.taken else _opening(position, prefix.prompt, ids)
+            for position, prefix, ids in zip(positions, prefixes, texts, strict=True)
+        ]
+
+    def batch_size(self, length: int) -> int:
+        return self._cache.batch_size(length)
 
     def read_text(self, prompt: str, text: str, progress: Progress = silent) -> tuple[Position, ...]:
-        progress(f"Running {self.name}")
+        prompt, prompt_ids, ids = self._split(prompt, text)
+        if len(ids) > (most := MAX_LOGITS // len(self._tokenizer.tokens)):
+            raise LogitlabError(
+                f"the text has {len(ids):,} tokens, and this vocabulary allows {most:,} at once",
+                hint="Score it in parts, with what comes before each part as its prompt",
+            )
+        return tuple(self._along(prompt, prompt_ids, ids, progress))
+
+    def stream_text(self, prompt: str, text: str, progress: Progress = silent) -> Iterator[Position]:
+        return self._along(*self._split(prompt, text), progress)
+
+    def clear_cache(self) -> None:
+        with self._lock:
+            self._cache.clear()
+
+    def close(self) -> None:
+        # A pass that is still running keeps its memory, since quitting must not wait for it.
+        if not self._lock.locked():
+            self.clear_cache()
+
+    def _ids(self, prefix: Prefix) -> tuple[int, ...]:
+        prompt_ids = self._prompt_ids(prefix.prompt) or [self._tokenizer.start_id()]
+        ids = (*prompt_ids, *(index for chosen in prefix.taken for index in self._tokenizer.ids_of(chosen)))
+        self._check_context(len(ids))
+        return ids
+
+    def _split(self, prompt: str, text: str) -> tuple[str, list[int], list[int]]:
+        """The prompt, its ids and the text's. With no prompt at all, the text's first token becomes it."""
         prompt_ids, ids = self._prompt_ids(prompt), self._tokenizer.ids_after(prompt, text)
         if ids and not prompt_ids:
             prompt, prompt_ids, ids = self._tokenizer.tokens[ids[0]], ids[:1], ids[1:]
@@ -58,20 +95,27 @@ class LocalModel:
                 "the text has no token to score", hint="Give two tokens or more, or a prompt before the text"
             )
         self._check_context(len(prompt_ids) + len(ids) - 1)
-        if len(ids) > (most := MAX_LOGITS // len(self._tokenizer.tokens)):
-            raise LogitlabError(
-                f"the text has {len(ids):,} tokens, and this vocabulary allows {most:,} at once",
-                hint="Score it in parts, with what comes before each part as its prompt",
-            )
-        rows = map(self._position, self._forward(prompt_ids + ids[:-1], len(ids)))
-        first, *rest = (replace(row, chosen=row.choose(index)) for row, index in zip(rows, ids, strict=True))
-        return (_opening(first, prompt, prompt_ids), *rest)
+        return prompt, prompt_ids, ids
 
-    def close(self) -> None:
-        self._cache, self._cached_ids = None, []
+    def _along(
+        self, prompt: str, prompt_ids: list[int], ids: list[int], progress: Progress
+    ) -> Iterator[Position]:
+        rows = max(PASS_LOGITS // len(self._tokenizer.tokens), 1)
+        for start in range(0, len(ids), rows):
+            progress(f"Running {self.name}", start / len(ids))
+            part = ids[start : start + rows]
+            with self._lock:
+                logits = self._cache.along((*prompt_ids, *ids[:start], *part[:-1]), len(part))
+            for at, index in enumerate(part):
+                position = self._position(logits[at])
+                position = replace(position, chosen=position.choose(index))
+                yield position if start + at else _opening(position, prompt, prompt_ids)
 
     def _position(self, logits: NDArray[np.float32]) -> Position:
-        return Position(self._tokenizer.tokens, logits, pieces=self._tokenizer.pieces, stops=self._stops)
+        # A view would keep every row of the pass alive for as long as this position lives.
+        return Position(
+            self._tokenizer.tokens, logits.copy(), pieces=self._tokenizer.pieces, stops=self._stops
+        )
 
     def _check_context(self, length: int) -> None:
         if self._context and 0 < self._context < length:
@@ -79,47 +123,6 @@ class LocalModel:
                 f"the context is full: {self.name} reads {self._context:,} tokens, and this has {length:,}",
                 hint="Shorten the prompt or the text, or step back",
             )
-
-    def _forward(self, ids: list[int], rows: int) -> NDArray[np.float32]:
-        """The logits after each of the last `rows` ids."""
-        import torch
-
-        self._check_context(len(ids))
-        try:
-            with torch.inference_mode():
-                cache, reused = self._take_cache(ids[:-rows])
-                output = self.network(
-                    input_ids=torch.tensor([ids[reused:]], device=self.network.device),
-                    use_cache=True,
-                    **({self._cache_name: cache} if reused else {}),
-                    **({"logits_to_keep": rows} if self._trims else {}),
-                )
-                logits: NDArray[np.float32] = output.logits[0, -rows:].float().cpu().numpy()
-        except (RuntimeError, IndexError, MemoryError) as error:
-            raise LogitlabError(
-                f"{self.name} failed on {len(ids):,} tokens ({str(error).partition(chr(10))[0][:200]})",
-                hint="Try a shorter text or a smaller model",
-            ) from None
-        if (cache := getattr(output, self._cache_name, None)) is not None:
-            self._cache, self._cached_ids = cache, ids
-        # A view would keep every row of the pass alive for as long as the position lives.
-        return logits if self._trims else logits.copy()
-
-    def _take_cache(self, ids: list[int]) -> tuple[Any, int]:
-        """The cache, cut back to what it shares with `ids`, and that length.
-
-        A pass changes the cache in place, so it is given up until the pass has succeeded.
-        """
-        cache, cached = self._cache, self._cached_ids
-        self._cache, self._cached_ids = None, []
-        pairs = enumerate(zip(ids, cached, strict=False))
-        shared = next((at for at, (new, old) in pairs if new != old), min(len(ids), len(cached)))
-        if 0 < shared < len(cached):
-            try:
-                cache.crop(shared - len(cached))
-            except (RuntimeError, ValueError, AttributeError):  # recurrent state, or a window that has slid
-                return None, 0
-        return cache, shared
 
 
 def _opening(position: Position, prompt: str, prompt_ids: Sequence[int]) -> Position:
@@ -150,14 +153,12 @@ def load_model(name: str, chat: bool = False, progress: Progress = silent) -> Lo
     with _reporting(name, progress) as bar:
         progress(f"Looking for {name}")
         config = AutoConfig.from_pretrained(place, trust_remote_code=False)
-        if config.is_encoder_decoder or any("MaskedLM" in kind for kind in config.architectures or ()):
-            raise LogitlabError(f"{name} is not a causal language model", hint="Try distilbert/distilgpt2")
+        _check_causal(name, config)
         progress(f"Loading the tokenizer of {name}")
         tokenizer = AutoTokenizer.from_pretrained(place, trust_remote_code=False)
         if not tokenizer.encode("a", add_special_tokens=False):
             raise LogitlabError(f"{name} has no tokenizer files", hint="Save the tokenizer beside the model")
-        if chat and not tokenizer.chat_template:
-            raise LogitlabError(f"{name} has no chat template", hint="Leave chat off, or name a chat model")
+        _check_template(name, tokenizer, chat)
         progress(f"Loading {name}")
         network, loading = AutoModelForCausalLM.from_pretrained(
             place,
@@ -173,6 +174,33 @@ def load_model(name: str, chat: bool = False, progress: Progress = silent) -> Lo
             )
         progress(f"Reading the vocabulary of {name}")
         return LocalModel(name, network.to(device).eval(), tokenizer, chat)
+
+
+def wrap_model(network: Any, tokenizer: Any, chat: bool = False) -> LocalModel:
+    """A transformers model and tokenizer that are already loaded. Wrap them again if the weights change."""
+    if not (hasattr(network, "can_generate") and network.can_generate()):
+        raise LogitlabError(
+            f"a {type(network).__name__} is not a causal language model",
+            hint="Load it with AutoModelForCausalLM.from_pretrained",
+        )
+    if not hasattr(tokenizer, "convert_ids_to_tokens"):
+        raise LogitlabError(
+            "a loaded model needs its tokenizer", hint="Load it with AutoTokenizer.from_pretrained"
+        )
+    name = network.name_or_path or type(network).__name__
+    _check_causal(name, network.config)
+    _check_template(name, tokenizer, chat)
+    return LocalModel(name, network, tokenizer, chat)
+
+
+def _check_causal(name: str, config: Any) -> None:
+    if config.is_encoder_decoder or any("MaskedLM" in kind for kind in config.architectures or ()):
+        raise LogitlabError(f"{name} is not a causal language model", hint="Try distilbert/distilgpt2")
+
+
+def _check_template(name: str, tokenizer: Any, chat: bool) -> None:
+    if chat and not tokenizer.chat_template:
+        raise LogitlabError(f"{name} has no chat template", hint="Leave chat off, or name a chat model")
 
 
 @contextmanager
