@@ -4,6 +4,7 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 
+from logitlab.engines import openai
 from logitlab.engines.fields import bias_totals
 from logitlab.sampling.engine import Engine, Fields, Form, Ordering, Route, Server
 from logitlab.sampling.rules import Rules
@@ -71,6 +72,7 @@ ENGINE = Engine(
     programs=r"llama-\w+",
     flags=_FLAGS,
     server=Server(owned_by="llamacpp", fingerprint=r"b\d+-[0-9a-f]+", most_logprobs=None,
-                  native=Route("/completion"), ignores_model_name=True),
+                  native=Route("/completion"), ignores_model_name=True,
+                  no_thinking=openai.TEMPLATE_WITHOUT_THINKING),
 )
 # fmt: on

@@ -38,7 +38,7 @@ ENGINE = Engine(
     programs=r"ollama",
     # `owned_by` is the model's namespace, so only a model from Ollama's own library is recognised by it.
     server=Server(owned_by="library", fingerprint="fp_ollama", version_path="/api/version", openai=_V1,
-                  native=Route("/api/generate", nest="options"),
+                  native=Route("/api/generate", nest="options"), no_thinking={"reasoning_effort": "none"},
                   older_defaults={"0.32.9": {"repetition_penalty": 1.1}}),
 )
 # fmt: on

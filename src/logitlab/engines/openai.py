@@ -3,6 +3,9 @@
 from logitlab.core.ranges import Range
 from logitlab.sampling.engine import Engine
 
+# OpenAI has no such field, but most servers that copy its API pass this one to the chat template.
+TEMPLATE_WITHOUT_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+
 # fmt: off
 API = Engine(
     "openai", "", label="OpenAI",

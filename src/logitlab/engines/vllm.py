@@ -18,6 +18,7 @@ ENGINE = Engine(
     programs=r"vllm(\.entrypoints\.\S+)?",
     # It lists 20 logprobs unless it was started with --max-logprobs, and its refusal states the limit.
     server=Server(owned_by="vllm", fingerprint="vllm-.*", most_logprobs=None,
-                  may_report_after_samplers=True, continues_chat=True),
+                  may_report_after_samplers=True, continues_chat=True,
+                  no_thinking=openai.TEMPLATE_WITHOUT_THINKING),
 )
 # fmt: on
