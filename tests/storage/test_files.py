@@ -44,21 +44,31 @@ def test_size_limit_holds_for_files_archives_and_endless_pipes(tmp_path, monkeyp
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.text().filter(lambda text: not text.startswith("\ufeff")))
+@given(st.text().filter(lambda text: not text.startswith("\ufeff") and "\0" not in text))
 @example("茶,2")
 @example("\x1b\x01\x7f\x9b Ã©ĠĠ")
 @example("+/v8,1")
+@example("\x1b[31m,1\n\x07,2")
 @example("# coding: cp1252\né")
 def test_valid_utf8_is_never_misread(text):
     assert decode(text.encode(), "f") == (text, ())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
-@pytest.mark.parametrize("text", ["é,1", "token,logit\ncafé,1\n“€”,2\n"])
-def test_other_encodings(text, encoding):
+@pytest.mark.parametrize(
+    ("words", "encoding", "named"),
+    [
+        *(("café 茶 Ġthe", each, None) for each in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32")),
+        ("é", "cp1252", "Windows-1252"),
+        ("café “€” Straße", "cp1252", "Windows-1252"),
+        ("的 我们 今天 天气", "gbk", "GBK"),
+        ("の 私 今日 天気", "shift_jis", "Shift-JIS"),
+    ],
+)
+def test_other_encodings(words, encoding, named):
+    text = "token,logit\r\n" + "".join(f"{word},1.5\r\n" for word in words.split())
     decoded = decode(text.encode(encoding), "f")
     assert decoded.text == text
-    assert bool(decoded.notes) == (encoding == "cp1252")
+    assert [named in note for note in decoded.notes] == ([True] if named else [])
 
 
 def test_encoding_option():

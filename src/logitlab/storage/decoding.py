@@ -4,6 +4,13 @@ from typing import NamedTuple
 
 from logitlab.errors import LogitlabError
 
+# A table has too few words to tell a hundred code pages apart, so only these are considered.
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = {"cp1252": "Windows-1252", "gb18030": "GBK", "cp932": "Shift-JIS"}
+# Control characters are ordinary tokens, but chardet takes a few of them for the sign of a binary file.
+_CONTROLS = bytes([*range(0x01, 0x09), 0x0B, 0x0C, *range(0x0E, 0x20), 0x7F])
+_WITHOUT_CONTROLS = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
+
 
 class Decoded(NamedTuple):
     text: str
@@ -11,36 +18,32 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
-    """Text from UTF-8, UTF-16 or UTF-32 with a byte order mark, or Windows-1252."""
-    if encoding:
-        try:
-            return Decoded(data.decode(encoding).removeprefix("\ufeff"))
-        except LookupError:
-            raise LogitlabError(
-                f"{encoding!r} is not a known text encoding", hint="Try utf-8, utf-16, cp1252 or gbk"
-            ) from None
-        except ValueError as error:
-            raise LogitlabError(
-                f"it is not {encoding} text ({error})", where=name, hint="Try another --encoding"
-            ) from None
-    from charset_normalizer import from_bytes
+    """The text, with a note if its encoding is a code page, which the bytes alone never prove."""
+    import chardet
 
-    # A vocabulary looks like mojibake to the library's statistics. Sampling one byte switches them off, so
-    # the first encoding that decodes the whole file wins, and UTF-8 is tried first.
-    match = from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=float("inf"),
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
+    used = encoding or chardet.detect(
+        data.translate(_WITHOUT_CONTROLS),
+        include_encodings=[*_UNICODE, *_CODE_PAGES],
+        max_bytes=len(data) + 1,
+        compat_names=False,
+    ).get("encoding")
+    if used is None:
         raise LogitlabError(
-            "it is not text in a known encoding",
+            "this is a binary file, or text in an unknown encoding",
             where=name,
-            hint="Name one with --encoding, or save it as UTF-8 text or .npy",
+            hint="Name its encoding with --encoding, or save it as UTF-8 text or .npy",
         )
-    # Almost any bytes are valid Windows-1252, so that reading is never certain.
-    note = f"{name} is not UTF-8 and was read as Windows-1252; if tokens look wrong, give --encoding."
-    return Decoded(str(match), (note,) if match.encoding == "cp1252" else ())
+    try:
+        text = data.decode(used).removeprefix("\ufeff")
+    except LookupError:
+        raise LogitlabError(
+            f"{used!r} is not a known text encoding", hint="Try utf-8, utf-16, cp1252 or gbk"
+        ) from None
+    except ValueError as error:
+        raise LogitlabError(
+            f"it is not {used} text ({error})", where=name, hint="Try another --encoding"
+        ) from None
+    if encoding or used in _UNICODE:
+        return Decoded(text)
+    note = f"{name} is not UTF-8 and was read as {_CODE_PAGES[used]}; if tokens look wrong, give --encoding."
+    return Decoded(text, (note,))
