@@ -1,6 +1,7 @@
 """How long large files take to open, beside the standard library's bare parse of the same bytes."""
 
 import csv
+import gc
 import io
 import json
 import time
@@ -40,11 +41,14 @@ def bare_csv(data):
 
 
 def best_seconds(work, repeats=3):
+    """The readers pause the garbage collector, so it is paused for their peers too."""
     times = []
     for _ in range(repeats):
+        gc.disable()
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
+        gc.enable()
     return min(times)
 
 

@@ -12,8 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logitlab.errors import LogitlabError
+from logitlab.experiment.opening import open_named, open_text
+from logitlab.readers.common.raw import RawPosition, RawSource
 from logitlab.readers.counts import read_counts
 from logitlab.readers.read import ReadOptions, read_data
+from logitlab.readers.registry import TEXT_READERS
 
 TYPED = Path(__file__).parents[1] / "data" / "typed"
 SAMPLES = [path.read_bytes() for path in sorted(TYPED.iterdir()) if path.name != "expected.json"]
@@ -108,3 +111,19 @@ def test_replies_with_a_wrong_part(seed):
 @given(st.lists(st.sampled_from(SCRAPS), max_size=16).map("".join).map(str.encode) | st.binary(max_size=30))
 def test_scraps(data):
     check(data)
+
+
+def test_a_reader_is_one_function_and_one_line(monkeypatch, tmp_path):
+    def read_tally(text, file):
+        if not text.startswith("TALLY "):
+            return None
+        words = text.split()[1:]
+        return RawSource(
+            "tally", [RawPosition(np.array([len(word) for word in words], float), words)], "logits"
+        )
+
+    monkeypatch.setattr("logitlab.readers.read.TEXT_READERS", [read_tally, *TEXT_READERS])
+    (tmp_path / "f").write_text("TALLY a bcd", encoding="utf-16")
+    options = ReadOptions()
+    for source in (open_named(str(tmp_path / "f"), options), open_text("TALLY a bcd", "paste", options)):
+        assert (source.reading, source.positions[0].logits.tolist()) == ("tally, read as logits", [1, 3])

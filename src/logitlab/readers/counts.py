@@ -6,12 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from logitlab.core.candidates import Ints
-from logitlab.readers.arrays import find_arrays
-from logitlab.readers.job import Job
-from logitlab.readers.listing import Listing, brief
-from logitlab.readers.read import is_binary
-from logitlab.readers.recognise import find
-from logitlab.storage.decoding import decode
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.raw import RawPosition, brief
+from logitlab.readers.read import ReadOptions, find_in_data
+from logitlab.text.source import Source
 
 MAX_DRAWS = 10**15  # below 2**53, where floats stop holding every whole number
 
@@ -20,60 +18,59 @@ def read_counts(
     data: bytes, name: str, tokens: Sequence[str], encoding: str | None = None
 ) -> tuple[Ints, tuple[str, ...]]:
     """Counts in the order of `tokens`, and notes on whatever did not match one to one."""
-    job = Job(name, counting=True)
-    decoded = None if is_binary(data) else decode(data, name, encoding)
-    found = find(decoded.text, job) if decoded else find_arrays(data, job)
-    if found is None or len(found.listings) > 1:
-        raise job.error("it holds several positions", "Give the counts of one, as a token,count table")
-    if found.scale == "percent":
-        raise job.error("it holds percentages", "Give how many times each token was drawn")
-    listing, notes = found.listings[0], [*found.notes, *(decoded.notes if decoded else ())]
-    drawn = _whole_numbers(listing, job)
-    indices = _by_index(listing, tokens, notes, job)
+    file = InputFile(name, ReadOptions(encoding=encoding), counting=True)
+    raw = find_in_data(data, file)
+    if isinstance(raw, Source) or len(raw.positions) > 1:
+        raise file.error("it holds several positions", "Give the counts of one, as a token,count table")
+    if raw.scale == "percent":
+        raise file.error("it holds percentages", "Give how many times each token was drawn")
+    position, notes = raw.positions[0], raw.notes
+    drawn = _whole_numbers(position, file)
+    indices = _by_index(position, tokens, notes, file)
     if indices is None:
-        indices = _by_text(listing.tokens or (), drawn, tokens, notes, job)
+        indices = _by_text(position.tokens or (), drawn, tokens, notes, file)
     counts = np.zeros(len(tokens), np.int64)
     np.add.at(counts, indices[indices >= 0], drawn[indices >= 0])
     return counts, tuple(notes)
 
 
-def _whole_numbers(listing: Listing, job: Job) -> Ints:
-    numbers = listing.numbers.astype(np.float64)
+def _whole_numbers(position: RawPosition, file: InputFile) -> Ints:
+    numbers = position.numbers.astype(np.float64)
     bad = np.flatnonzero(~((numbers >= 0) & (numbers <= MAX_DRAWS) & (numbers == np.floor(numbers))))
     if len(bad):
         row = int(bad[0])
-        owner = brief(listing.tokens[row]) if listing.tokens else f"token {row}"
-        raise job.error(
+        owner = brief(position.tokens[row]) if position.tokens else f"token {row}"
+        raise file.error(
             f"the count of {owner} is {numbers[row]:g}",
             "Give how many times each token was drawn, as a whole number from 0",
-            listing.lines[row] if listing.lines else None,
+            position.lines[row] if position.lines else None,
         )
     if not 0 < numbers.sum() <= MAX_DRAWS:
-        raise job.error(f"the counts add up to {numbers.sum():g}", "Give from 1 to 1e15 draws")
+        raise file.error(f"the counts add up to {numbers.sum():g}", "Give from 1 to 1e15 draws")
     return numbers.astype(np.int64)
 
 
-def _by_index(listing: Listing, tokens: Sequence[str], notes: list[str], job: Job) -> Ints | None:
+def _by_index(position: RawPosition, tokens: Sequence[str], notes: list[str], file: InputFile) -> Ints | None:
     """None where the text of the tokens has to decide."""
-    ids, texts = listing.ids, listing.tokens
+    ids, texts = position.ids, position.tokens
     if texts is not None:
         agree = ids is not None and all(
             i < len(tokens) and tokens[i] == text for i, text in zip(ids, texts, strict=True)
         )
         return np.array(ids, np.int64) if agree else None
-    if ids is None and len(listing.numbers) != len(tokens):
-        raise job.error(
-            f"there are {len(listing.numbers):,} counts but the source has {len(tokens):,} tokens",
+    if ids is None and len(position.numbers) != len(tokens):
+        raise file.error(
+            f"there are {len(position.numbers):,} counts but the source has {len(tokens):,} tokens",
             "Give one for each token in the source's order, or a token,count table",
         )
     if ids is None:
         return np.arange(len(tokens))
     like_text = set(map(str, ids)) <= set(tokens)
     if like_text and all(map(str.isdecimal, tokens)):  # a source named by id
-        listing.tokens = tuple(map(str, ids))
+        position.tokens = tuple(map(str, ids))
         return None
     if max(ids) >= len(tokens):
-        raise job.error(
+        raise file.error(
             f"index {max(ids):,} is beyond the source's {len(tokens):,} tokens",
             "Name the tokens by their text",
         )
@@ -82,7 +79,9 @@ def _by_index(listing: Listing, tokens: Sequence[str], notes: list[str], job: Jo
     return np.array(ids, np.int64)
 
 
-def _by_text(texts: Sequence[str], drawn: Ints, tokens: Sequence[str], notes: list[str], job: Job) -> Ints:
+def _by_text(
+    texts: Sequence[str], drawn: Ints, tokens: Sequence[str], notes: list[str], file: InputFile
+) -> Ints:
     """The index of each row's token, or -1 if the source does not list it."""
     places, rows = defaultdict(list), defaultdict(list)
     for index, token in enumerate(tokens):
@@ -95,12 +94,13 @@ def _by_text(texts: Sequence[str], drawn: Ints, tokens: Sequence[str], notes: li
         matches = places.get(text, [])
         if len(matches) == 1:
             indices[group] = matches[0]
-            added += [text] * (len(group) > 1)
+            if len(group) > 1:
+                added.append(text)
         elif len(matches) == len(group):
             indices[group] = matches
             paired.append(text)
         elif matches and drawn[group].any():
-            raise job.error(
+            raise file.error(
                 f"{len(matches)} tokens of the source read {brief(text)}, so its count has no one place",
                 "Give a row for each of them, or a bare list of counts in the source's order",
             )
@@ -112,7 +112,7 @@ def _by_text(texts: Sequence[str], drawn: Ints, tokens: Sequence[str], notes: li
     )
     lost = int(drawn[indices < 0].sum())
     if lost == drawn.sum():
-        raise job.error(f"the source lists none of its tokens, such as {_some(unknown)}", advice)
+        raise file.error(f"the source lists none of its tokens, such as {_some(unknown)}", advice)
     if lost:
         notes.append(
             f"{lost:,} of {int(drawn.sum()):,} draws were left out, because the source does not list "

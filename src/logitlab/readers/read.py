@@ -1,32 +1,34 @@
-"""Any file or paste to a `Source`. The readers are imported on use, so that the app starts without them."""
+"""Any file or paste to a `Source`."""
 
 import gc
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from logitlab.core.progress import Progress, silent
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.meaning import interpret
+from logitlab.readers.common.raw import RawSource, brief
 from logitlab.readers.options import DEFAULTS, ReadOptions
+from logitlab.readers.registry import BINARY_READERS, TEXT_READERS
+from logitlab.readers.structures.pastes import unwrap
 from logitlab.storage import limits
 from logitlab.storage.decoding import decode
 from logitlab.text.source import Source
 
-__all__ = ["ReadOptions", "is_binary", "read_data", "read_text"]
+__all__ = ["ReadOptions", "find_in_data", "is_binary", "read_data", "read_text"]
 
 
 def is_binary(data: bytes) -> bool:
-    """Whether it starts like an .npy file, or like the zip archive that an .npz is."""
-    return data.startswith((b"\x93NUMPY", b"PK\x03\x04"))
+    return any(reader.recognises(data) for reader in BINARY_READERS)
 
 
 def read_data(data: bytes, name: str, options: ReadOptions = DEFAULTS, progress: Progress = silent) -> Source:
-    if is_binary(data):
-        from logitlab.readers.arrays import read_arrays
-
-        return read_arrays(data, name, options, progress)
-    limits.check_size(len(data), limits.MAX_TEXT, name)
-    text, notes = decode(data, name, options.encoding)
-    return read_text(text, name, options, progress, notes)
+    file = InputFile(name, options, progress)
+    with _collector_paused():
+        raw = find_in_data(data, file)
+        return raw if isinstance(raw, Source) else interpret(raw, file)
 
 
 def read_text(
@@ -37,17 +39,42 @@ def read_text(
     notes: tuple[str, ...] = (),
 ) -> Source:
     """`notes` are those from decoding the text."""
-    from logitlab.readers.job import Job
-    from logitlab.readers.recognise import find
-    from logitlab.readers.values import interpret
-
-    with _no_cycle_search():
-        source = interpret(find(text, Job(name, options, progress)), name, options, progress)
+    file = InputFile(name, options, progress)
+    with _collector_paused():
+        source = interpret(_find_in_text(text, file), file)
     return replace(source, notes=(*source.notes, *notes))
 
 
+def find_in_data(data: bytes, file: InputFile) -> RawSource | Source:
+    """The numbers as they are written, or a whole source from a format that leaves nothing to interpret."""
+    for reader in BINARY_READERS:
+        if reader.recognises(data):
+            return reader.read(data, file)
+    limits.check_size(len(data), limits.MAX_TEXT, file.name)
+    text, notes = decode(data, file.name, file.options.encoding)
+    raw = _find_in_text(text, file)
+    raw.notes += notes
+    return raw
+
+
+def _find_in_text(text: str, file: InputFile) -> RawSource:
+    limits.check_size(len(text), limits.MAX_TEXT, file.name)
+    text = unwrap(text)
+    if not text or text.isspace():
+        raise file.error("the file is empty", "Check the command that wrote it")
+    if re.match(r"\s*<(!doctype html|html\b)", text[:400], re.IGNORECASE):
+        raise file.error("this is a web page", "Check the address that was fetched, or download the raw file")
+    for reader in TEXT_READERS:
+        if raw := reader(text, file):
+            return raw
+    raise file.error(
+        f"no tokens with numbers were found in the text that starts {brief(text.strip())}",
+        "Give a table such as token,logit, a JSON reply with logprobs, a Python list or a .npy file",
+    )
+
+
 @contextmanager
-def _no_cycle_search() -> Iterator[None]:
+def _collector_paused() -> Iterator[None]:
     """Parsed data has no cycles, and searching it for them takes half the time and stalls the screen."""
     was_on = gc.isenabled()
     gc.disable()

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.readers.json_text import pairs_of
-from logitlab.readers.listing import Listing, brief
+from logitlab.readers.common.raw import RawPosition, brief
+from logitlab.readers.structures.json_text import pairs_of
 from logitlab.text.source import Chosen
 
 TEXT = ("token", "tok_str", "text", "decoded_token", "content")
@@ -56,7 +56,7 @@ def holds_probs(entry: Node) -> bool:
     return key_of(entry, ("prob", "probs", "top_probs")) is not None and key_of(entry, LOGPROB) is None
 
 
-def from_entry(entry: Node | None, top: Any) -> Listing | None:
+def from_entry(entry: Node | None, top: Any) -> RawPosition | None:
     """None where nothing was scored, as for the first token of an echoed prompt."""
     sampled = None
     if entry is not None and get(entry, *LOGPROB, "prob") is not None:
@@ -65,33 +65,33 @@ def from_entry(entry: Node | None, top: Any) -> Listing | None:
         if sampled is not None:
             sampled.chosen, sampled.alternatives = _chosen(sampled, sampled), False
         return sampled
-    listing = _from_map(top) if isinstance(top, dict) else _candidates(top)
+    position = _from_map(top) if isinstance(top, dict) else _candidates(top)
     if sampled is not None:
-        listing.chosen = _chosen(sampled, listing)
+        position.chosen = _chosen(sampled, position)
     elif entry is not None and isinstance(text := get(entry, *TEXT), str):
-        tokens = listing.tokens or ()
+        tokens = position.tokens or ()
         index = tokens.index(text) if text in tokens else None
-        reported = None if index is None else float(listing.numbers[index])
-        listing.chosen = Chosen(text, index, reported, _piece(text, None))
-    return listing
+        reported = None if index is None else float(position.numbers[index])
+        position.chosen = Chosen(text, index, reported, _piece(text, None))
+    return position
 
 
-def from_id_map(node: Node, chosen_id: object = None) -> Listing:
+def from_id_map(node: Node, chosen_id: object = None) -> RawPosition:
     """vLLM puts the token that was taken first."""
     if not all(str(key).isdecimal() and len(str(key)) < 10 and isinstance(node[key], dict) for key in node):
         raise Malformed("a candidate is not a token id with its logprob")
     candidates = [{**value, "id": int(key)} for key, value in node.items()]
-    listing = _candidates(candidates)
+    position = _candidates(candidates)
     taken = next((candidate for candidate in candidates if candidate["id"] == chosen_id), candidates[0])
-    listing.chosen = _chosen(_candidates([taken]), listing)
-    return listing
+    position.chosen = _chosen(_candidates([taken]), position)
+    return position
 
 
-def _from_map(top: Node) -> Listing:
+def _from_map(top: Node) -> RawPosition:
     return _candidates([{"token": token, "logprob": value} for token, value in pairs_of(top)])
 
 
-def _candidates(top: Any) -> Listing:
+def _candidates(top: Any) -> RawPosition:
     if not isinstance(top, list) or not all(isinstance(candidate, dict) for candidate in top):
         raise Malformed("the alternatives are not a list of tokens with their logprobs")
     # Gemini leaves out a field that is 0 or empty, so one candidate may not show every key.
@@ -109,13 +109,13 @@ def _candidates(top: Any) -> Listing:
         ]
     numbers = np.array(values)
     if ids is not None and not any(isinstance(text, str) for text in texts):
-        return Listing(numbers, None, ids)
+        return RawPosition(numbers, None, ids)
     if set(map(type, texts)) != {str}:
         raise Malformed("a candidate has no token text")
     if _SPELLED_ID.fullmatch(texts[0]) and all(map(_SPELLED_ID.fullmatch, texts)):
         ids = [int(text.partition(":")[2]) for text in texts]
     pieces = [_piece(text, candidate.get("bytes")) for text, candidate in zip(texts, top, strict=True)]
-    return Listing(numbers, tuple(texts), ids, pieces if any(pieces) else None)
+    return RawPosition(numbers, tuple(texts), ids, pieces if any(pieces) else None)
 
 
 def _number(value: Any, token: object, is_prob: bool) -> float:
@@ -142,18 +142,18 @@ def _piece(text: str, raw: object) -> bytes | None:
     return None
 
 
-def _chosen(sampled: Listing, listing: Listing) -> Chosen:
+def _chosen(sampled: RawPosition, position: RawPosition) -> Chosen:
     token_id = sampled.ids[0] if sampled.ids else None
     text = sampled.tokens[0] if sampled.tokens else str(token_id)
     piece = sampled.pieces[0] if sampled.pieces else None
     value = float(sampled.numbers[0])
-    if token_id is not None and listing.ids is not None:
+    if token_id is not None and position.ids is not None:
         return Chosen(
-            text, listing.ids.index(token_id) if token_id in listing.ids else None, value, piece, token_id
+            text, position.ids.index(token_id) if token_id in position.ids else None, value, piece, token_id
         )
-    alike = [i for i, token in enumerate(listing.tokens or ()) if token == text]
+    alike = [i for i, token in enumerate(position.tokens or ()) if token == text]
     if len(alike) > 1 or not text or "\ufffd" in text:
         # Parts of characters share one text, so only the bytes and the value tell them apart.
-        same = [i for i in alike if (listing.pieces[i] if listing.pieces else None) == piece]
-        alike = [i for i in same if listing.numbers[i] == value] or (same if piece else [])
+        same = [i for i in alike if (position.pieces[i] if position.pieces else None) == piece]
+        alike = [i for i in same if position.numbers[i] == value] or (same if piece else [])
     return Chosen(text, alike[0] if alike else None, value, piece, token_id)

@@ -5,11 +5,13 @@ from typing import Any
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
-from logitlab.readers.listing import Found, Listing, brief
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.meaning import interpret
+from logitlab.readers.common.raw import RawPosition, RawSource, brief
+from logitlab.readers.common.scale import SENTINEL
 from logitlab.readers.options import DEFAULTS, ReadOptions
 from logitlab.readers.replies.entries import Malformed
 from logitlab.readers.replies.shapes import SHAPES, Part
-from logitlab.readers.values import SENTINEL, interpret
 from logitlab.storage import limits
 from logitlab.text.source import Source
 
@@ -18,12 +20,13 @@ def read_reply(
     body: object, name: str, options: ReadOptions = DEFAULTS, progress: Progress = silent
 ) -> Source:
     """`body` is a parsed reply, or a list of replies or of a stream's chunks."""
-    found = find_reply(body, name, options, progress)
-    if found is None:
+    file = InputFile(name, options, progress)
+    raw = find_reply(body, file)
+    if raw is None:
         raise LogitlabError(
             "this is not a reply with logprobs", where=name, hint="Request logprobs and top_logprobs"
         )
-    return interpret(found, name, options, progress)
+    return interpret(raw, file)
 
 
 def error_message(body: object) -> str | None:
@@ -43,22 +46,24 @@ def error_message(body: object) -> str | None:
     return error if error and isinstance(error, str) else None
 
 
-def find_reply(body: object, name: str, options: ReadOptions, progress: Progress = silent) -> Found | None:
+def find_reply(body: object, file: InputFile) -> RawSource | None:
     """None if nothing in `body` looks like a reply."""
-    walk = _Walk(name, progress)
+    walk = _Walk(file.name, file.progress)
     try:
         walk.visit(body, 0)
     except Malformed as error:
         raise LogitlabError(
-            str(error), where=f"{name}, position {walk.count}", hint="Save the reply as the server sent it"
+            str(error),
+            where=f"{file.name}, position {walk.count}",
+            hint="Save the reply as the server sent it",
         ) from None
-    return walk.found(options)
+    return walk.gathered(file.options)
 
 
 @dataclass
 class _Text:
     prompt: str = ""
-    listings: list[Listing] = field(default_factory=list)
+    positions: list[RawPosition] = field(default_factory=list)
     finished: bool = False
 
 
@@ -108,22 +113,22 @@ class _Walk:
             self.texts.append(self.open[part.lane])
         text = self.open[part.lane] if part.unfinished else self.open.pop(part.lane)
         text.finished = not part.unfinished
-        repeats = part.recap and bool(text.listings)
+        repeats = part.recap and bool(text.positions)
         for step in part.steps:
             if isinstance(step, str):
-                text.prompt += step if not text.listings or (repeats and not text.prompt) else ""
+                text.prompt += step if not text.positions or (repeats and not text.prompt) else ""
                 continue
             if repeats:
                 break
             self.scored = self.scored or part
             if part.probs != self.scored.probs:
                 raise Malformed("it mixes replies that hold probabilities with replies that hold logprobs")
-            text.listings.append(step)
+            text.positions.append(step)
             self.count += 1
             limits.check_count(self.count, limits.MAX_POSITIONS, "positions", self.name)
             self.progress(f"Reading position {self.count:,}")
 
-    def found(self, options: ReadOptions) -> Found | None:
+    def gathered(self, options: ReadOptions) -> RawSource | None:
         part = self.scored
         if part is None:
             if self.failures:
@@ -137,21 +142,21 @@ class _Walk:
                     "the reply has no logprobs", where=self.name, hint=f"Request {self.first.request}"
                 )
             return None
-        listings = []
+        positions = []
         for text in self.texts:
-            if kept := [each for each in text.listings if each.alternatives or options.allow_sampled_only]:
+            if kept := [each for each in text.positions if each.alternatives or options.allow_sampled_only]:
                 kept[0].starts_text, kept[0].prompt = True, text.prompt
-                listings += kept
-        if not listings:
+                positions += kept
+        if not positions:
             raise LogitlabError(
                 "the reply holds only the sampled tokens, with no alternatives",
                 where=self.name,
                 hint=f"Request {part.request}; `logitlab score` can read it as it is",
             )
         scale: Any = "probs" if part.probs else "logprobs"
-        return Found(part.api, listings, scale, self.notes(listings, part), True, part.processed)
+        return RawSource(part.api, positions, scale, self.notes(positions, part), True, part.processed)
 
-    def notes(self, listings: list[Listing], part: Part) -> list[str]:
+    def notes(self, positions: list[RawPosition], part: Part) -> list[str]:
         notes = [
             f"Skipped {row or 'a reply'}, which failed: {brief(why, 120)}." for row, why in self.failures[:3]
         ]
@@ -159,13 +164,13 @@ class _Walk:
             notes.append(f"{len(self.failures) - 3:,} more failed and were skipped.")
         if self.other_choices:
             notes.append("The reply has several choices; only the first was read.")
-        if empty := sum(text.finished and not text.listings for text in self.texts):
+        if empty := sum(text.finished and not text.positions for text in self.texts):
             notes.append(f"Replies without logprobs were skipped: {empty:,}.")
-        if self.count > len(listings):
-            notes.append(f"Positions without alternatives were skipped: {self.count - len(listings):,}.")
-        if all(len(each.numbers) == 1 and each.alternatives for each in listings) and not part.processed:
+        if self.count > len(positions):
+            notes.append(f"Positions without alternatives were skipped: {self.count - len(positions):,}.")
+        if all(len(each.numbers) == 1 and each.alternatives for each in positions) and not part.processed:
             notes.append(f"Each position lists one token; for more, request {part.request}.")
-        chosen = [each.chosen for each in listings if each.chosen and each.chosen.logprob is not None]
+        chosen = [each.chosen for each in positions if each.chosen and each.chosen.logprob is not None]
         if hidden := sum((each.logprob or 0) <= SENTINEL for each in chosen):
             notes.append(f"Sampled tokens whose probability the reply does not give: {hidden:,}.")
         return notes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any
 
-from logitlab.readers.listing import Listing
+from logitlab.readers.common.raw import RawPosition
 from logitlab.readers.replies.entries import (
     TEXT,
     TOP,
@@ -20,7 +20,7 @@ from logitlab.readers.replies.entries import (
     key_of,
 )
 
-Steps = Iterable[Listing | str]  # a string is text that was not scored, such as a prompt
+Steps = Iterable[RawPosition | str]  # a string is text that was not scored, such as a prompt
 
 ASK_OPENAI = '"logprobs": true and "top_logprobs": 20'
 
@@ -48,14 +48,14 @@ def _list(items: Any) -> list[Any]:
     return items if isinstance(items, list) else list(items) if isinstance(items, tuple) else []
 
 
-def _pair(entry: Any, top: Any) -> Listing | str:
+def _pair(entry: Any, top: Any) -> RawPosition | str:
     if entry is not None and not isinstance(entry, dict):
         raise Malformed("an entry is not a token with its logprob")
     text = get(entry or {}, *TEXT)
     return from_entry(entry, top) or (text if isinstance(text, str) else "")
 
 
-def _entries(items: Any, ids: Any = None) -> Iterator[Listing | str]:
+def _entries(items: Any, ids: Any = None) -> Iterator[RawPosition | str]:
     taken = _list(ids)
     for at, item in enumerate(_list(items)):
         if is_id_map(item):

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from logitlab.core.candidates import Floats
-from logitlab.readers.job import Job
-from logitlab.readers.listing import Found, Listing, Scale, brief
-from logitlab.readers.literals import unquote
-from logitlab.readers.names import SCALES, Role, role_of
-from logitlab.readers.numerals import NotANumber, is_number, to_number, to_numbers
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.names import SCALES, Role, role_of
+from logitlab.readers.common.numerals import NotANumber, is_number, to_number, to_numbers
+from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
+from logitlab.readers.structures.literals import unquote
 from logitlab.storage.spreadsheet import OWN_HEADER, unguard
 
 MAX_COLUMNS = 1000  # with a row for each token; a row for each position may be as wide as a vocabulary
@@ -24,7 +24,7 @@ _INTEGER = re.compile(r"\s*(0|[1-9]\d{0,8})\.?\s*")
 
 
 @dataclass
-class Table:
+class Sheet:
     kind: str
     header: Sequence[str] | None
     columns: list[Sequence[Any]]  # text from a file, or values from JSON and Python
@@ -33,58 +33,61 @@ class Table:
     exact: bool = False  # its cells were not trimmed or unquoted
 
 
-def read_table(table: Table, job: Job) -> Found:
-    names = list(table.header or [""] * len(table.columns))
+def read_sheet(sheet: Sheet, file: InputFile) -> RawSource:
+    names = list(sheet.header or [""] * len(sheet.columns))
     if tuple(name.lower() for name in names[: len(OWN_HEADER)]) == OWN_HEADER:
-        return _own_table(table, job)
+        return _own_table(sheet, file)
     roles = list(map(role_of, names))
-    if _is_sideways(table, roles, job):
-        rows = [[name, *cells] for name, cells in zip(names, table.columns, strict=True)]
+    if _is_sideways(sheet, roles, file):
+        rows = [[name, *cells] for name, cells in zip(names, sheet.columns, strict=True)]
         header, columns = [str(rows[0][0] or "token"), *rows[0][1:]], list(zip(*rows[1:], strict=True))
-        return read_table(Table(table.kind, header, [*columns], None, table.notes, table.exact), job)
-    filled = [at for at, cells in enumerate(table.columns) if any(cell not in ("", None) for cell in cells)]
-    numeric = [at for at in filled if _mostly_numbers(table.columns[at])]
+        return read_sheet(Sheet(sheet.kind, header, [*columns], None, sheet.notes, sheet.exact), file)
+    filled = [at for at, cells in enumerate(sheet.columns) if any(cell not in ("", None) for cell in cells)]
+    numeric = [at for at in filled if _mostly_numbers(sheet.columns[at])]
     if numeric == filled and len(numeric) == 2:
         first = numeric[0]
-        if roles[first] is None and _could_be_tokens(table.columns[first]):
+        if roles[first] is None and _could_be_tokens(sheet.columns[first]):
             numeric = numeric[1:]
-            table.notes += ["The first column was read as the tokens."] * (table.header is None)
+            if sheet.header is None:
+                sheet.notes.append("The first column was read as the tokens.")
     words = sorted(set(filled) - set(numeric))
     # Of `logit` and `scaled_logit`, the plainer name is the model's own.
     by_length = sorted(filled, key=lambda at: len(names[at]))
-    values = [at for role in job.roles for at in by_length if roles[at] == role]
-    if _is_wide(table, words, numeric, roles, bool(values)):
-        columns = [at for at in numeric if roles[at] != "position" and (names[at] or table.header is None)]
-        return _rows_as_positions(table, columns, job)
+    values = [at for role in file.roles for at in by_length if roles[at] == role]
+    if _is_wide(sheet, words, numeric, roles, bool(values)):
+        columns = [at for at in numeric if roles[at] != "position" and (names[at] or sheet.header is None)]
+        return _rows_as_positions(sheet, columns, file)
     if len(filled) > MAX_COLUMNS:
-        cell = table.columns[words[0]][0] if words else names[0]
-        raise job.error(
+        cell = sheet.columns[words[0]][0] if words else names[0]
+        raise file.error(
             f"{brief(cell)} stands among {len(filled):,} columns",
             "Give rows of numbers only, or a row for each token",
-            table.lines[0] if table.lines else None,
+            sheet.lines[0] if sheet.lines else None,
         )
     tokens = [at for at, role in enumerate(roles) if role == "token"][:MAX_COLUMNS]
     tokens.sort(key=lambda at: (at in numeric, not re.search("tok|word", names[at], re.IGNORECASE)))
     tokens += [at for at in words if roles[at] in (None, "rank", "id")]
     value = (
-        values[0] if values else _unnamed_value(table, [at for at in numeric if at not in tokens], roles, job)
+        values[0]
+        if values
+        else _unnamed_value(sheet, [at for at in numeric if at not in tokens], roles, file)
     )
     if roles[value] and roles.count(roles[value]) > 1:
-        table.notes.append(f"Several columns could hold the values; {brief(names[value])} was read.")
+        sheet.notes.append(f"Several columns could hold the values; {brief(names[value])} was read.")
     ids = next((at for at in numeric if roles[at] == "id"), None)
     if ids is None:
         labels = [at for at in numeric if at != value and roles[at] in (None, "rank")]
-        tokens += [at for at in labels if _are_integers(table.columns[at])]
-    found = _columns_as_positions(table, roles, tokens[0] if tokens else None, value, ids, job)
-    if found.scale == "logits" and len(found.listings) == 1:
-        found.top_only = _falls_short(table, roles)
-    return found
+        tokens += [at for at in labels if _are_integers(sheet.columns[at])]
+    raw = _columns_as_positions(sheet, roles, tokens[0] if tokens else None, value, ids, file)
+    if raw.scale == "logits" and len(raw.positions) == 1:
+        raw.top_only = _falls_short(sheet, roles)
+    return raw
 
 
-def _falls_short(table: Table, roles: list[Role | None]) -> bool:
+def _falls_short(sheet: Sheet, roles: list[Role | None]) -> bool:
     """Logits look whole, but probabilities beside them show when they are only the top few."""
     totals = []
-    for cells, role in zip(table.columns, roles, strict=True):
+    for cells, role in zip(sheet.columns, roles, strict=True):
         if role in ("probs", "percent"):
             with suppress(NotANumber):
                 numbers, percent = to_numbers(cells, False)
@@ -93,13 +96,13 @@ def _falls_short(table: Table, roles: list[Role | None]) -> bool:
     return bool(totals) and 0 < max(totals) < 0.95  # rounding can lose a few points
 
 
-def _is_sideways(table: Table, roles: list[Role | None], job: Job) -> bool:
+def _is_sideways(sheet: Sheet, roles: list[Role | None], file: InputFile) -> bool:
     """Whether the names run down the first column: `token` over `logit`, with a column for each token."""
-    if table.header is None or len(roles) < 3 or not (roles[0] == "token" or not table.header[0]):
+    if sheet.header is None or len(roles) < 3 or not (roles[0] == "token" or not sheet.header[0]):
         return False
-    labels = [role_of(str(cell)) for cell in table.columns[0][:10]]
+    labels = [role_of(str(cell)) for cell in sheet.columns[0][:10]]
     named = sum(role is not None for role in roles[1:])
-    return all(labels) and bool(set(labels) & set(job.roles)) and 2 * named < len(roles) - 1
+    return all(labels) and bool(set(labels) & set(file.roles)) and 2 * named < len(roles) - 1
 
 
 def _mostly_numbers(cells: Sequence[Any]) -> bool:
@@ -119,114 +122,114 @@ def _are_integers(cells: Sequence[Any]) -> bool:
 
 
 def _is_wide(
-    table: Table, words: list[int], numeric: list[int], roles: list[Role | None], labelled: bool
+    sheet: Sheet, words: list[int], numeric: list[int], roles: list[Role | None], labelled: bool
 ) -> bool:
     """Whether a row is a position, with a column for each token."""
-    if table.header is None:
+    if sheet.header is None:
         return len(numeric) > 1 and not words
     if any(roles[at] not in ("position", "prompt") for at in words):
         return False
     named = sum(role is not None for role in roles)
-    if len(table.columns[0]) == 1 and len(numeric) > 1 and named * 2 < len(roles):
+    if len(sheet.columns[0]) == 1 and len(numeric) > 1 and named * 2 < len(roles):
         return True
     return len(numeric) > 2 and not labelled and not {"token", "id"} & set(roles[:2])
 
 
-def _rows_as_positions(table: Table, columns: list[int], job: Job) -> Found:
+def _rows_as_positions(sheet: Sheet, columns: list[int], file: InputFile) -> RawSource:
     if not columns:
-        raise job.error("no column holds values", "Name the columns, as in token,logit")
-    tokens = None if table.header is None else tuple(table.header[at] for at in columns)
-    found = Found(table.kind, [], notes=table.notes)
-    for row in range(len(table.columns[0])):
-        job.progress("Reading rows", row / len(table.columns[0]))
-        lines = None if table.lines is None else [table.lines[row]] * len(columns)
-        numbers, percent = _numbers([table.columns[at][row] for at in columns], tokens, lines, job)
-        found.scale = "percent" if percent else found.scale
-        found.listings.append(Listing(numbers, tokens, lines=lines))
-    if len(found.listings) > 1:
-        found.notes.append("Each row was read as a position; a header such as token,logit changes that.")
-    return found
+        raise file.error("no column holds values", "Name the columns, as in token,logit")
+    tokens = None if sheet.header is None else tuple(sheet.header[at] for at in columns)
+    raw = RawSource(sheet.kind, [], notes=sheet.notes)
+    for row in range(len(sheet.columns[0])):
+        file.progress("Reading rows", row / len(sheet.columns[0]))
+        lines = None if sheet.lines is None else [sheet.lines[row]] * len(columns)
+        numbers, percent = _numbers([sheet.columns[at][row] for at in columns], tokens, lines, file)
+        raw.scale = "percent" if percent else raw.scale
+        raw.positions.append(RawPosition(numbers, tokens, lines=lines))
+    if len(raw.positions) > 1:
+        raw.notes.append("Each row was read as a position; a header such as token,logit changes that.")
+    return raw
 
 
-def _unnamed_value(table: Table, numeric: list[int], roles: list[Role | None], job: Job) -> int:
+def _unnamed_value(sheet: Sheet, numeric: list[int], roles: list[Role | None], file: InputFile) -> int:
     """The first column of numbers that is not a rank or an id."""
     free = [at for at in numeric if roles[at] is None]
     if not free:
-        wanted = "count" if job.counting else "logit, logprob or probability"
-        hint = "; counts go with --counts" if "count" in roles and not job.counting else ""
-        raise job.error(f"no column holds a {wanted}", f"Name the column of numbers {wanted}{hint}")
-    value = next((at for at in free if not _are_integers(table.columns[at])), free[-1])
+        wanted = "count" if file.counting else "logit, logprob or probability"
+        hint = "; counts go with --counts" if "count" in roles and not file.counting else ""
+        raise file.error(f"no column holds a {wanted}", f"Name the column of numbers {wanted}{hint}")
+    value = next((at for at in free if not _are_integers(sheet.columns[at])), free[-1])
     if len(free) > 1:
-        which = brief(table.header[value]) if table.header else sum(map(any, table.columns[:value])) + 1
-        wanted = "count" if job.counting else "logit"
-        table.notes.append(
+        which = brief(sheet.header[value]) if sheet.header else sum(map(any, sheet.columns[:value])) + 1
+        wanted = "count" if file.counting else "logit"
+        sheet.notes.append(
             f"Column {which} was read as the values; a header such as token,{wanted} changes that."
         )
     return value
 
 
 def _numbers(
-    cells: Sequence[Any], tokens: Sequence[str] | None, lines: Sequence[int] | None, job: Job
+    cells: Sequence[Any], tokens: Sequence[str] | None, lines: Sequence[int] | None, file: InputFile
 ) -> tuple[Floats, bool]:
     try:
-        return to_numbers(cells, job.counting)
+        return to_numbers(cells, file.counting)
     except NotANumber as error:
         cell = cells[error.row]
         owner = f"token {error.row}" if tokens is None else brief(tokens[error.row])
-        raise job.error(
+        raise file.error(
             f"the value of {owner} is "
             + ("missing" if cell in ("", None) else f"{brief(cell)}, {error.why}"),
             "Give a whole number"
-            if job.counting
+            if file.counting
             else "Give a number, or -inf for a token that cannot be drawn",
             None if lines is None else lines[error.row],
         ) from None
 
 
-def _tokens(table: Table, cells: Sequence[Any], job: Job) -> list[str]:
-    texts = _texts(cells, job)
+def _tokens(sheet: Sheet, cells: Sequence[Any], file: InputFile) -> list[str]:
+    texts = _texts(cells, file)
     # A table of repr(token): every cell has quotes, which no real list of tokens does.
-    quoted = table.exact and len(texts) > 1 and all(unquote(text.strip()) != text.strip() for text in texts)
+    quoted = sheet.exact and len(texts) > 1 and all(unquote(text.strip()) != text.strip() for text in texts)
     return [unquote(text.strip()) for text in texts] if quoted else texts
 
 
-def _texts(cells: Sequence[Any], job: Job) -> list[str]:
+def _texts(cells: Sequence[Any], file: InputFile) -> list[str]:
     if set(map(type, cells)) == {str}:
         return list(cells)
     for row, cell in enumerate(cells):
         if not isinstance(cell, str | int | float):
-            raise job.error(f"token {row} is {brief(cell)}, not text", "Give each token as a string")
+            raise file.error(f"token {row} is {brief(cell)}, not text", "Give each token as a string")
     return [str(cell) for cell in cells]
 
 
 def _columns_as_positions(
-    table: Table, roles: list[Role | None], token: int | None, value: int, ids: int | None, job: Job
-) -> Found:
-    cells, lines = table.columns[value], table.lines
-    tokens = None if token is None else _tokens(table, table.columns[token], job)
+    sheet: Sheet, roles: list[Role | None], token: int | None, value: int, ids: int | None, file: InputFile
+) -> RawSource:
+    cells, lines = sheet.columns[value], sheet.lines
+    tokens = None if token is None else _tokens(sheet, sheet.columns[token], file)
     if tokens and lines and len(tokens) > 2 and _TOTAL.fullmatch(tokens[-1]) and _is_total(cells):
-        table.notes.append(f"Line {lines[-1]} is a total and was skipped.")
+        sheet.notes.append(f"Line {lines[-1]} is a total and was skipped.")
         cells, tokens = cells[:-1], tokens[:-1]
-    numbers, percent = _numbers(cells, tokens, lines, job)
+    numbers, percent = _numbers(cells, tokens, lines, file)
     numbered = None
-    if ids is not None and _are_integers(column := table.columns[ids][: len(cells)]):
+    if ids is not None and _are_integers(column := sheet.columns[ids][: len(cells)]):
         numbered = [int(str(cell).strip().rstrip(".")) for cell in column]
         numbered = numbered if min(numbered) >= 0 and max(numbered) < 1 << 31 else None
-    found = Found(table.kind, [], "percent" if percent else SCALES.get(roles[value]), table.notes)
+    raw = RawSource(sheet.kind, [], "percent" if percent else SCALES.get(roles[value]), sheet.notes)
     keys = [at for role in ("prompt", "position") for at in range(len(roles)) if roles[at] == role]
     if not keys:
-        found.listings.append(Listing(numbers, tokens and tuple(tokens), numbered, lines=lines))
-        return found
-    groups = _groups([table.columns[at][: len(cells)] for at in keys])
+        raw.positions.append(RawPosition(numbers, tokens and tuple(tokens), numbered, lines=lines))
+        return raw
+    groups = _groups([sheet.columns[at][: len(cells)] for at in keys])
     if len(groups) == len(cells) > 1:
-        found.notes.append("No position or prompt comes twice, so the rows were read as one distribution.")
+        raw.notes.append("No position or prompt comes twice, so the rows were read as one distribution.")
         groups = {("",): list(range(len(cells)))}
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}
     for key, rows in groups.items():
-        job.progress("Reading positions", len(found.listings) / len(groups))
+        file.progress("Reading positions", len(raw.positions) / len(groups))
         names = None if tokens is None else tuple(tokens[row] for row in rows)
-        found.listings.append(
-            Listing(
+        raw.positions.append(
+            RawPosition(
                 numbers[rows],
                 names and shared.setdefault(names, names),
                 numbered and [numbered[row] for row in rows],
@@ -235,7 +238,7 @@ def _columns_as_positions(
                 starts_text=roles[keys[0]] == "prompt",
             )
         )
-    return found
+    return raw
 
 
 def _is_total(cells: Sequence[Any]) -> bool:
@@ -260,30 +263,30 @@ def _groups(columns: list[Sequence[Any]]) -> dict[tuple[str, ...], list[int]]:
     return groups
 
 
-def _own_table(table: Table, job: Job) -> Found:
+def _own_table(sheet: Sheet, file: InputFile) -> RawSource:
     """logitlab's own rows come in order of rank, and `index` puts them back."""
-    column = dict(zip(OWN_HEADER, table.columns, strict=False))
-    tokens = _texts(column["token"], job)
-    tokens = list(map(unguard, tokens)) if table.exact else tokens
+    column = dict(zip(OWN_HEADER, sheet.columns, strict=False))
+    tokens = _texts(column["token"], file)
+    tokens = list(map(unguard, tokens)) if sheet.exact else tokens
     cells = (
         column["count"]
-        if job.counting
+        if file.counting
         else [-math.inf if c in ("", None, "#NAME?") else c for c in column["logit"]]
     )
-    numbers, _ = _numbers(cells, tokens, table.lines, job)
+    numbers, _ = _numbers(cells, tokens, sheet.lines, file)
     if not _are_integers(column["index"]):
-        raise job.error("an index is not a whole number from 0", "Export the table again")
+        raise file.error("an index is not a whole number from 0", "Export the table again")
     indices = [int(str(cell).strip().rstrip(".")) for cell in column["index"]]
     if len(set(indices)) < len(indices) or min(indices) < 0 or max(indices) >= 1 << 31:
-        raise job.error("an index is repeated or out of range", "Export the table again")
+        raise file.error("an index is repeated or out of range", "Export the table again")
     order = np.argsort(indices).tolist()
-    shares = sum(to_number(cell) or 0.0 for cell in column["measured" if job.counting else "theory"])
-    partial = 0 < shares < 0.999 or (not job.counting and max(indices) >= len(indices))
-    if partial and job.counting:
-        raise job.error(f"its rows hold only {shares:.1%} of the draws", "Export every token, with --all")
-    listing = Listing(numbers[order], tuple(tokens[row] for row in order))
-    listing.ids = sorted(indices) if partial or job.counting else None
-    listing.lines = table.lines and [table.lines[row] for row in order]
+    shares = sum(to_number(cell) or 0.0 for cell in column["measured" if file.counting else "theory"])
+    partial = 0 < shares < 0.999 or (not file.counting and max(indices) >= len(indices))
+    if partial and file.counting:
+        raise file.error(f"its rows hold only {shares:.1%} of the draws", "Export every token, with --all")
+    position = RawPosition(numbers[order], tuple(tokens[row] for row in order))
+    position.ids = sorted(indices) if partial or file.counting else None
+    position.lines = sheet.lines and [sheet.lines[row] for row in order]
     scale: Scale | None = "logits" if numbers.max() > 0 else None  # a reply's export holds logprobs
-    notes = ["The table lists only some of the tokens; --all exports every one."] * partial
-    return Found("logitlab table", [listing], scale, table.notes + notes, top_only=partial)
+    notes = ["The table lists only some of the tokens; --all exports every one."] if partial else []
+    return RawSource("logitlab table", [position], scale, sheet.notes + notes, top_only=partial)

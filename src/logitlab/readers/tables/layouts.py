@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from logitlab.readers.literals import unquote
-from logitlab.readers.names import VALUE_ROLES, role_of
-from logitlab.readers.numerals import is_number
+from logitlab.readers.common.names import VALUE_ROLES, role_of
+from logitlab.readers.common.numerals import is_number
+from logitlab.readers.structures.literals import unquote
 from logitlab.storage.spreadsheet import OWN_HEADER
 
 Row = tuple[int, list[str]]

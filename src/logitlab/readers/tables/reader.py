@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from logitlab.readers.job import Job
-from logitlab.readers.listing import brief
-from logitlab.readers.literals import elided
-from logitlab.readers.names import role_of
-from logitlab.readers.numerals import is_number
+from logitlab.display.numbers import counted
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.names import role_of
+from logitlab.readers.common.numerals import is_number
+from logitlab.readers.common.raw import RawSource, brief
+from logitlab.readers.structures.literals import elided
 from logitlab.readers.tables import layouts
-from logitlab.readers.tables.columns import Table
+from logitlab.readers.tables.columns import Sheet, read_sheet
 from logitlab.readers.tables.layouts import Layout, Row, Unsplittable
 from logitlab.storage import limits
 
@@ -33,8 +34,13 @@ class _Fit:
     score: tuple[int, int]
 
 
-def parse_table(text: str, job: Job) -> Table:
-    limits.check_count(text.count("\n"), limits.MAX_LINES, "lines", job.name)
+def read_table(text: str, file: InputFile) -> RawSource | None:
+    sheet = parse_table(text, file)
+    return sheet and read_sheet(sheet, file)
+
+
+def parse_table(text: str, file: InputFile) -> Sheet | None:
+    limits.check_count(text.count("\n"), limits.MAX_LINES, "lines", file.name)
     text = _one_pair_a_line(text)
     if "\n" in text.strip() and _BULLETS.fullmatch(text):
         text = re.sub(r"(?m)^ *[-*•] ", "", text)
@@ -43,21 +49,18 @@ def parse_table(text: str, job: Job) -> Table:
         text, choices = text[declared.end() :], [layouts.separated_by(declared[1])]
     fit = _best_fit(text, choices)
     if fit is None:
-        raise job.error(
-            f"no tokens with numbers were found in the text that starts {brief(text.strip())}",
-            "Give a table such as token,logit, a JSON reply with logprobs, a Python list or a .npy file",
-        )
+        return None
     rows: list[Row] = []
     try:
         split = fit.layout.split(text)
         while block := list(islice(split, 4096)):
             rows += block
-            job.progress(f"Reading line {rows[-1][0]:,}")
+            file.progress(f"Reading line {rows[-1][0]:,}")
     except Unsplittable as error:
-        raise job.error(
+        raise file.error(
             "a quoted cell does not end properly", 'Close its quote; the token " is written """"', error.line
         ) from None
-    return _shape(rows, fit, job)
+    return _shape(rows, fit, file)
 
 
 def _one_pair_a_line(text: str) -> str:
@@ -153,7 +156,7 @@ def _fit(layout: Layout, rows: list[list[str]]) -> _Fit | None:
     return _Fit(layout, first - 1 if named else None, first, (0, sum(fitting)))
 
 
-def _shape(rows: list[Row], fit: _Fit, job: Job) -> Table:
+def _shape(rows: list[Row], fit: _Fit, file: InputFile) -> Sheet:
     layout, notes = fit.layout, []
     header = None if fit.header is None else [cell.strip() for cell in rows[fit.header][1]]
     above = rows[: fit.first if fit.header is None else fit.header]
@@ -162,9 +165,9 @@ def _shape(rows: list[Row], fit: _Fit, job: Job) -> Table:
     if header is not None and not any(map(role_of, header)) and header[:2] != ["", "0"]:
         notes.append(f"Line {rows[fit.first - 1][0]} was read as a header.")
     head_cells = None if fit.header is None else rows[fit.header][1]
-    rows = _without_remarks(rows[fit.first :], head_cells, layout, notes, job)
+    rows = _without_remarks(rows[fit.first :], head_cells, layout, notes, file)
     if not rows:
-        raise job.error("the table has a header but no rows", "Add a row for each token")
+        raise file.error("the table has a header but no rows", "Add a row for each token")
     widths = Counter(len(cells) for _, cells in rows)
     width = widths.most_common(1)[0][0] if header is None else len(header)
     if layout.loose and header is None:
@@ -176,11 +179,11 @@ def _shape(rows: list[Row], fit: _Fit, job: Job) -> Table:
         words = [at for at, cell in enumerate(rows[0][1][:width]) if not is_number(cell)]
         token = roles.index("token") if "token" in roles else words[0] if words else 0
         rows = [
-            (line, cells if len(cells) == width else _refit(cells, width, token, layout, line, job))
+            (line, cells if len(cells) == width else _refit(cells, width, token, layout, line, file))
             for line, cells in rows
         ]
     columns = [[cells[at] for _, cells in rows] for at in range(width)]
-    return Table(layout.kind, header, list(columns), [line for line, _ in rows], notes, layout.exact)
+    return Sheet(layout.kind, header, list(columns), [line for line, _ in rows], notes, layout.exact)
 
 
 def _has_row_labels(rows: list[Row], width: int) -> bool:
@@ -191,7 +194,7 @@ def _has_row_labels(rows: list[Row], width: int) -> bool:
 
 
 def _without_remarks(
-    rows: list[Row], header: list[str] | None, layout: Layout, notes: list[str], job: Job
+    rows: list[Row], header: list[str] | None, layout: Layout, notes: list[str], file: InputFile
 ) -> list[Row]:
     """Drops comments, a header that is repeated, and the prose under a table."""
     while len(rows) > 1 and _is_footer(rows[-1][1], layout):
@@ -203,7 +206,7 @@ def _without_remarks(
         cells = row[1]
         if cells[0].startswith(("#", "..", "…", "//")):
             if all(cell.strip() in ("..", "...", "…") for cell in cells if cell):
-                raise elided(job, row[0])
+                raise elided(file, row[0])
             remark = len(cells) == 1 or (len(cells[0]) > 2 and not any(map(is_number, cells[1:])))
             if remark and cells[0][0] in "#/":
                 continue
@@ -227,7 +230,7 @@ def _is_footer(cells: list[str], layout: Layout) -> bool:
     return len(filled) == 1 and " " in filled[0]
 
 
-def _refit(cells: list[str], width: int, token: int, layout: Layout, line: int, job: Job) -> list[str]:
+def _refit(cells: list[str], width: int, token: int, layout: Layout, line: int, file: InputFile) -> list[str]:
     extra = len(cells) - width
     if extra > 0 and layout.loose:
         return [*cells[:token], " ".join(cells[token : token + extra + 1]), *cells[token + extra + 1 :]]
@@ -241,8 +244,8 @@ def _refit(cells: list[str], width: int, token: int, layout: Layout, line: int, 
         return [*cells[:token], ",".join(cells[token : token + extra + 1]), *cells[token + extra + 1 :]]
     if extra < 0 and not layout.loose:
         return cells + [""] * -extra
-    raise job.error(
-        f"the row {brief(' '.join(cells))} has {len(cells)} cell{'s' * (len(cells) > 1)}, not {width}",
+    raise file.error(
+        f"the row {brief(' '.join(cells))} has {counted(len(cells), 'cell')}, not {width}",
         "Give each row a token and a number, and quote a cell that is blank or holds the separator",
         line,
     )

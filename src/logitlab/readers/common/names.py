@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from logitlab.readers.listing import Scale
+from logitlab.readers.common.raw import Scale
 
 Role = Scale | Literal["token", "id", "rank", "position", "prompt", "count", "value", "other"]
 

@@ -1,14 +1,19 @@
-"""Token names by id, from a JSON list, a vocab.json or a tokenizer.json."""
+"""Names for tokens that have only an index or an id, from a JSON list, a vocab.json or a tokenizer.json."""
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from logitlab.errors import LogitlabError
-from logitlab.readers.json_text import parse_json
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.raw import RawSource
+from logitlab.readers.structures.json_text import parse_json
 from logitlab.storage import limits
 from logitlab.storage.decoding import decode
 from logitlab.storage.files import read_bytes
+from logitlab.text.source import index_names
 
 # Byte-level BPE spells a visible byte as itself, and the other bytes, in order, from U+0100.
 _VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
@@ -16,6 +21,45 @@ _HIDDEN = sorted(set(range(256)) - set(_VISIBLE))
 _TO_BYTE = {0x100 + place: byte for place, byte in enumerate(_HIDDEN)}
 _ALPHABET = frozenset(map(chr, [*_VISIBLE, *_TO_BYTE]))
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+_ID = re.compile(r"(token_id:)?(0|[1-9][0-9]{0,8})")
+
+
+def name_tokens(raw: RawSource, file: InputFile) -> None:
+    """Gives every position its `tokens`, from --vocab or else by number."""
+    path = file.options.vocab
+    if path:
+        for position in raw.positions:
+            if position.tokens and all(map(_ID.fullmatch, position.tokens)):
+                position.ids = [int(token.removeprefix("token_id:")) for token in position.tokens]
+                position.tokens = None
+    unnamed = [position for position in raw.positions if position.tokens is None]
+    vocab = read_vocab(path, file.options.encoding) if path and unnamed else ()
+    if path and not unnamed:
+        raw.notes.append("The tokens already have names, so --vocab was not used.")
+
+    @cache  # so that positions of one vocabulary share one tuple
+    def by_index(count: int) -> tuple[str, ...]:
+        spare = count - len(vocab)
+        # Models pad their output to a round size, and tokenizers gain a few tokens that the model lacks.
+        if vocab and abs(spare) > len(vocab) // 8:
+            raise file.error(
+                f"there are {count:,} values but {len(vocab):,} tokens in {path}",
+                "Use the vocabulary of the model that made them, with one row for each position",
+            )
+        if vocab and spare > 0:
+            raw.notes.append(f"The last {spare:,} values are beyond the vocabulary and are named by index.")
+        elif spare < 0:
+            raw.notes.append(f"The last {-spare:,} tokens of the vocabulary have no value and were left out.")
+        return vocab[:count] + index_names(count)[len(vocab) :]
+
+    def by_id(token_id: int) -> str:
+        return vocab[token_id] if 0 <= token_id < len(vocab) else str(token_id)
+
+    for position in unnamed:
+        ids, chosen = position.ids, position.chosen
+        position.tokens = by_index(len(position.numbers)) if ids is None else tuple(map(by_id, ids))
+        if chosen and chosen.token_id is not None:
+            position.chosen = replace(chosen, token=by_id(chosen.token_id))
 
 
 def read_vocab(path: str, encoding: str | None = None) -> tuple[str, ...]:

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from logitlab.readers.job import Job
-from logitlab.readers.literals import Code, Parser, Unparsed
-from logitlab.readers.names import role_of
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.names import role_of
+from logitlab.readers.structures.literals import Code, Parser, Unparsed
 
 _HTTP = re.compile(r"\s*(?:HTTP/[\d.]+ \d{3}.*\n(?:[\w-]+:.*\n)*+\n)++")
 _FENCED = re.compile(r"^[ ]*```[\w+-]*[ ]*\n(.*?)(?:^[ ]*```[ ]*$|\Z)", re.MULTILINE | re.DOTALL)
@@ -71,9 +71,9 @@ def looks_like_python(text: str) -> bool:
     return False
 
 
-def parse_python(text: str, job: Job) -> tuple[Any, list[str]]:
+def parse_python(text: str, file: InputFile) -> tuple[Any, list[str]]:
     """The values of a paste: a map by variable name, a list if they have none, or the only one."""
-    parser = Parser(text, job)
+    parser = Parser(text, file)
     named: dict[str, list[Any]] = {}
     skipped: list[int] = []
     shown = ""
@@ -89,7 +89,7 @@ def parse_python(text: str, job: Job) -> tuple[Any, list[str]]:
                 if parser.skip(_REST) not in ("", "\n", "\r") and not _LABELLED.match(text, parser.at):
                     raise parser.fail()
             except Unparsed:
-                if is_data and not any(role_of(known) in job.roles for known in named if known != name):
+                if is_data and not any(role_of(known) in file.roles for known in named if known != name):
                     raise
                 if is_data:
                     skipped.append(start)
@@ -105,11 +105,11 @@ def parse_python(text: str, job: Job) -> tuple[Any, list[str]]:
             shown = echo[1]
         elif re.search(r"=|\.[a-z_]+\(", line):
             skipped.append(start)
-        job.progress("Parsing", parser.at / len(text))
+        file.progress("Parsing", parser.at / len(text))
     first = text.count("\n", 0, skipped[0]) + 1 if skipped else None
     values = {name: _once(found) for name, found in named.items()}
     if not any(isinstance(value, list | tuple | dict) for value in values.values()):
-        raise job.error(
+        raise file.error(
             "there are no plain values here",
             "Code is never run: print the values and paste the result",
             first,

@@ -12,7 +12,7 @@ Scale = Literal["logits", "logprobs", "probs", "percent"]
 
 
 @dataclass(slots=True)
-class Listing:
+class RawPosition:
     """The numbers of one position, as written."""
 
     numbers: NDArray[Any]
@@ -27,9 +27,9 @@ class Listing:
 
 
 @dataclass
-class Found:
+class RawSource:
     kind: str  # such as "CSV table"
-    listings: list[Listing]
+    positions: list[RawPosition]
     scale: Scale | None = None  # where the file says it
     notes: list[str] = field(default_factory=list)
     top_only: bool = False  # the likeliest few of a larger vocabulary, even if they sum to 1

@@ -1,15 +1,15 @@
-"""What the readers of one text share."""
+"""The file being read: its name, what the user said about it, and where progress goes."""
 
 from dataclasses import dataclass
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
-from logitlab.readers.names import VALUE_ROLES, Role
+from logitlab.readers.common.names import VALUE_ROLES, Role
 from logitlab.readers.options import DEFAULTS, ReadOptions
 
 
 @dataclass(frozen=True)
-class Job:
+class InputFile:
     name: str
     options: ReadOptions = DEFAULTS
     progress: Progress = silent

@@ -11,9 +11,9 @@ import warnings
 from typing import Any
 
 from logitlab.errors import LogitlabError
-from logitlab.readers.job import Job
-from logitlab.readers.json_text import mapping
-from logitlab.readers.listing import brief
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.raw import brief
+from logitlab.readers.structures.json_text import mapping
 from logitlab.storage import limits
 
 _STRING = r"""[bru]?(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
@@ -59,8 +59,8 @@ class Unparsed(LogitlabError):
     """The text stops being a literal here. Unlike a value that is cut off, a script may go on so."""
 
 
-def elided(job: Job, line: int) -> LogitlabError:
-    return job.error(
+def elided(file: InputFile, line: int) -> LogitlabError:
+    return file.error(
         'the "..." means that values were left out',
         "Save the whole tensor or table, with numpy.save or print(logits.tolist())",
         line,
@@ -82,8 +82,8 @@ def unquote(cell: str) -> str:
 
 
 class Parser:
-    def __init__(self, text: str, job: Job) -> None:
-        self.text, self.job = text, job
+    def __init__(self, text: str, file: InputFile) -> None:
+        self.text, self.file = text, file
         self.at = self.atoms = 0
 
     def line(self) -> int:
@@ -98,27 +98,27 @@ class Parser:
     def fail(self) -> LogitlabError:
         if not self.text[self.at :].strip():
             self.at = len(self.text.rstrip())
-            return self.job.error(
+            return self.file.error(
                 "the text is cut off inside a bracket", "Copy the whole of it again", self.line()
             )
         return Unparsed(
             f"{brief(self.text[self.at : self.at + 20].splitlines()[0])} is not a plain value",
-            where=f"{self.job.name}, line {self.line()}",
+            where=f"{self.file.name}, line {self.line()}",
             hint="Code is never run: print the values and paste the result",
         )
 
     def value(self, depth: int = 0) -> Any:
         if depth > limits.MAX_DEPTH:
-            raise limits.too_deep(self.job.name)
+            raise limits.too_deep(self.file.name)
         self.atoms += 1
         if not self.atoms & 0x3FFF:
-            self.job.progress("Parsing", self.at / len(self.text))
+            self.file.progress("Parsing", self.at / len(self.text))
         atom = _ATOM.match(self.text, self.at)
         if atom is None:
             raise self.fail()
         kind = atom.lastgroup
         if kind == "dots":
-            raise elided(self.job, self.line())
+            raise elided(self.file, self.line())
         if kind == "number":
             digits = atom[0].replace("−", "-").replace("_", "")
             self.at = atom.end()

@@ -1,0 +1,1 @@
+"""Files that are not text. Each reader has `recognises(data)` and `read(data, file)`."""

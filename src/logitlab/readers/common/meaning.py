@@ -1,0 +1,164 @@
+"""From numbers as they are written to a `Source`: checked, named, as logits, with the mass that they hold."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from os.path import basename
+
+import numpy as np
+
+from logitlab.errors import LogitlabError
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
+from logitlab.readers.common.rows import Rows
+from logitlab.readers.common.scale import (
+    LOWEST_FLOAT32,
+    OVER_ONE,
+    SENTINEL,
+    SHORT_OF_ONE,
+    WORDS,
+    as_logits,
+    choose_scale,
+)
+from logitlab.readers.common.vocab import name_tokens
+from logitlab.storage import limits
+from logitlab.text.source import Chosen, Position, Source
+
+ALMOST_ALL = math.nextafter(1.0, 0.0)
+SMALLEST_VOCABULARY = 30_000  # of a real model; a top list of this length is all there is
+
+
+def interpret(raw: RawSource, file: InputFile) -> Source:
+    temperature = file.options.recorded_temperature
+    if temperature is not None and not 0 < temperature < math.inf:
+        raise LogitlabError(
+            f"a recorded temperature of {temperature:g} cannot be undone",
+            hint="Give --recorded-temperature a finite number above 0",
+        )
+    written = [position.numbers for position in raw.positions]
+    limits.check_count(len(written), limits.MAX_POSITIONS, "positions", file.name)
+    limits.check_count(max(map(len, written)), limits.MAX_TOKENS, "tokens", file.name)
+    if not all(map(len, written)):
+        raise file.error("there are no values", "Give at least one number")
+    name_tokens(raw, file)
+    rows = Rows.of(written, file.progress)
+    _check_finite(raw, rows, file.name)
+    scale = choose_scale(raw, rows, file.options)
+    _check_drawable(raw, rows, scale, file.name)
+    logits = rows.changed(partial(as_logits, scale=scale))
+    masses = [1.0] * len(written) if scale == "logits" else logits.masses.tolist()
+    positions = [
+        Position(
+            position.tokens or (),
+            row,
+            "probs" if scale == "percent" else scale,
+            _covered(mass, scale, position, raw),
+            _chosen(position.chosen, scale),
+            position.prompt,
+            starts_text=position.starts_text,
+            pieces=position.pieces,
+            token_ids=position.ids,
+            alternatives=position.alternatives,
+        )
+        for position, row, mass in zip(raw.positions, logits, masses, strict=True)
+    ]
+    notes = raw.notes
+    if max(masses) > OVER_ONE:
+        notes.append(f"As {WORDS[scale]} the values add up to {max(masses):.1%}, so they were rescaled.")
+    if temperature is not None:
+        positions = [_undo(position, temperature, file.name) for position in positions]
+        notes.append(f"The recorded temperature {temperature:g} was undone; cuts cannot be undone.")
+    elif raw.processed:
+        notes.append(
+            "The values were recorded after temperature and cuts; --recorded-temperature undoes the first."
+        )
+    processed = raw.processed or temperature is not None
+    reading = f"{raw.kind}, read as {WORDS[scale]}"
+    return Source(basename(file.name) or file.name, tuple(positions), reading, tuple(notes), processed)
+
+
+def _place(name: str, raw: RawSource, at: int, index: int | None = None) -> str:
+    lines = raw.positions[at].lines
+    if index is not None and lines is not None:
+        return f"{name}, line {lines[index]}"
+    return f"{name}, position {at}" if len(raw.positions) > 1 else name
+
+
+def _check_finite(raw: RawSource, rows: Rows, name: str) -> None:
+    for at in np.flatnonzero(~(rows.highs < np.inf)).tolist():
+        position = raw.positions[at]
+        index = int(np.argmax(position.numbers))
+        raise LogitlabError(
+            f"the value of {brief((position.tokens or ())[index])} is "
+            + ("+inf" if position.numbers[index] > 0 else "NaN"),
+            where=_place(name, raw, at, index),
+            hint="Give a number, or -inf for a token that cannot be drawn",
+        )
+
+
+def _check_drawable(raw: RawSource, rows: Rows, scale: Scale, name: str) -> None:
+    linear = scale in ("probs", "percent")
+    if linear and rows.lows.min() < 0:
+        at = int(np.argmax(rows.lows < 0))
+        position = raw.positions[at]
+        index = int(np.argmin(position.numbers))
+        raise LogitlabError(
+            f"the probability of {brief((position.tokens or ())[index])} is {position.numbers[index]:g}",
+            where=_place(name, raw, at, index),
+            hint="If these are logarithms, use --values logprobs or --values logits",
+        )
+    zero = 0 if linear else SENTINEL if scale == "logprobs" else LOWEST_FLOAT32
+    for at in np.flatnonzero(rows.highs <= zero).tolist():
+        if raw.positions[at].alternatives:
+            raise LogitlabError(
+                f"every value is {0 if linear else '-inf'}, so nothing can be sampled",
+                where=_place(name, raw, at),
+                hint="At least one token needs a probability above zero",
+            )
+
+
+def _covered(mass: float, scale: Scale, position: RawPosition, raw: RawSource) -> float | None:
+    size = len(position.numbers)
+    if position.ids is None:
+        is_all = not raw.top_only or size >= SMALLEST_VOCABULARY
+    else:
+        is_all = not raw.top_only or (size > 20 and max(position.ids) == size - 1)
+    if scale == "logits":
+        return 1.0 if is_all else None
+    if mass > OVER_ONE:
+        return 1.0 if is_all and scale != "logprobs" else None
+    # What the samplers cut has no probability, so a processed list that sums to 1 lacks nothing.
+    nothing_left = raw.processed and scale == "probs" and mass > 1 - 1e-5
+    if position.alternatives and (nothing_left or (is_all and mass >= SHORT_OF_ONE)):
+        return 1.0
+    return min(mass, ALMOST_ALL)
+
+
+def _chosen(chosen: Chosen | None, scale: Scale) -> Chosen | None:
+    if chosen is None or chosen.logprob is None:
+        return chosen
+    if scale == "logprobs" and SENTINEL < chosen.logprob <= 0:
+        return chosen
+    if scale == "probs" and 0 < chosen.logprob <= OVER_ONE:
+        return replace(chosen, logprob=min(math.log(chosen.logprob), 0.0))
+    # A token that was drawn had some probability: a sentinel here only says that the server won't tell.
+    return replace(chosen, logprob=0.0 if scale == "logprobs" and 0 < chosen.logprob <= 1e-3 else None)
+
+
+def _undo(position: Position, temperature: float, name: str) -> Position:
+    """Ratios between listed tokens come back exactly; their shares only if no token is missing."""
+    with np.errstate(over="ignore"):
+        logits = position.logits.astype(np.float64) * temperature
+    if position.alternatives and not np.isfinite(logits.max()):
+        raise LogitlabError(f"undoing a temperature of {temperature:g} overflows", where=name)
+    chosen, logprob = position.chosen, None
+    if not position.is_slice and position.values != "logits":
+        logits -= logits.max()
+        logits -= math.log(np.exp(logits).sum())
+        logprob = float(logits[chosen.index]) if chosen and chosen.index is not None else None
+    return replace(
+        position,
+        logits=logits,
+        covered=None if position.is_slice else 1.0,
+        chosen=chosen and replace(chosen, logprob=logprob),
+    )
