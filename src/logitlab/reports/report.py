@@ -19,6 +19,7 @@ class Column:
     heading: str = ""  # for people; without one the column is only in the CSV
     format: Callable[[Any], str] | None = None  # None for token text, which is made visible
     left: bool = False
+    whole: bool = False  # text that a printed table never clips
 
     def cell(self, row: Mapping[str, Any], ascii_only: bool = False) -> str:
         value = row[self.key]
@@ -39,6 +40,7 @@ class Report:
     data: Mapping[str, Any]  # the JSON form; infinite values become null when it is written
     summary: Sequence[str] = ()  # sentences below the table
     notes: Sequence[str] = ()  # caveats, which commands print on stderr
+    drawing: Sequence[str] = ()  # lines that keep their layout, such as a tree, between table and summary
 
 
 def aligned(
@@ -64,7 +66,7 @@ def aligned(
     )
     padded = []
     for at, column in enumerate(columns):
-        if not column.format:
+        if not column.format and not (column.whole and room is None):
             others = sum(widths) - widths[at] + gap * (len(columns) - 1)
             widths[at] = min(widths[at], WIDEST_TOKEN if room is None else max(room - others, 5))
         padded.append(
@@ -79,7 +81,8 @@ def aligned(
 
 def as_table(report: Report, ascii_only: bool = False) -> str:
     table = aligned(report.columns, report.rows, ascii_only) if report.rows else []
-    blocks = ([printable(report.title)], table, [printable(line) for line in report.summary])
+    drawing, summary = ([printable(line) for line in lines] for lines in (report.drawing, report.summary))
+    blocks = ([printable(report.title)], table, drawing, summary)
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
     return plain(text) if ascii_only else text
 
@@ -97,6 +100,7 @@ def as_markdown(report: Report) -> str:
     blocks = (
         [f"**{escaped(report.title)}**"],
         [f"| {' | '.join(cells)} |" for cells in table] if report.rows else [],
+        [f"    {printable(line)}" for line in report.drawing],
         [f"- {escaped(line)}" for line in (*report.summary, *report.notes) if line],
     )
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
