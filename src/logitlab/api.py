@@ -68,14 +68,11 @@ def load(
 ) -> Logits:
     """Read an example's name or a file. A saved experiment gives its logits as they were edited."""
     from logitlab.experiment.edits import go_to
-    from logitlab.experiment.opening import open_named
-    from logitlab.experiment.state import Experiment
+    from logitlab.experiment.opening import open_experiment
     from logitlab.readers.options import ReadOptions
 
-    opened = open_named(
-        fspath(source), ReadOptions(values, None if vocab is None else fspath(vocab), encoding)
-    )
-    experiment = opened if isinstance(opened, Experiment) else Experiment(opened)
+    options = ReadOptions(values, None if vocab is None else fspath(vocab), encoding)
+    experiment = open_experiment(fspath(source), options)
     table = (experiment if position is None else go_to(experiment, position)).table
     logits = table.logits()
     logits[list(table.edits.banned | table.edits.deleted)] = -np.inf

@@ -22,7 +22,8 @@ VERSION_1 = STORED / "experiment-v1.json"
 
 def test_a_version_1_file_opens_whole():
     """This file and these figures are permanent: every later release must open it so."""
-    experiment = read_experiment(VERSION_1.read_text(), "v1")
+    saved = read_experiment(VERSION_1.read_text(), "v1")
+    experiment = saved.experiment
     analysis = Analysis(experiment)
     rows = show_report(analysis).rows
     assert [(row["token"], row["logit"], row["cut_by"], row["count"]) for row in rows] == [
@@ -37,7 +38,7 @@ def test_a_version_1_file_opens_whole():
     ]
     assert (experiment.seed, experiment.draws, experiment.batch, experiment.history) == (9, 600, 100, (0, 0))
     assert experiment.settings.engine.name == "llama.cpp" and experiment.settings.step("min_p").bypassed
-    assert (experiment.screen.view, experiment.screen.unit, experiment.screen.sweep_values) == (
+    assert (saved.screen["view"], saved.screen["unit"], experiment.sweep.values) == (
         "compare",
         "nats",
         (0, 1, np.inf),
@@ -46,9 +47,10 @@ def test_a_version_1_file_opens_whole():
 
 
 def test_a_version_1_audit_opens_whole():
-    experiment = read_experiment((STORED / "audit-v1.json").read_text(), "v1")
-    assert experiment.audit.verdict == "inconsistent" and experiment.screen.view == "audit"
-    assert experiment.outside.counts.tolist() == experiment.audit.counts.tolist()
+    saved = read_experiment((STORED / "audit-v1.json").read_text(), "v1")
+    experiment = saved.experiment
+    assert experiment.audit.verdict == "inconsistent" and saved.screen["view"] == "audit"
+    assert experiment.counts.counts.tolist() == experiment.audit.counts.tolist()
     assert experiment.audit.effective_temperature.estimate == pytest.approx(0.926937)
     assert (experiment.audit.draws, experiment.audit.settings.temperature) == (1000, 0.7)
 
@@ -64,7 +66,7 @@ def test_a_long_seed_survives(tmp_path):
     save_experiment(
         replace(Experiment(load_example("the-cat")), seed=2**100 + 1), path := tmp_path / "saved.json"
     )
-    assert read_experiment(path.read_text(), "saved").seed == 2**100 + 1
+    assert read_experiment(path.read_text(), "saved").experiment.seed == 2**100 + 1
 
 
 def test_a_newer_version_is_refused_by_name(cli, tmp_path):
@@ -93,8 +95,8 @@ def test_damage_gives_a_working_experiment_or_our_own_error():
         holder, key = chance.choice(list(places(damaged)))
         holder[key] = chance.choice([None, -1, 0, 99, 1.5, "x", "nan", [], [99], {}, {"99": 1}, True])
         try:
-            analysis = Analysis(read_experiment(json.dumps(damaged), "damaged"))
-            show_report(analysis, target=analysis.selected)
+            analysis = Analysis(read_experiment(json.dumps(damaged), "damaged").experiment)
+            show_report(analysis, target=int(analysis.order.indices[0]))
             compare_report(analysis, ["current", "pinned"])
         except logitlab.LogitlabError:
             refused += 1
@@ -108,5 +110,5 @@ def test_every_version_of_many_edits_stays_as_it_was(tmp_path):
     for count in (1, 33, 71, 100):
         assert dict(versions[count].table.edits.logits) == {step % 70: step for step in range(count)}
     save_experiment(versions[-1], tmp_path / "e.json")
-    reopened = read_experiment((tmp_path / "e.json").read_text(), "e.json")
+    reopened = read_experiment((tmp_path / "e.json").read_text(), "e.json").experiment
     assert reopened.table.logits().tolist() == versions[-1].table.logits().tolist()

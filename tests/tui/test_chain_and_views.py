@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from logitlab.experiment.state import VIEWS
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.steps import chain_text
+from logitlab.tui.views import VIEWS
 from tests.tui.driver import running
 
 

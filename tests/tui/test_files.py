@@ -145,11 +145,11 @@ async def test_the_copied_command_reproduces_the_screen(keys, config, own_folder
         Path("my $words.csv"), "--logit-bias yew=-0.5 --history oak --presence-penalty=-1"
     ) as app:
         await app.press(*keys, "y")
-        words, first = shlex.split(app.app.clipboard)[1:], app.experiment
+        words, first = shlex.split(app.app.clipboard)[1:], app.lab.screen
         counts = app.lab.analysis.tally.dense().tolist()
     again = app_for(*(Path(word) if " " in word else word for word in words)).lab
     assert again.analysis.tally.dense().tolist() == counts
-    assert again.experiment.screen == first.screen
+    assert again.screen == first
 
 
 async def test_after_edits_it_offers_to_save_first():

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from logitlab import LogitlabError
-from logitlab.experiment.tour import BUNDLED_TOUR, load_tour
-from logitlab.tui.captions import PLACEHOLDERS
 from logitlab.tui.charts.plot import Axis, Series, chart
+from logitlab.tui.commands import COMMANDS
 from logitlab.tui.config import load_config
-from logitlab.tui.keys import COMMANDS, Keys
+from logitlab.tui.keys import Keys
 from logitlab.tui.themes import bundled_theme
+from logitlab.tui.tour.captions import PLACEHOLDERS
+from logitlab.tui.tour.scenes import BUNDLED_TOUR, load_tour
 from tests.tui.driver import app_for, running, settle
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
@@ -106,14 +107,14 @@ async def test_ascii_has_a_plain_form_for_every_glyph():
 async def test_help_and_the_palette():
     async with running(size=(140, 60)) as app:
         await app.press("?")
-        assert all(command.title in app.text for command in COMMANDS)
+        assert all(command.title in app.text for command in COMMANDS.values())
         await app.press("q", ":", "temperature up", "enter")
         assert app.row("temperature 1.05")
 
 
 def test_the_docs_list_every_command_with_its_keys():
     page, keys = (Path(__file__).parents[2] / "docs" / "keys.md").read_text(), Keys()
-    for command in COMMANDS:
+    for command in COMMANDS.values():
         assert (
             f"| {' '.join(f'`{key}`' for key in keys.labels(command.name))} |"
             f" {command.title} | `{command.name}` |" in page

@@ -7,8 +7,7 @@ from rich.cells import cell_len
 
 import logitlab
 from logitlab.experiment import undo
-from logitlab.tui.commands import ACTIONS
-from logitlab.tui.keys import COMMANDS
+from logitlab.tui.commands import COMMANDS
 from tests.tui.driver import running
 
 
@@ -19,8 +18,7 @@ def held_keys(monkeypatch):
 
 
 def test_every_command_has_an_action_and_no_key_serves_two():
-    keys = [key for command in COMMANDS for key in command.keys]
-    assert {command.name for command in COMMANDS} == ACTIONS.keys()
+    keys = [key for command in COMMANDS.values() for key in command.keys.split()]
     assert len(keys) == len(set(keys))
 
 

@@ -3,12 +3,13 @@
 import os
 import stat
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
-from logitlab.cli.experiment_flags import add_counts, add_experiment, add_sweep, experiment_from
+from logitlab.cli.experiment_flags import add_counts, add_experiment, add_sweep, content_from, experiment_from
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.errors import LogitlabError
-from logitlab.experiment.edits import select
-from logitlab.experiment.state import VIEWS
+from logitlab.tui.screen import opening_screen
+from logitlab.tui.views import VIEWS
 
 
 def add_looks(parser: ArgumentParser) -> None:
@@ -54,23 +55,27 @@ def run(args: Namespace) -> int:
     if args.source in (None, "-"):
         check_terminal()  # before waiting on a pipe; a named file's own fault is the better message
     config = load_config(args.theme, args.ascii)
-    experiment, notes = experiment_from(args, config.defaults)
+    content = content_from(args)
+    experiment, notes = experiment_from(args, config.defaults, content)
+    screen = opening_screen(content, experiment)
     if args.target is not None:
-        experiment = select(experiment, args.target)
-    screen = experiment.screen
-    experiment = experiment.showing(
+        screen = replace(screen, selected=experiment.table.index_named(args.target))
+    screen = replace(
+        screen,
         view=args.view or ("text" if spec else screen.view),
         zoom=args.zoom or screen.zoom,
         log_scale=args.log_scale or screen.log_scale,
     )
-    app = make_app(experiment, config, notes, spec, args.prompt)
+    app = make_app(experiment, config, notes, spec, args.prompt, screen=screen)
     flags = {name for name, value in vars(args).items() if value is not None and value is not False}
     if (
         experiment.origin is None
         and flags <= {"source", "theme", "ascii"}
         and os.path.isfile(args.source or "")
     ):
-        app.lab.store.saved_path = args.source  # a saved experiment, just as it was saved
+        app.lab.store.keeping.saved(
+            experiment, screen, args.source
+        )  # a saved experiment, just as it was saved
     return launch(app, owns_process=True)
 
 

@@ -7,7 +7,7 @@ from logitlab.cli.settings_flags import add_draws, add_settings, settings_from
 from logitlab.cli.source_flags import add_source, read_options, source_name
 from logitlab.core.draws import RNGS
 from logitlab.experiment import edits
-from logitlab.experiment.opening import open_counts, open_named, origin_of
+from logitlab.experiment.opening import Content, open_counts, opened, origin_of, read_named
 from logitlab.experiment.state import Experiment
 
 
@@ -30,20 +30,20 @@ def add_sweep(parser: ArgumentParser) -> None:
     group.add_argument("--over", metavar="NAME=LIST", help="another sampler to sweep: top_p=0.5,0.9")
 
 
+def content_from(args: Namespace) -> Content:
+    return read_named(source_name(args), read_options(args))
+
+
 def experiment_from(
-    args: Namespace, defaults: Experiment | None = None
+    args: Namespace, defaults: Experiment | None = None, content: Content | None = None
 ) -> tuple[Experiment, tuple[str, ...]]:
     """Flags win over a saved experiment, and over `defaults` for any other source. Notes come with it."""
-    name, options = source_name(args), read_options(args)
-    opened = open_named(name, options)
-    if not isinstance(opened, Experiment):
-        opened = edits.opening_view(
-            edits.with_source(defaults or Experiment(opened), opened, origin_of(name, options))
-        )
+    origin = origin_of(source_name(args), read_options(args))
+    experiment = opened(content or content_from(args), defaults, origin)
     if args.position is not None:
-        opened = edits.go_to(opened, args.position)
-    settings, notes = settings_from(args, opened.table.tokens, opened.settings)
-    experiment = edits.set_settings(opened, settings)
+        experiment = edits.go_to(experiment, args.position)
+    settings, notes = settings_from(args, experiment.table.tokens, experiment.settings)
+    experiment = edits.set_settings(experiment, settings)
     if args.history is not None:
         experiment = edits.set_history(experiment, [name for name in args.history.split(",") if name])
     experiment = replace(

@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from logitlab.cli.app import add_looks
-from logitlab.experiment.tour import BUNDLED_TOUR, load_tour
-from logitlab.tui.captions import PLACEHOLDERS
 from logitlab.tui.config import load_config
 from logitlab.tui.launch import launch, make_app
+from logitlab.tui.tour.captions import PLACEHOLDERS
+from logitlab.tui.tour.scenes import BUNDLED_TOUR, load_tour
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,5 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     scenes = load_tour(args.file, PLACEHOLDERS)
-    app = make_app(scenes[0].experiment, load_config(args.theme, args.ascii), scenes=scenes)
+    app = make_app(
+        scenes[0].experiment, load_config(args.theme, args.ascii), scenes=scenes, screen=scenes[0].screen
+    )
     return launch(app, owns_process=True)

@@ -14,7 +14,7 @@ from logitlab.core.draws import Tally, draw
 from logitlab.engines import ENGINES
 from logitlab.engines.notes import engine_notes
 from logitlab.errors import LogitlabError
-from logitlab.experiment.state import Experiment, Outside
+from logitlab.experiment.state import Experiment, FixedCounts
 from logitlab.experiment.table import NO_EDITS, Table
 from logitlab.sampling.idle import idle_reasons
 from logitlab.sampling.settings import Settings
@@ -49,14 +49,14 @@ class Analysis:
     @cached_property
     def tally(self) -> Tally:
         experiment = self.experiment
-        if experiment.outside_here:
-            return _outside_tally(self.theory, experiment.outside_here)
+        if experiment.counts_here:
+            return _fixed_tally(self.theory, experiment.counts_here)
         return _tally(self.theory, experiment.draws, experiment.seed, experiment.rng)
 
     @property
     def draws(self) -> int:
-        outside = self.experiment.outside_here
-        return int(outside.counts.sum()) if outside else self.experiment.draws
+        fixed = self.experiment.counts_here
+        return int(fixed.counts.sum()) if fixed else self.experiment.draws
 
     @cached_property
     def order(self) -> Order:
@@ -67,11 +67,6 @@ class Analysis:
             if movers
             else self.table.order
         )
-
-    @property
-    def selected(self) -> int:
-        selected = self.experiment.screen.selected
-        return int(self.order.indices[0]) if selected is None else selected
 
     @cached_property
     def idle(self) -> dict[str, str]:
@@ -156,9 +151,9 @@ def _tally(theory: Distribution, draws: int, seed: int, rng: str) -> Tally:
 
 
 @lru_cache(maxsize=1)
-def _outside_tally(theory: Distribution, outside: Outside) -> Tally:
-    added = theory.live.order.vocabulary - len(outside.counts)
-    return Tally.of_counts(theory, np.pad(outside.counts, (0, added)))
+def _fixed_tally(theory: Distribution, fixed: FixedCounts) -> Tally:
+    added = theory.live.order.vocabulary - len(fixed.counts)
+    return Tally.of_counts(theory, np.pad(fixed.counts, (0, added)))
 
 
 @lru_cache(maxsize=1)

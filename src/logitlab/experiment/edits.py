@@ -10,7 +10,7 @@ from logitlab.core.candidates import HUGE, Ints
 from logitlab.core.draws import DRAWS, check_draws
 from logitlab.core.ranges import Range
 from logitlab.errors import LogitlabError
-from logitlab.experiment.state import Experiment, Outside, Pin, Screen
+from logitlab.experiment.state import Experiment, FixedCounts, Pin, SweepPlan
 from logitlab.experiment.table import token_index
 from logitlab.sampling.catalog import sampler_named
 from logitlab.sampling.settings import Settings
@@ -25,8 +25,6 @@ LOGIT_STEP = 0.1
 UNSHARED_EDITS = 32
 MAX_SWEEP_VALUES = 200
 BATCH = Range(1, DRAWS.high, whole=True)
-AUDIT_SOURCE = "audit"
-SERVER = "the server"
 
 
 def checked(experiment: Experiment) -> Experiment:
@@ -38,9 +36,9 @@ def checked(experiment: Experiment) -> Experiment:
     return experiment
 
 
-def _edited(experiment: Experiment, selected: int, **changes: Any) -> Experiment:
+def _edited(experiment: Experiment, **changes: Any) -> Experiment:
     edits = {**experiment.edits, experiment.position: replace(experiment.table.edits, **changes)}
-    return checked(replace(experiment, edits=edits).showing(selected=selected))
+    return checked(replace(experiment, edits=edits))
 
 
 def _with_entry(logits: Mapping[int, float], index: int, logit: float) -> Mapping[int, float]:
@@ -52,7 +50,7 @@ def _with_entry(logits: Mapping[int, float], index: int, logit: float) -> Mappin
 
 def set_logit(experiment: Experiment, index: int, value: object) -> Experiment:
     logits = _with_entry(experiment.table.edits.logits, index, LOGIT.check(value, "a logit"))
-    return _edited(experiment, index, logits=logits)
+    return _edited(experiment, logits=logits)
 
 
 def nudge_logit(experiment: Experiment, index: int, steps: int) -> Experiment:
@@ -63,28 +61,24 @@ def nudge_logit(experiment: Experiment, index: int, steps: int) -> Experiment:
 
 
 def rename(experiment: Experiment, index: int, name: str) -> Experiment:
-    return _edited(experiment, index, names={**experiment.table.edits.names, index: name})
+    return _edited(experiment, names={**experiment.table.edits.names, index: name})
 
 
 def toggle_ban(experiment: Experiment, index: int) -> Experiment:
-    return _edited(experiment, index, banned=experiment.table.edits.banned ^ {index})
+    return _edited(experiment, banned=experiment.table.edits.banned ^ {index})
 
 
 def add_token(experiment: Experiment, name: str, logit: object) -> Experiment:
     edits, index = experiment.table.edits, experiment.table.size
     logits = {**edits.logits, index: LOGIT.check(logit, "a logit")}
-    return _edited(
-        experiment, index, logits=logits, names={**edits.names, index: name}, added=edits.added + 1
-    )
+    return _edited(experiment, logits=logits, names={**edits.names, index: name}, added=edits.added + 1)
 
 
 def delete_token(experiment: Experiment, index: int) -> Experiment:
     table = experiment.table
     if len(table) == 1:
         raise LogitlabError("the last token cannot be deleted")
-    row = int(table.order.places[index])
-    neighbour = int(table.order.indices[row + 1 if row + 1 < len(table) else row - 1])
-    return _edited(experiment, neighbour, deleted=table.edits.deleted | {index})
+    return _edited(experiment, deleted=table.edits.deleted | {index})
 
 
 def set_settings(experiment: Experiment, settings: Settings) -> Experiment:
@@ -136,13 +130,6 @@ def set_batch(experiment: Experiment, draws: object) -> Experiment:
     return replace(experiment, batch=int(BATCH.check(draws, "the batch size")))
 
 
-def select(experiment: Experiment, name: str) -> Experiment:
-    index = token_index(experiment.table.tokens, name)
-    if index in experiment.table.edits.deleted:
-        raise LogitlabError(f"the token {name!r} was deleted")
-    return experiment.showing(selected=index)
-
-
 def set_sweep(experiment: Experiment, text: str) -> Experiment:
     """From `0.1,0.5,1` for temperatures, `top_p=0.5,0.9`, or a sampler's name alone for its usual values."""
     name, equals, listed = text.partition("=")
@@ -155,12 +142,11 @@ def set_sweep(experiment: Experiment, text: str) -> Experiment:
     values = tuple(make_step(sampler.name, value).value for value in listed.replace(",", " ").split())
     if len(values) > MAX_SWEEP_VALUES:
         raise LogitlabError(f"a sweep takes at most {MAX_SWEEP_VALUES} values")
-    return experiment.showing(sweep_over=sampler.name, sweep_values=values or sampler.sweep)
+    return replace(experiment, sweep=SweepPlan(sampler.name, values or sampler.sweep))
 
 
 def pin(experiment: Experiment) -> Experiment:
-    pinned = replace(experiment, pin=Pin(experiment.settings, experiment.edits))
-    return pinned.showing(compare_sides=("current", "pinned"))
+    return replace(experiment, pin=Pin(experiment.settings, experiment.edits))
 
 
 def go_to(experiment: Experiment, position: int) -> Experiment:
@@ -176,17 +162,20 @@ def go_to(experiment: Experiment, position: int) -> Experiment:
 
 
 def with_source(experiment: Experiment, source: Source, origin: tuple[str, ...] | None = None) -> Experiment:
-    """Other logits under the same settings, seed and view."""
-    screen = experiment.screen
+    """Other logits under the same settings and seed. A pin keeps its settings, but not its edits."""
+    pinned = experiment.pin and replace(experiment.pin, edits={})
     fresh = replace(
-        experiment, source=source, origin=origin, position=0, edits={}, pin=None, outside=None, audit=None
+        experiment,
+        source=source,
+        origin=origin,
+        position=0,
+        edits={},
+        pin=pinned,
+        counts=None,
+        audit=None,
+        identity=object(),
     )
-    return checked(
-        _carried_to(fresh, experiment).showing(
-            info_sides=Screen.info_sides if "pinned" in screen.info_sides else screen.info_sides,
-            compare_sides=Screen.compare_sides if "pinned" in screen.compare_sides else screen.compare_sides,
-        )
-    )
+    return checked(_carried_to(fresh, experiment))
 
 
 def with_text(experiment: Experiment, source: Source, unchanged: int) -> Experiment:
@@ -196,7 +185,7 @@ def with_text(experiment: Experiment, source: Source, unchanged: int) -> Experim
         experiment.pin, edits={at: each for at, each in experiment.pin.edits.items() if at < unchanged}
     )
     moved = replace(experiment, source=source, position=len(source.positions) - 1, edits=edits, pin=pinned)
-    return checked(_carried_to(replace(moved, outside=None), experiment))
+    return checked(_carried_to(replace(moved, counts=None), experiment))
 
 
 def _carried_to(new: Experiment, old: Experiment) -> Experiment:
@@ -218,29 +207,23 @@ def _carried_to(new: Experiment, old: Experiment) -> Experiment:
 
     history = old.history and tuple(there for there in map(moved, old.history) if there is not None)
     pinned = new.pin and replace(new.pin, settings=carried(new.pin.settings))
-    return replace(new, settings=carried(new.settings), history=history or None, pin=pinned).showing(
-        selected=None
-    )
-
-
-def opening_view(experiment: Experiment) -> Experiment:
-    """A reply with many positions opens as its text."""
-    positions = experiment.source.positions
-    if len(positions) > 1 and positions[0].chosen:
-        return experiment.showing(view="text")
-    return experiment.showing(view="draws") if experiment.screen.view in ("text", "audit") else experiment
+    return replace(new, settings=carried(new.settings), history=history or None, pin=pinned)
 
 
 def with_counts(experiment: Experiment, label: str, counts: Ints, path: str | None = None) -> Experiment:
-    return replace(experiment, outside=Outside(label, counts, experiment.position, path))
+    return replace(experiment, counts=FixedCounts(label, counts, experiment.position, path))
+
+
+def with_server_draws(experiment: Experiment, counts: Ints, audit: "Audit | None" = None) -> Experiment:
+    return replace(experiment, counts=FixedCounts("the server", counts, from_audit=True), audit=audit)
 
 
 def server_counts(experiment: Experiment, position: Position, counts: Ints) -> Experiment:
     """A server's raw distribution with its draws as the measured side."""
-    source = Source(AUDIT_SOURCE, (position,), "the server's own logprobs")
-    return with_counts(with_source(experiment, source), SERVER, counts).showing(view="audit")
+    source = Source("audit", (position,), "the server's own logprobs")
+    return with_server_draws(with_source(experiment, source), counts)
 
 
 def audit_experiment(audit: "Audit") -> Experiment:
-    blank = Experiment(Source(AUDIT_SOURCE, (audit.position,)), settings=audit.settings)
+    blank = Experiment(Source("audit", (audit.position,)), settings=audit.settings)
     return replace(server_counts(blank, audit.position, audit.counts), audit=audit)

@@ -8,8 +8,8 @@ from os.path import basename, expanduser, lexists
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.examples import EXAMPLES, load_example
-from logitlab.experiment.edits import with_counts
-from logitlab.experiment.state import Experiment
+from logitlab.experiment.edits import with_counts, with_source
+from logitlab.experiment.state import Experiment, Saved
 from logitlab.readers.options import ReadOptions
 from logitlab.sampling.steps import number_text
 from logitlab.text.source import Source
@@ -19,7 +19,10 @@ DEFAULT_SOURCE = "eight-words"
 SAVED_MARK = re.compile(r'"format"\s*:\s*"logitlab-experiment"')
 
 
-def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> Source | Experiment:
+Content = Source | Saved
+
+
+def read_named(name: str, options: ReadOptions, progress: Progress = silent) -> Content:
     """An example's name, a path, or - for standard input."""
     if name in EXAMPLES:
         if replace(options, allow_sampled_only=False) != ReadOptions():
@@ -37,12 +40,30 @@ def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> 
     if read.is_binary(data):
         return read.read_data(data, shown, options, progress)
     text, notes = decoding.decode(data, shown, options.encoding)
-    return open_text(text, shown, options, progress, notes)
+    return read_content(text, shown, options, progress, notes)
 
 
-def open_text(
+def opened(
+    content: Content, base: Experiment | None = None, origin: tuple[str, ...] | None = None
+) -> Experiment:
+    """A saved experiment comes whole. Other logits take their settings and seed from `base`."""
+    if isinstance(content, Saved):
+        return content.experiment
+    return with_source(base or Experiment(content), content, origin)
+
+
+def open_experiment(name: str, options: ReadOptions, progress: Progress = silent) -> Experiment:
+    return opened(read_named(name, options, progress), origin=origin_of(name, options))
+
+
+def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> Source | Experiment:
+    content = read_named(name, options, progress)
+    return content.experiment if isinstance(content, Saved) else content
+
+
+def read_content(
     text: str, name: str, options: ReadOptions, progress: Progress = silent, notes: tuple[str, ...] = ()
-) -> Source | Experiment:
+) -> Content:
     from logitlab.experiment.saved import read_experiment
     from logitlab.readers.read import read_text
 

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,7 @@ from logitlab.core.draws import DRAWS, check_draws, check_seed
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
-from logitlab.experiment.state import (
-    COMPARE_SIDES,
-    INFO_SIDES,
-    UNITS,
-    VIEWS,
-    Experiment,
-    Outside,
-    Pin,
-    Screen,
-)
+from logitlab.experiment.state import Experiment, FixedCounts, Pin, Saved
 from logitlab.experiment.table import Edits
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, make_step
@@ -39,9 +30,11 @@ READABLE_LOGITS = 4096  # longer rows are stored as base64, which is exact and a
 _NONE = type(None)
 
 
-def save_experiment(experiment: Experiment, path: Path | str) -> None:
+def save_experiment(
+    experiment: Experiment, path: Path | str, screen: Mapping[str, Any] | None = None
+) -> None:
     data = json.dumps(
-        _record(experiment), allow_nan=False, indent=None if _is_large(experiment) else 1
+        _record(experiment, screen or {}), allow_nan=False, indent=None if _is_large(experiment) else 1
     ).encode()
     if len(data) > limits.MAX_BYTES:
         raise LogitlabError(
@@ -55,9 +48,8 @@ def _is_large(experiment: Experiment) -> bool:
     return sum(len(position.tokens) for position in experiment.source.positions) > READABLE_LOGITS
 
 
-def _record(experiment: Experiment) -> dict[str, Any]:
-    pin, outside, audit = experiment.pin, experiment.outside, experiment.audit
-    screen = asdict(experiment.screen)
+def _record(experiment: Experiment, screen: Mapping[str, Any]) -> dict[str, Any]:
+    pin, outside, audit = experiment.pin, experiment.counts, experiment.audit
     record = {
         "format": FORMAT,
         "version": VERSION,
@@ -69,7 +61,11 @@ def _record(experiment: Experiment) -> dict[str, Any]:
         "counts": outside
         and {"label": outside.label, "position": outside.position, "counts": outside.counts.tolist()},
         "audit": None,
-        "screen": screen | {"sweep_values": list(map(_number, screen["sweep_values"]))},
+        "screen": {
+            **screen,
+            "sweep_over": experiment.sweep.over,
+            "sweep_values": list(map(_number, experiment.sweep.values)),
+        },
         "source": _source_record(experiment.source),
     }
     if audit:
@@ -135,7 +131,7 @@ def _logits_record(logits: NDArray[np.floating[Any]]) -> object:
     return {"type": kind, "base64": base64.b64encode(logits.astype(kind).tobytes()).decode()}
 
 
-def read_experiment(text: str, name: str) -> Experiment:
+def read_experiment(text: str, name: str) -> Saved:
     try:
         record = json.loads(text)
         if (version := typed(record, "version", int)) > VERSION:
@@ -153,7 +149,7 @@ def read_experiment(text: str, name: str) -> Experiment:
         ) from None
 
 
-def _experiment(record: dict[str, Any]) -> Experiment:
+def _experiment(record: dict[str, Any]) -> Saved:
     source, pin = _source(record["source"]), record["pin"]
     (position,) = indices_in([record["position"]], len(source.positions))
     experiment = Experiment(
@@ -173,7 +169,7 @@ def _experiment(record: dict[str, Any]) -> Experiment:
         (at,) = indices_in([counts["position"]], len(source.positions))
         size = replace(experiment, position=at).table.size
         experiment = replace(
-            experiment, outside=Outside(typed(counts, "label", str), _counts(counts, size), at)
+            experiment, counts=FixedCounts(typed(counts, "label", str), _counts(counts, size), at)
         )
     if (audit := record["audit"]) is not None:
         from logitlab.audit import audit_from_record
@@ -182,7 +178,11 @@ def _experiment(record: dict[str, Any]) -> Experiment:
         experiment = replace(
             experiment, audit=audit_from_record(audit["findings"], source.positions[0], *asked)
         )
-    return edits.checked(_with_screen(experiment, record["screen"]))
+    screen = {**record["screen"]}
+    sweep = f"{screen.pop('sweep_over')}={','.join(map(str, screen.pop('sweep_values')))}"
+    if "info_sides" in screen:
+        screen["options"] = {key: screen.pop(key) for key in ("info_sides", "compare_sides")}
+    return Saved(edits.checked(edits.set_sweep(experiment, sweep)), screen)
 
 
 def _source(record: dict[str, Any]) -> Source:
@@ -241,27 +241,3 @@ def _counts(record: dict[str, Any], size: int) -> NDArray[np.int64]:
     if len(counts) > size:
         raise ValueError("it has more counts than tokens")
     return np.array(counts, np.int64)
-
-
-def _with_screen(experiment: Experiment, record: dict[str, Any]) -> Experiment:
-    selected = typed(record, "selected", int, _NONE)
-    (p, q), (first, second) = record["info_sides"], record["compare_sides"]
-    known = record["view"] in VIEWS and record["unit"] in UNITS
-    if not (known and {p, q} <= set(INFO_SIDES) and {first, second} <= set(COMPARE_SIDES)):
-        raise ValueError("its screen is not one that logitlab has")
-    if selected is not None and (
-        not 0 <= selected < experiment.table.size or selected in experiment.table.edits.deleted
-    ):
-        raise ValueError("its selected token is not in the table")
-    zoom, log_scale = typed(record, "zoom", bool), typed(record, "log_scale", bool)
-    screen = Screen(
-        record["view"],
-        zoom,
-        log_scale,
-        record["unit"],
-        selected,
-        info_sides=(p, q),
-        compare_sides=(first, second),
-    )
-    sweep = f"{record['sweep_over']}={','.join(map(str, record['sweep_values']))}"
-    return edits.set_sweep(replace(experiment, screen=screen), sweep)

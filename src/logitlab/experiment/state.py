@@ -1,12 +1,11 @@
-"""Everything that a screen shows, as one frozen value."""
+"""An experiment as one frozen value: logits, edits, settings and draws. How it is shown is not part of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from logitlab.core.candidates import History, Ints
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED
-from logitlab.engines import ENGINES
 from logitlab.experiment.table import NO_EDITS, Edits, Table, table_of
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.settings import Settings
@@ -15,25 +14,11 @@ from logitlab.text.source import Source
 if TYPE_CHECKING:
     from logitlab.audit import Audit
 
-VIEWS = ("draws", "sweep", "converge", "info", "compare", "text", "audit")
-INFO_SIDES = ("current", "raw", "measured", "pinned")
-COMPARE_SIDES = ("current", "pinned", *ENGINES)
-UNITS = ("bits", "nats")
-
 
 @dataclass(frozen=True)
-class Screen:
-    """Choices about what to look at. None of them changes a probability or a count."""
-
-    view: str = "draws"
-    zoom: bool = False
-    log_scale: bool = False
-    unit: str = "bits"
-    selected: int | None = None  # a token's index; None is the first row
-    sweep_over: str = "temperature"
-    sweep_values: tuple[float, ...] = SAMPLERS["temperature"].sweep
-    info_sides: tuple[str, str] = ("current", "raw")
-    compare_sides: tuple[str, str] = ("llama.cpp", "vllm")
+class SweepPlan:
+    over: str = "temperature"
+    values: tuple[float, ...] = SAMPLERS["temperature"].sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +28,14 @@ class Pin:
 
 
 @dataclass(frozen=True, eq=False)
-class Outside:
+class FixedCounts:
     """Counts that were measured elsewhere. They stay as they are when settings change."""
 
     label: str
     counts: Ints
     position: int = 0
     path: str | None = None  # the file that gives them again, if there is one
+    from_audit: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +50,13 @@ class Experiment:
     seed: int = DEFAULT_SEED
     rng: str = "numpy"
     pin: Pin | None = None
-    outside: Outside | None = None
+    counts: FixedCounts | None = None
     audit: "Audit | None" = None
-    screen: Screen = Screen()
+    sweep: SweepPlan = SweepPlan()
     # The arguments that open this source again; None for a paste, a pipe or a model's text.
     origin: tuple[str, ...] | None = None
+    # The same through every edit and every step of a text, and new when other logits are opened.
+    identity: object = field(default_factory=object)
 
     @property
     def table(self) -> Table:
@@ -80,8 +68,13 @@ class Experiment:
         return self.source.history(self.position) if self.history is None else History(self.history)
 
     @property
-    def outside_here(self) -> Outside | None:
-        return self.outside if self.outside and self.outside.position == self.position else None
+    def counts_here(self) -> FixedCounts | None:
+        return self.counts if self.counts and self.counts.position == self.position else None
 
-    def showing(self, **choices: Any) -> "Experiment":
-        return replace(self, screen=replace(self.screen, **choices))
+
+@dataclass(frozen=True)
+class Saved:
+    """What an experiment's file holds. Only the app gives `screen` a meaning."""
+
+    experiment: Experiment
+    screen: Mapping[str, Any] = field(default_factory=dict)

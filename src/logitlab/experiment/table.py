@@ -43,6 +43,16 @@ class Table:
     def token(self, index: int) -> str:
         return self.edits.names[index] if index in self.edits.names else self.position.tokens[index]
 
+    def index_named(self, name: str) -> int:
+        """The row that the user means by a token's text or index."""
+        index = token_index(self.tokens, name)
+        if index in self.edits.deleted:
+            raise LogitlabError(f"the token {name!r} was deleted")
+        return index
+
+    def has(self, index: int) -> bool:
+        return 0 <= index < self.size and index not in self.edits.deleted
+
     def logit(self, index: int) -> float:
         return self.edits.logits[index] if index in self.edits.logits else float(self.position.logits[index])
 

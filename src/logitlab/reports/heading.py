@@ -6,8 +6,8 @@ from logitlab.experiment.analysis import Analysis
 
 def draws_label(analysis: Analysis) -> str:
     experiment, draws = analysis.experiment, counted(analysis.draws, "draw")
-    if experiment.outside_here:
-        return f"{draws} from {experiment.outside_here.label}"
+    if experiment.counts_here:
+        return f"{draws} from {experiment.counts_here.label}"
     return f"{draws}, seed {experiment.seed}" + (", Python's generator" if experiment.rng == "python" else "")
 
 

@@ -49,15 +49,12 @@ def term_rows(analysis: Analysis, p: Distribution, q: Distribution, indices: Int
     return [{"token": analysis.table.token(row[0]), **dict(zip(columns, row, strict=True))} for row in rows]
 
 
-def info_report(analysis: Analysis) -> Report:
-    screen = analysis.experiment.screen
-    p, q = map(analysis.side, screen.info_sides)
+def info_report(analysis: Analysis, sides: tuple[str, str], unit: str) -> Report:
+    p, q = map(analysis.side, sides)
     found, rows = contrast(p, q), term_rows(analysis, p, q, analysis.order.indices)
     data: dict[str, Any] = {"tokens": rows}
     summary = []
-    for letters, name, way in zip(
-        ("PQ", "QP"), screen.info_sides, (found.forward, found.reverse), strict=True
-    ):
+    for letters, name, way in zip(("PQ", "QP"), sides, (found.forward, found.reverse), strict=True):
         data[letters[0].lower()] = {
             "name": name,
             "entropy_nats": way.entropy_nats,
@@ -66,6 +63,6 @@ def info_report(analysis: Analysis) -> Report:
             "kl_nats": way.kl_nats,
         }
         cause = infinite_cause(way, letters[0], letters[1], analysis.table.token)
-        summary.append(": ".join(identity(way, letters, screen.unit)) + (f" ({cause})" if cause else ""))
-    title = heading(analysis, "P {}, Q {}".format(*screen.info_sides), f"in {screen.unit}")
-    return Report(title, term_columns(screen.unit), rows, data, summary, analysis.notes)
+        summary.append(": ".join(identity(way, letters, unit)) + (f" ({cause})" if cause else ""))
+    title = heading(analysis, "P {}, Q {}".format(*sides), f"in {unit}")
+    return Report(title, term_columns(unit), rows, data, summary, analysis.notes)

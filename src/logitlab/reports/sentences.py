@@ -9,6 +9,7 @@ from logitlab.core.fit import LEVEL
 from logitlab.core.information import Divergence, at_least_once, bits
 from logitlab.display.numbers import counted, fixed, p_value, percent
 from logitlab.display.text import clip, printable
+from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.sweep import SweepRow
 
 MARKS = "* outside the 95% noise band; about 1 row in 20 is normal"
@@ -66,19 +67,23 @@ def collapse_sentence(temperature: float) -> str:
     return f"Collapse point T = {temperature:.2g}: entropy changes fastest per doubling of T."
 
 
-def sweep_sentence(rows: Sequence[SweepRow], label: str, token: TokenText) -> str:
+def sweep_sentence(rows: Sequence[SweepRow], over: str, token: TokenText) -> str:
     """The lowest value of a sweep against the highest."""
 
     def value(row: SweepRow) -> float:
-        return math.inf if label == "top-k" and not row.value else row.value  # off keeps every token
+        return math.inf if over == "top_k" and not row.value else row.value  # off keeps every token
 
     low, high = min(rows, key=value), max(rows, key=value)
 
     def outcome(row: SweepRow) -> str:
         top = quoted(token(row.top_index))
-        at = f"{label} = {value(row):g}, {top}"
+        at = f"{axis_label(over)} = {value(row):g}, {top}"
         if row.measured is None:
             return f"{at} has {percent(row.theory)}"
         return f"{at} took {percent(row.measured)} and {counted(row.distinct, 'token')} came up"
 
     return f"At {outcome(low)}." if low.value == high.value else f"At {outcome(low)}; at {outcome(high)}."
+
+
+def axis_label(over: str) -> str:
+    return "T" if over == "temperature" else SAMPLERS[over].label

@@ -65,7 +65,7 @@ def _statistics(analysis: Analysis) -> tuple[dict[str, Any], list[str]]:
     forward, reverse = divergence(theory, raw), divergence(raw, theory)
     stats = {
         "draws": tally.draws,
-        "seed": None if analysis.experiment.outside_here else analysis.experiment.seed,
+        "seed": None if analysis.experiment.counts_here else analysis.experiment.seed,
         "kept": theory.kept,
         "distinct": len(tally.seen),
         "expected_distinct": measured.expected_distinct,

@@ -8,31 +8,27 @@ from logitlab.engines.notes import engine_notes
 from logitlab.experiment.analysis import Analysis
 from logitlab.reports.heading import heading
 from logitlab.reports.report import Column, Report
-from logitlab.reports.sentences import collapse_sentence, sweep_sentence
+from logitlab.reports.sentences import axis_label, collapse_sentence, sweep_sentence
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.labels import chain_label, temperature_name
 from logitlab.sampling.sweep import SweepRow
 from logitlab.text.caveats import source_warnings
 
 
-def axis_label(over: str) -> str:
-    return "T" if over == "temperature" else SAMPLERS[over].label
-
-
 def sweep_rows(analysis: Analysis, progress: Progress = silent) -> list[SweepRow]:
-    experiment, screen = analysis.experiment, analysis.experiment.screen
-    sweep = analysis.sweep(screen.sweep_over)
-    return sweep.rows(screen.sweep_values, experiment.draws, experiment.seed, experiment.rng, progress)
+    experiment, plan = analysis.experiment, analysis.experiment.sweep
+    sweep = analysis.sweep(plan.over)
+    return sweep.rows(plan.values, experiment.draws, experiment.seed, experiment.rng, progress)
 
 
 def sweep_report(analysis: Analysis, progress: Progress = silent) -> Report:
-    is_temperature = analysis.experiment.screen.sweep_over == "temperature"
+    is_temperature = analysis.experiment.sweep.over == "temperature"
     collapse = analysis.sweep().collapse_point(progress) if is_temperature else None
     return rows_report(analysis, sweep_rows(analysis, progress), collapse)
 
 
 def rows_report(analysis: Analysis, found: Sequence[SweepRow], collapse: float | None = None) -> Report:
-    experiment, over = analysis.experiment, analysis.experiment.screen.sweep_over
+    experiment, over = analysis.experiment, analysis.experiment.sweep.over
     rows = [
         {over: row.value, "temperature": row.temperature, "top_token": analysis.table.token(row.top_index)}
         | {key: getattr(row, key) for key in ("measured", "theory", "distinct", "expected_distinct")}
@@ -56,7 +52,7 @@ def rows_report(analysis: Analysis, found: Sequence[SweepRow], collapse: float |
         Column("entropy_bits", "entropy", lambda value: fixed(value, 3)),
         Column("kept", "" if over == "temperature" else "kept", whole),
     ]
-    summary = [sweep_sentence(found, axis_label(over), analysis.table.token)]
+    summary = [sweep_sentence(found, over, analysis.table.token)]
     if collapse is not None:
         summary.append(collapse_sentence(collapse))
     if (others := analysis.settings.without(over)).active:

@@ -12,39 +12,31 @@ from textual.app import App, ComposeResult
 from textual.driver import Driver
 from textual.filter import LineFilter, NoColor
 from textual.geometry import Region
-from textual.message import Message
 
 from logitlab.display.text import editable
-from logitlab.experiment.state import Experiment
-from logitlab.tui import commands
-from logitlab.tui.actions import drawing, general
+from logitlab.tui import actions
+from logitlab.tui.actions import drawing
 from logitlab.tui.config import Config
 from logitlab.tui.dialogs.questions import Menu
 from logitlab.tui.lab import Lab
 from logitlab.tui.mouse import point
 from logitlab.tui.painter import NAMES, Painter
 from logitlab.tui.render.canvas import Canvas
-from logitlab.tui.render.escapes import thrifty
+from logitlab.tui.render.escapes import with_short_escapes
 from logitlab.tui.render.filters import SevenBit
+from logitlab.tui.render.lines import Line
 from logitlab.tui.render.svg import screen_svg
-from logitlab.tui.runtime.jobs import Jobs
+from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.runtime.pacing import Pace
+from logitlab.tui.runtime.store import Store
+from logitlab.tui.runtime.workers import Workers
 from logitlab.tui.themes import Theme
 
 if TYPE_CHECKING:
-    from logitlab.experiment.tour import Scene
     from logitlab.tui.dialogs.screens import Dialog
+    from logitlab.tui.tour.scenes import Scene
 
-JOBS_DELAY = 0.04
-STREAM_TICK = 0.1
-
-
-class Due(Message):
-    """Work for the app's own message loop, from a timer or another thread."""
-
-    def __init__(self, work: Callable[[], None]) -> None:
-        super().__init__()
-        self.work = work
+FIGURES_DELAY = 0.04
 
 
 class LogitLab(App[None], inherit_bindings=False):
@@ -54,27 +46,32 @@ class LogitLab(App[None], inherit_bindings=False):
 
     def __init__(
         self,
-        experiment: Experiment,
+        store: Store,
         config: Config,
         scenes: "Sequence[Scene]" = (),
         begin: Callable[[Lab], None] = lambda lab: None,
     ) -> None:
         super().__init__()
-        self.lab = Lab(self, experiment, config, scenes)
-        self.jobs = Jobs(partial(self.on_main, lambda: None))
-        self.painter = Painter(self.lab, self.jobs, self.no_color)
+        workers = Workers(self, self.on_main)
+        self.lab = Lab(self, workers, store, config, scenes)
+        self.figures = Figures(workers)
+        self.painter = Painter(self.lab, self.figures, self.no_color)
         self.left_on_purpose = False
         self._begin = begin
         self._canvases = {name: Canvas(name, self._pointed) for name in NAMES}
         self._dialog: Dialog | None = None
         self._pace = Pace()
         self._waits: dict[str, asyncio.TimerHandle] = {}
-        self._last_filters: list[LineFilter] = [NoColor()] * self.no_color + [SevenBit()] * config.ascii_only
+        self._last_filters: list[LineFilter] = []
+        if self.no_color:
+            self._last_filters.append(NoColor())
+        if config.ascii_only:
+            self._last_filters.append(SevenBit())
         self._dressed: Theme | None = None
         self._dress()
 
     def get_driver_class(self) -> type[Driver]:
-        return thrifty(super().get_driver_class())
+        return with_short_escapes(super().get_driver_class())
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return self._last_filters
@@ -84,12 +81,12 @@ class LogitLab(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         if self.lab.scenes:
-            general.show_scene(self.lab, 0)
+            actions.touring.show_scene(self.lab, 0)
         self.lab.do(partial(self._begin, self.lab))
 
     def on_unmount(self) -> None:
-        self.jobs.stop()
-        general.cancel(self.lab)
+        self.figures.stop()
+        self.lab.cancel()
         for wait in self._waits.values():
             wait.cancel()
 
@@ -98,7 +95,7 @@ class LogitLab(App[None], inherit_bindings=False):
         """Whether all that was asked for is on screen."""
         shown = self._dialog.question if self._dialog else None
         return (
-            not (self.lab.tasks.busy or self.jobs.waiting or "paint" in self._waits)
+            not (self.lab.tasks.busy or self.figures.waiting or "paint" in self._waits)
             and shown is self.lab.question
         )
 
@@ -113,13 +110,13 @@ class LogitLab(App[None], inherit_bindings=False):
     async def _key(self, event: events.Key) -> None:
         lab, dialog = self.lab, self._dialog
         if dialog and (event.key == "escape" or (event.key == "ctrl+c" and not dialog.answers_to("\x03"))):
-            dialog.answer(partial(commands.run, lab, "quit") if event.key == "ctrl+c" else lambda: None)
+            dialog.answer(partial(lab.run, "quit") if event.key == "ctrl+c" else lambda: None)
         elif dialog:
             await dialog.press(event)
         elif name := lab.keys.command(event.key, event.character):
-            lab.store.message = None
+            lab.store.message, lab.store.last_command = None, name
             self._places()  # keys can outrun paints, and the layout decides which panel has the focus
-            lab.do(partial(commands.run, lab, name))
+            lab.do(partial(lab.run, name))
 
     async def _paste(self, text: str) -> None:
         several_lines = len(text.strip().splitlines()) > 1
@@ -127,17 +124,22 @@ class LogitLab(App[None], inherit_bindings=False):
             self._dialog.type_in(editable(text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")))
         else:
             self.lab.question = self.lab.store.message = None
-            self.lab.do(partial(commands.deferred("opening", "paste"), self.lab, text))
+            self.lab.do(partial(actions.opening.paste, self.lab, text))
 
-    def _pointed(self, panel: str, event: events.MouseEvent) -> None:
-        point(self.painter, self._places(), panel, event)
+    def _pointed(self, panel: str, event: events.MouseEvent, line: Line) -> None:
+        point(self.lab, panel, event, line)
 
     def on_resize(self) -> None:
         self._after("paint", 0, self._paint)
 
-    async def on_due(self, message: Due) -> None:
-        message.work()
-        await self._sync_dialog()
+    def _post(self, work: Callable[[], None]) -> None:
+        """Queue work behind the keys that have already come. Any thread may call this."""
+
+        async def in_turn() -> None:
+            work()
+            await self._sync_dialog()
+
+        self.call_later(in_turn)
 
     def _after(self, name: str, delay: float, work: Callable[[], None]) -> None:
         """Run work later, in place of any that waits under the same name."""
@@ -149,7 +151,7 @@ class LogitLab(App[None], inherit_bindings=False):
 
         if name in self._waits:
             self._waits[name].cancel()
-        self._waits[name] = handle = asyncio.get_running_loop().call_later(delay, self.post_message, Due(due))
+        self._waits[name] = handle = asyncio.get_running_loop().call_later(delay, self._post, due)
 
     def _places(self) -> dict[str, Region]:
         return self.painter.places(*self.size)
@@ -160,18 +162,19 @@ class LogitLab(App[None], inherit_bindings=False):
         self._dress()
         places = self._places()
         frame = self.painter.frame(places)
-        self.jobs.begin_paint()
         for name, canvas in self._canvases.items():
             canvas.place(places.get(name))
             if name in places:
                 canvas.show(self.painter.lines(frame, name, *places[name].size), self.lab.theme)
         frame.has_plotext()  # loads it even with no chart on screen, so that the first one is instant
-        self.jobs.end_paint()
-        if self.jobs.waiting:
-            self._after("jobs", JOBS_DELAY, self.jobs.start)
+        self.figures.end_paint()
+        if self.figures.waiting:
+            self._after("figures", FIGURES_DELAY, self.figures.start)
         elif self.lab.store.streaming and "stream" not in self._waits:
             # Most of the time stays free for keys, however slow a tick has become.
-            self._after("stream", max(STREAM_TICK, 3 * (time.monotonic() - started)), self._stream)
+            self._after(
+                "stream", max(drawing.stream_pause(self.lab), 3 * (time.monotonic() - started)), self._stream
+            )
 
     def _stream(self) -> None:
         if self.lab.store.streaming:
@@ -208,7 +211,7 @@ class LogitLab(App[None], inherit_bindings=False):
 
     def on_main(self, work: Callable[[], None]) -> None:
         with suppress(RuntimeError):  # the loop has closed, and nobody waits for this any more
-            self.post_message(Due(partial(self.lab.do, work)))
+            self._post(partial(self.lab.do, work))
 
     def is_shown(self, panel: str) -> bool:
         return panel in self._places()

@@ -13,11 +13,12 @@ from logitlab.core.draws import Tally
 from logitlab.core.progress import Progress
 from logitlab.display.text import clip, spelled, visible
 from logitlab.experiment.analysis import Analysis
-from logitlab.experiment.state import Experiment, Screen
+from logitlab.experiment.state import Experiment
 from logitlab.tui.charts import plot
 from logitlab.tui.render.lines import WAITING, Line, filled
-from logitlab.tui.runtime.jobs import Jobs
+from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.runtime.store import Store
+from logitlab.tui.screen import Screen
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ FEW_DRAWS = 200_000
 @dataclass(frozen=True)
 class Frame:
     store: Store
-    jobs: Jobs
+    figures: Figures
     key: Callable[[str], str]  # a command's key, as the user has it set
     ascii_only: bool
     no_color: bool
@@ -45,39 +46,43 @@ class Frame:
 
     @property
     def screen(self) -> Screen:
-        return self.experiment.screen
+        return self.store.screen
+
+    @property
+    def selected(self) -> int:
+        return self.store.selected
 
     @property
     def draws_key(self) -> object:
         """What the counts depend on beside the distribution."""
-        return self.experiment.draws, self.experiment.seed, self.experiment.rng, self.experiment.outside_here
+        return self.experiment.draws, self.experiment.seed, self.experiment.rng, self.experiment.counts_here
 
     @cached_property
     def tally(self) -> Tally | None:
         analysis = self.analysis
         quick = (
-            self.experiment.draws <= FEW_DRAWS or self.store.streaming or bool(self.experiment.outside_here)
+            self.experiment.draws <= FEW_DRAWS or self.store.streaming or bool(self.experiment.counts_here)
         )
-        return self.jobs.get("tally", (analysis.theory, self.draws_key), lambda _: analysis.tally, quick)
+        return self.figures.get("tally", (analysis.theory, self.draws_key), lambda _: analysis.tally, quick)
 
     def later(self, name: str, key: object, compute: Callable[[Progress], T], passes: float = 64) -> T | None:
         """None until it is ready, unless it is light. `passes` is its cost, in passes over the tokens."""
         quick = passes * self.analysis.table.size <= QUICK_TOKEN_PASSES and self.experiment.draws <= FEW_DRAWS
-        return self.jobs.get(name, key, compute, quick)
+        return self.figures.get(name, key, compute, quick)
 
     def of_tally(self, name: str, compute: Callable[[Tally], T]) -> T | None:
         """A figure that takes a few passes over the counts. While draws stream in, it keeps step."""
         if not (tally := self.tally):
             return None
-        moving = self.store.streaming or bool(self.experiment.outside_here)
+        moving = self.store.streaming or bool(self.experiment.counts_here)
         quick = moving or 4 * self.analysis.table.size <= QUICK_TOKEN_PASSES
-        return self.jobs.get(name, tally, lambda _: compute(tally), quick)
+        return self.figures.get(name, tally, lambda _: compute(tally), quick)
 
     def has_scipy(self) -> bool:
-        return bool(self.jobs.get("scipy", None, lambda _: import_module("scipy.special")))
+        return bool(self.figures.get("scipy", None, lambda _: import_module("scipy.special")))
 
     def has_plotext(self) -> bool:
-        return bool(self.jobs.get("plotext", None, lambda _: plot.load()))
+        return bool(self.figures.get("plotext", None, lambda _: plot.load()))
 
     def chart(
         self, width: int, height: int, x: plot.Axis, y: plot.Axis, series: Sequence[plot.Series]

@@ -1,6 +1,5 @@
 """What a command can reach: the store, slow work, the model, and the question on screen."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -9,14 +8,18 @@ from logitlab.errors import LogitlabError
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment
 from logitlab.models.connect import ModelSpec
+from logitlab.tui.commands import COMMANDS
 from logitlab.tui.config import Config
 from logitlab.tui.dialogs.questions import Question
 from logitlab.tui.runtime.store import Store
 from logitlab.tui.runtime.tasks import Tasks
+from logitlab.tui.runtime.workers import Workers
+from logitlab.tui.screen import Screen
+from logitlab.tui.views import view_named
 
 if TYPE_CHECKING:
-    from logitlab.experiment.tour import Scene
     from logitlab.models.base import Model
+    from logitlab.tui.tour.scenes import Scene
 
 
 class Terminal(Protocol):
@@ -42,16 +45,16 @@ class AuditForm:
 
 class Lab:
     def __init__(
-        self, terminal: Terminal, experiment: Experiment, config: Config, scenes: "Sequence[Scene]"
+        self, terminal: Terminal, workers: Workers, store: Store, config: Config, scenes: "Sequence[Scene]"
     ) -> None:
-        self.terminal, self.config = terminal, config
-        self.store = Store(experiment)
-        self.tasks = Tasks(terminal.on_main)
+        self.terminal: Terminal = terminal
+        self.config: Config = config
+        self.store: Store = store
+        self.tasks = Tasks(workers)
         self.keys, self.theme = config.keys, config.theme
         self.question: Question | None = None
         self.model: Model | None = None
         self.model_spec = ModelSpec()
-        self.steps: deque[Callable[[], None]] = deque()  # keys for the model that wait their turn
         self.writing = False
         self.audit_form = AuditForm()
         self.scenes, self.scene = scenes, 0
@@ -64,6 +67,29 @@ class Lab:
     @property
     def analysis(self) -> Analysis:
         return self.store.analysis
+
+    @property
+    def screen(self) -> Screen:
+        return self.store.screen
+
+    @property
+    def selected(self) -> int:
+        return self.store.selected
+
+    def run(self, name: str) -> None:
+        """Run a command as the focused panel and the open view understand it."""
+        command, focus = COMMANDS[name], self.store.focus
+        if command.on_sampler and focus != "view":
+            action = command.on_sampler if focus == "samplers" else command.action
+        else:
+            action = view_named(self.screen.view).actions.get(name, command.action)
+        action(self)
+
+    def cancel(self) -> None:
+        self.writing = self.store.streaming = False
+        if self.tasks.current and not self.tasks.current.keeps_partial:
+            self.store.say("Cancelled")
+        self.tasks.cancel()
 
     def ask(self, question: Question) -> None:
         self.question = question
@@ -80,7 +106,7 @@ class Lab:
         try:
             work()
         except LogitlabError as error:
-            self.steps.clear()
+            self.tasks.drop_queued()
             self.writing = self.store.streaming = False
             # A long path must not push the cause off the status line.
             where = error.where if len(error.where) <= 60 else f"…{error.where[-59:]}"

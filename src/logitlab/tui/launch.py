@@ -15,13 +15,15 @@ from logitlab.errors import LogitlabError
 from logitlab.experiment import recovery
 from logitlab.experiment.state import Experiment
 from logitlab.models.connect import ModelSpec
+from logitlab.tui import actions
 from logitlab.tui.app import LogitLab
-from logitlab.tui.commands import deferred
 from logitlab.tui.config import Config
 from logitlab.tui.lab import Lab
+from logitlab.tui.runtime.store import Store
+from logitlab.tui.screen import Screen
 
 if TYPE_CHECKING:
-    from logitlab.experiment.tour import Scene
+    from logitlab.tui.tour.scenes import Scene
 
 GRACE_SECONDS = 1.0
 M_ARENA_MAX = -8  # from malloc.h
@@ -40,15 +42,16 @@ def make_app(
     spec: ModelSpec | None = None,
     prompt: str | None = None,
     scenes: "Sequence[Scene]" = (),
+    screen: Screen | None = None,
 ) -> LogitLab:
     def begin(lab: Lab) -> None:
         lab.tell([*config.mistakes, *notes])
         if spec:
-            deferred("text", "load_model")(lab, spec, prompt)
+            actions.text.load_model(lab, spec, prompt)
         elif not scenes and recovery.newest_kept():
-            deferred("opening", "offer_recovered")(lab)
+            actions.opening.offer_recovered(lab)
 
-    return LogitLab(experiment, config, scenes, begin)
+    return LogitLab(Store(experiment, screen or Screen()), config, scenes, begin)
 
 
 def launch(app: LogitLab, owns_process: bool = False) -> int:
@@ -80,7 +83,7 @@ def _tune_the_process() -> None:
 def _keep_unsaved(app: LogitLab) -> None:
     if app.lab.store.unsaved and not app.left_on_purpose and not app.lab.scenes:
         app.left_on_purpose = True
-        recovery.keep(app.lab.experiment)
+        recovery.keep(app.lab.experiment, vars(app.lab.screen))
 
 
 @contextmanager

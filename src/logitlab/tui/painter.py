@@ -16,7 +16,7 @@ from logitlab.tui.panels.statistics import statistics_panel
 from logitlab.tui.panels.steps import steps_panel
 from logitlab.tui.panels.tokens import tokens_panel
 from logitlab.tui.render.lines import Line, boxed, filled, wrap
-from logitlab.tui.runtime.jobs import Jobs
+from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.views import view_named
 
 Panel = Callable[[Frame, int, int], list[Line]]
@@ -48,7 +48,7 @@ NAMES = (*PANELS, "tour", "footer", "status")
 @dataclass(frozen=True)
 class Painter:
     lab: Lab
-    jobs: Jobs
+    figures: Figures
     no_color: bool
 
     def places(self, width: int, height: int) -> dict[str, Region]:
@@ -57,8 +57,8 @@ class Painter:
         needs = Needs(
             len(lab.analysis.table),
             len(experiment.settings.chain),
-            experiment.screen.view,
-            experiment.screen.zoom,
+            lab.screen.view,
+            lab.screen.zoom,
             # "No effect" comes and goes as a key is held, so it shares the status line if there is one.
             note=bool(status.pressing_notes(store) if lab.scenes else lab.analysis.notes),
             tour=bool(lab.scenes),
@@ -76,7 +76,7 @@ class Painter:
     def frame(self, places: dict[str, Region]) -> Frame:
         return Frame(
             self.lab.store,
-            self.jobs,
+            self.figures,
             self.lab.keys.label,
             self.lab.config.ascii_only,
             self.no_color,
@@ -86,22 +86,22 @@ class Painter:
     def lines(self, frame: Frame, name: str, width: int, height: int) -> list[Line]:
         lab = self.lab
         if name == "footer":
-            return [[span for _, item in self.footer_items(frame, width) for span in item]]
+            return [self._footer(frame, width)]
         if name == "status":
             progress = [status.progress_line(frame, lab.tasks.busy, width)] if lab.tasks.busy else []
             return (
                 status.message_lines(lab.store, width) or progress or [status.last_draws_line(frame, width)]
             )
         if name == "tour":
-            from logitlab.tui.captions import caption_lines
+            from logitlab.tui.tour.captions import caption_lines
 
             return caption_lines(frame, lab.scenes[lab.scene], lab.scene + 1, len(lab.scenes), width)
         return filled(PANELS[name](frame, width, height), height)
 
-    def footer_items(self, frame: Frame, width: int) -> list[tuple[str, Line]]:
+    def _footer(self, frame: Frame, width: int) -> Line:
         hints: Sequence[footer.Hint] = (footer.TEMPERATURE, *footer.TOKEN_HINTS)
         if frame.store.focus == "samplers":
             hints = footer.SAMPLER_HINTS
         elif frame.store.focus == "view":
             hints = view_named(frame.screen.view).hints
-        return footer.footer_items(frame, hints, width)
+        return footer.footer_line(frame, hints, width)

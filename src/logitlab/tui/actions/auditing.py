@@ -17,6 +17,7 @@ from logitlab.experiment import edits
 from logitlab.reports.compare import short_chain
 from logitlab.tui.dialogs.questions import Choice, Menu, Prompt
 from logitlab.tui.lab import Lab
+from logitlab.tui.screen import Screen
 
 AUDIT_DRAWS = Range(1, 10**6, whole=True)
 
@@ -109,9 +110,9 @@ def _run(lab: Lab, plan: AuditPlan) -> None:
 
     def show(counts: Ints, audit: Audit | None = None) -> None:
         if lab.experiment.source is started.source:
-            lab.store.look(replace(edits.with_counts(lab.experiment, edits.SERVER, counts), audit=audit))
+            lab.store.look(edits.with_server_draws(lab.experiment, counts, audit))
         elif audit:
-            lab.store.edit(edits.audit_experiment(audit), "audit")
+            lab.store.edit(edits.audit_experiment(audit), "audit", screen=Screen("audit"))
 
     def work(progress: Progress) -> Audit:
         return run_audit(plan, progress, lambda counts: lab.terminal.on_main(partial(show, counts)))
@@ -119,5 +120,5 @@ def _run(lab: Lab, plan: AuditPlan) -> None:
     lab.tasks.start(
         "Drawing from the server", work, lambda audit: show(audit.counts, audit), keeps_partial=True
     )
-    lab.store.edit(started, "audit")
+    lab.store.edit(started, "audit", screen=replace(lab.screen, view="audit", selected=None))
     lab.store.focus = "view"

@@ -10,16 +10,22 @@ from logitlab.tui.dialogs.questions import Prompt
 from logitlab.tui.lab import Lab
 
 TICKS_A_BATCH = 20
+TICK_SECONDS = 0.1
 
 
 def draw(lab: Lab, count: int | None = None) -> None:
     experiment = lab.experiment
-    if experiment.outside_here:
+    if experiment.counts_here:
         raise LogitlabError(
-            f"the counts from {experiment.outside_here.label} are fixed",
+            f"the counts from {experiment.counts_here.label} are fixed",
             hint=f"{lab.keys.label('clear')} clears them, so that you can draw here",
         )
     lab.store.look(edits.set_draws(experiment, experiment.draws + (count or experiment.batch)))
+
+
+def stream_pause(lab: Lab) -> float:
+    """Seconds until the next tick."""
+    return TICK_SECONDS
 
 
 def stream_tick(lab: Lab) -> None:
@@ -27,7 +33,10 @@ def stream_tick(lab: Lab) -> None:
 
 
 def toggle_stream(lab: Lab) -> None:
-    lab.store.streaming = not lab.store.streaming
+    if lab.writing:
+        lab.writing = False
+    else:
+        lab.store.streaming = not lab.store.streaming
 
 
 def type_batch(lab: Lab) -> None:
@@ -46,7 +55,7 @@ def type_batch(lab: Lab) -> None:
 
 
 def clear(lab: Lab) -> None:
-    lab.store.edit(replace(lab.experiment, draws=0, outside=None), "clear the counts")
+    lab.store.edit(replace(lab.experiment, draws=0, counts=None), "clear the counts")
 
 
 def set_seed(lab: Lab, seed: object) -> None:

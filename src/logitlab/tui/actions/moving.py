@@ -21,22 +21,20 @@ def next_panel(lab: Lab, by: int) -> None:
         lab.store.focus = shown[(shown.index(lab.store.focus) + by) % len(shown)]
 
 
-def move(lab: Lab, by: int) -> None:
-    store, analysis = lab.store, lab.analysis
-    if store.focus != "samplers":
-        row = int(analysis.order.places[analysis.selected]) + by
-        select(lab, int(analysis.order.indices[min(max(row, 0), len(analysis.table) - 1)]))
-    elif store.step:
-        chain = lab.experiment.settings.chain
+def move_token(lab: Lab, by: int) -> None:
+    order = lab.analysis.order
+    row = int(order.places[lab.selected]) + by
+    select(lab, int(order.indices[min(max(row, 0), len(lab.analysis.table) - 1)]))
+
+
+def move_step(lab: Lab, by: int) -> None:
+    store, chain = lab.store, lab.experiment.settings.chain
+    if store.step:
         store.step_name = chain[min(max(chain.index(store.step) + by, 0), len(chain) - 1)].name
 
 
-def page(lab: Lab, by: int) -> None:
-    move(lab, by * lab.terminal.page_rows())
-
-
 def select(lab: Lab, index: int) -> None:
-    lab.store.look(lab.experiment.showing(selected=index))
+    lab.store.show(selected=index)
 
 
 def find(lab: Lab) -> None:
@@ -68,17 +66,3 @@ def find(lab: Lab) -> None:
         ]
 
     lab.ask(Menu("Find a token", matches, "Type part of its text, or #INDEX."))
-
-
-def show_view(lab: Lab, name: str) -> None:
-    lab.store.look(lab.experiment.showing(view=name, zoom=False))
-    if lab.store.focus != "samplers":
-        lab.store.focus = "tokens" if name == "draws" else "view"
-
-
-def flip(lab: Lab, choice: str) -> None:
-    lab.store.look(lab.experiment.showing(**{choice: not getattr(lab.experiment.screen, choice)}))
-
-
-def flip_unit(lab: Lab) -> None:
-    lab.store.look(lab.experiment.showing(unit="nats" if lab.experiment.screen.unit == "bits" else "bits"))

@@ -9,30 +9,25 @@ from pathlib import Path
 
 from logitlab.examples import EXAMPLES
 from logitlab.experiment import edits, recovery
-from logitlab.experiment.opening import open_counts, open_named, open_text, origin_of
-from logitlab.experiment.state import Experiment
+from logitlab.experiment.opening import Content, open_counts, opened, origin_of, read_content, read_named
+from logitlab.experiment.state import Saved
 from logitlab.readers.options import ReadOptions
 from logitlab.readers.settings.file import open_settings
-from logitlab.text.source import Source
 from logitlab.tui.dialogs.questions import Choice, Menu
 from logitlab.tui.lab import Lab
+from logitlab.tui.screen import opening_screen
 
 LISTED_FILES = 200
 
 
-def adopt(
-    lab: Lab, opened: Source | Experiment, origin: tuple[str, ...] | None = None, path: str | None = None
-) -> None:
+def adopt(lab: Lab, content: Content, origin: tuple[str, ...] | None = None, path: str | None = None) -> None:
     store, lost = lab.store, lab.store.unsaved
-    if isinstance(opened, Experiment):
-        store.edit(opened, f"open {opened.source.name}")
-        store.saved, store.saved_path = opened, path
-    else:
-        store.edit(
-            edits.opening_view(edits.with_source(lab.experiment, opened, origin)), f"open {opened.name}"
-        )
-    store.focus = "tokens" if lab.experiment.screen.view == "draws" else "view"
-    source = lab.experiment.source
+    experiment = opened(content, lab.experiment, origin)
+    source, screen = experiment.source, opening_screen(content, experiment, lab.screen)
+    store.edit(experiment, f"open {source.name}", screen=screen)
+    if isinstance(content, Saved):
+        store.keeping.saved(experiment, screen, path)
+    store.focus_on_view()
     back = f". {lab.keys.label('undo')} brings back your unsaved edits" if lost else ""
     store.say(f"Opened {source.name}" + (f": {source.reading}" if source.reading else "") + back)
 
@@ -42,7 +37,7 @@ def open_path(lab: Lab, name: str) -> None:
     origin = origin_of(name, ReadOptions())
     lab.tasks.start(
         f"Opening {name}",
-        partial(open_named, name, ReadOptions()),
+        partial(read_named, name, ReadOptions()),
         lambda found: adopt(lab, found, origin, name),
     )
 
@@ -57,7 +52,7 @@ def paste(lab: Lab, text: str) -> None:
             "\r", "\n"
         )  # terminals paste a new line as a carriage return
         lab.tasks.start(
-            "Reading the paste", partial(open_text, text, "paste", ReadOptions()), partial(adopt, lab)
+            "Reading the paste", partial(read_content, text, "paste", ReadOptions()), partial(adopt, lab)
         )
 
 
@@ -116,17 +111,16 @@ def offer_recovered(lab: Lab) -> None:
     if not (path := recovery.newest_kept()):
         return
 
-    def restore(found: Source | Experiment, kept: Path = path) -> None:
-        before = lab.store.saved
+    def restore(found: Content, kept: Path = path) -> None:
         adopt(lab, found)
-        lab.store.saved = before  # it is still unsaved work
+        lab.store.keeping.only_here(lab.experiment)
         kept.unlink(missing_ok=True)
 
     choices = [
         Choice(
             "Restore them",
             "",
-            lambda: lab.tasks.start("Restoring", partial(open_named, str(path), ReadOptions()), restore),
+            lambda: lab.tasks.start("Restoring", partial(read_named, str(path), ReadOptions()), restore),
         ),
         Choice("Not now", "asks again next time", lambda: None),
         Choice("Discard them", "", partial(path.unlink, missing_ok=True)),

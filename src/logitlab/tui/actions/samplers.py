@@ -41,7 +41,7 @@ def nudge(lab: Lab, steps: int) -> None:
     step = _step(lab)
     if step.name != "logit_bias":
         return nudge_named(lab, step.name, steps)
-    amounts, index = dict(step.value), lab.analysis.selected
+    amounts, index = dict(step.value), lab.selected
     amounts[index] = round(amounts.get(index, 0) + steps * step.sampler.step, 10)
     bias = step.with_value({each: amount for each, amount in amounts.items() if amount})
     _apply(lab, lab.experiment.settings.with_step(bias), "logit bias", ("bias", index, steps))
@@ -68,7 +68,7 @@ def type_named(lab: Lab, name: str) -> None:
     if name == "logit_bias":
         pairs = " ".join(f"#{index}={number_text(amount)}" for index, amount in step.value)
         hint = "TOKEN=AMOUNT, separated by spaces; a token is its text or #INDEX."
-        return lab.ask(Prompt("Logit bias", hint, accept, pairs or f"#{lab.analysis.selected}=1"))
+        return lab.ask(Prompt("Logit bias", hint, accept, pairs or f"#{lab.selected}=1"))
     options = "".join(f":{option.name}={option.default:g}" for option in sampler.options)
     ends = "0 is greedy and inf is uniform." if name == "temperature" else f"Give {sampler.range}, or off."
     hint = f"It {sampler.meaning}. {ends}" + (
@@ -165,3 +165,7 @@ def type_history(lab: Lab) -> None:
     lab.ask(
         Prompt("Token history", hint, accept, " ".join(f"#{index}" for index in lab.experiment.history or ()))
     )
+
+
+def type_temperature(lab: Lab) -> None:
+    type_named(lab, lab.experiment.settings.temperature_name)

@@ -13,14 +13,14 @@ from logitlab.core.progress import Progress
 from logitlab.display.text import printable
 from logitlab.engines.export import TARGETS, write_settings
 from logitlab.errors import LogitlabError
-from logitlab.experiment.reproduce import command_line, obstacle
 from logitlab.experiment.saved import save_experiment
-from logitlab.reports.current import view_report
 from logitlab.reports.export import render
 from logitlab.storage.files import write_atomic
 from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line, wrap
+from logitlab.tui.reproduce import command_line, obstacle
+from logitlab.tui.views import view_named
 
 EXPORTS = {"csv": ".csv", "json": ".json", "markdown": ".md", "svg": ".svg"}
 
@@ -53,33 +53,33 @@ def save(lab: Lab, then: Callable[[], None] = lambda: None) -> None:
         form = next((form for form, suffix in EXPORTS.items() if path.lower().endswith(suffix)), "json")
         if form != "json":
             return _write_export(lab, form, path)
-        experiment = lab.experiment
+        experiment, screen = lab.experiment, lab.screen
 
         def done(_: None) -> None:
-            lab.store.saved, lab.store.saved_path = experiment, path
+            lab.store.keeping.saved(experiment, screen, path)
             lab.store.say(f"Saved {path}", "good")
             then()
 
         return lab.tasks.start(
-            f"Saving {path}", lambda _: save_experiment(experiment, path), done, writes=True
+            f"Saving {path}", lambda _: save_experiment(experiment, path, vars(screen)), done, writes=True
         )
 
     hint = "Logits, edits, samplers, seed, draws and pin. A name ending in .csv, .md or .svg exports instead."
-    same_source = lab.store.saved.source is lab.experiment.source
+    safe = lab.store.keeping.safe(lab.experiment)
     _ask_path(
         lab,
         "Save the experiment",
         hint,
-        (same_source and lab.store.saved_path) or f"{_stem(lab)}.logitlab.json",
+        (safe and safe.path) or f"{_stem(lab)}.logitlab.json",
         write,
     )
 
 
 def _write_export(lab: Lab, form: str, path: str) -> None:
-    analysis, picture = lab.analysis, lab.terminal.picture() if form == "svg" else ""
+    analysis, screen, picture = lab.analysis, lab.screen, lab.terminal.picture() if form == "svg" else ""
 
     def work(progress: Progress) -> None:
-        text = picture or render(view_report(analysis, progress), form)
+        text = picture or render(view_named(screen.view).report(analysis, screen, progress), form)
         progress(f"Writing {path}")
         write_atomic(Path(path), text.encode())
 
@@ -89,7 +89,7 @@ def _write_export(lab: Lab, form: str, path: str) -> None:
 
 
 def export(lab: Lab) -> None:
-    view = lab.experiment.screen.view
+    view = lab.screen.view
 
     def to_file(form: str) -> None:
         _ask_path(lab, "Export", "", f"{_stem(lab)}-{view}{EXPORTS[form]}", partial(_write_export, lab, form))
@@ -127,12 +127,14 @@ def copy_command(lab: Lab) -> None:
     store, title = lab.store, "The command for this screen"
 
     def of_file() -> None:
-        path = store.saved_path or ""
+        safe = store.keeping.safe(lab.experiment)
+        path = (safe and safe.path) or ""
         _copy(lab, title, shlex.join(["logitlab", f"./{path}" if path.startswith("-") else path]))
 
-    if store.saved_path and vars(store.saved) == vars(lab.experiment):
+    safe = store.keeping.safe(lab.experiment)
+    if safe and safe.path and (vars(safe.experiment), safe.screen) == (vars(lab.experiment), lab.screen):
         of_file()
-    elif what := obstacle(lab.experiment):
+    elif what := obstacle(lab.experiment, lab.screen):
         choices = [
             Choice("Save first", "then show the command that opens the file", partial(save, lab, of_file))
         ]
@@ -141,4 +143,27 @@ def copy_command(lab: Lab) -> None:
         )
     else:
         defaults = lab.config.defaults.settings
-        _copy(lab, title, command_line(lab.experiment, spelled_out=defaults != type(defaults).of()))
+        _copy(
+            lab, title, command_line(lab.experiment, lab.screen, spelled_out=defaults != type(defaults).of())
+        )
+
+
+def quit_app(lab: Lab) -> None:
+    """A tour's scenes are for playing with, so it never asks."""
+    leave = lab.terminal.leave
+    if not lab.store.unsaved or lab.scenes:
+        return leave()
+    save_first, quit_key = partial(save, lab, leave), lab.keys.label("quit")
+    choices = [
+        Choice("Save, then quit", "w", save_first),
+        Choice("Quit without saving", f"{quit_key} or y", leave),
+        Choice("Stay", "n", lambda: None),
+    ]
+    shortcuts: dict[str, Callable[[], None]] = {
+        "w": save_first,
+        "n": lambda: None,
+        "y": leave,
+        quit_key: leave,
+        "\x03": leave,
+    }
+    return lab.ask(Menu("There is unsaved work", choices, shortcuts=shortcuts))

@@ -1,6 +1,6 @@
 """Positions, prompts and models."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from logitlab.answers import sampled
@@ -48,7 +48,8 @@ def _prompt_now(lab: Lab, spec: ModelSpec) -> str:
 
 def _begin(lab: Lab, source: Source) -> None:
     started = edits.with_source(lab.experiment, source)
-    lab.store.edit(started.showing(view="text") if started.screen.view == "draws" else started, "prompt")
+    view = "text" if lab.screen.view == "draws" else lab.screen.view
+    lab.store.edit(started, "prompt", screen=replace(lab.screen, view=view, selected=None))
     lab.store.focus = "view"
 
 
@@ -130,9 +131,9 @@ def _wrote(model: Model, source: Source) -> bool:
 def _author(lab: Lab) -> Model:
     """The model that can continue the text on screen."""
     if lab.experiment.origin == ("the-cat",) and not lab.store.unsaved:
-        selected = lab.analysis.table.token(lab.analysis.selected)
+        selected = lab.analysis.table.token(lab.selected)
         _begin(lab, generate.start_text(toy.ToyModel(), toy.DEFAULT_PROMPT))
-        lab.store.look(edits.select(lab.experiment, selected))
+        lab.store.show(selected=lab.analysis.table.index_named(selected))
     for model in (lab.model, toy.ToyModel()):
         if model and _wrote(model, lab.experiment.source):
             return model
@@ -145,14 +146,6 @@ def _author(lab: Lab) -> Model:
     )
 
 
-def _in_turn(lab: Lab, step: Callable[[], None] | None = None) -> None:
-    """Keys pressed while the model is busy wait, so that none is lost."""
-    if step:
-        lab.steps.append(step)
-    while lab.steps and not lab.tasks.current:
-        lab.steps.popleft()()
-
-
 def _take(lab: Lab, forced: bool) -> None:
     model, experiment = _author(lab), lab.experiment
     source, at = experiment.source, experiment.position
@@ -160,9 +153,7 @@ def _take(lab: Lab, forced: bool) -> None:
         lab.writing = False
         end = f"reached the limit of {MAX_TEXT_TOKENS} tokens" if at + 1 >= MAX_TEXT_TOKENS else "ended"
         return lab.store.say(f"The text has {end}. {lab.keys.label('back')} steps back")
-    index = (
-        lab.analysis.selected if forced else generate.sample_next(lab.analysis.theory, experiment.seed, at)
-    )
+    index = lab.selected if forced else generate.sample_next(lab.analysis.theory, experiment.seed, at)
     if index >= len(source.positions[at].tokens):
         raise LogitlabError("the model does not know a token that you added, so it cannot go on from it")
 
@@ -173,7 +164,8 @@ def _take(lab: Lab, forced: bool) -> None:
                 "take a token",
                 "write" if lab.writing else None,
             )
-            _in_turn(lab, partial(_keep_writing, lab) if lab.writing else None)
+            if lab.writing:
+                lab.tasks.when_free(partial(_keep_writing, lab))
 
     return lab.tasks.start("Asking the model", partial(generate.take, model, source, at, index), done)
 
@@ -184,12 +176,12 @@ def _keep_writing(lab: Lab) -> None:
 
 
 def take_token(lab: Lab, forced: bool) -> None:
-    _in_turn(lab, partial(_take, lab, forced))
+    lab.tasks.when_free(partial(_take, lab, forced))
 
 
 def toggle_writing(lab: Lab) -> None:
     lab.writing = not lab.writing
-    _in_turn(lab, partial(_keep_writing, lab))
+    lab.tasks.when_free(partial(_keep_writing, lab))
 
 
 def back(lab: Lab) -> None:
@@ -201,7 +193,7 @@ def back(lab: Lab) -> None:
         return lab.store.edit(edits.with_text(lab.experiment, shorter, len(shorter.positions)), "step back")
 
     lab.writing = False
-    _in_turn(lab, step)
+    lab.tasks.when_free(step)
 
 
 def ask_many(lab: Lab) -> None:

@@ -1,8 +1,11 @@
 """Edits to the selected token."""
 
+from dataclasses import replace
+
 from logitlab.display.numbers import fixed
 from logitlab.display.text import editable, typed
 from logitlab.experiment import edits
+from logitlab.experiment.state import Experiment
 from logitlab.reports.sentences import quoted
 from logitlab.sampling.steps import number_text
 from logitlab.tui.dialogs.questions import Prompt
@@ -13,14 +16,23 @@ _TEXT_HINT = "Spaces count. \\n is a new line, and \\\\ a backslash."
 
 
 def _selected(lab: Lab) -> tuple[int, str]:
-    index = lab.analysis.selected
+    index = lab.selected
     return index, quoted(lab.analysis.table.token(index))
+
+
+def _edit(lab: Lab, cursor: int, experiment: Experiment, label: str, held: object = None) -> None:
+    """The cursor stays on its token, wherever the edit moves that token's row."""
+    lab.store.edit(experiment, label, held, replace(lab.screen, selected=cursor))
 
 
 def nudge(lab: Lab, steps: int) -> None:
     index, name = _selected(lab)
-    lab.store.edit(
-        edits.nudge_logit(lab.experiment, index, steps), f"logit of {name}", ("logit", index, steps)
+    _edit(
+        lab,
+        index,
+        edits.nudge_logit(lab.experiment, index, steps),
+        f"logit of {name}",
+        ("logit", index, steps),
     )
     if not lab.terminal.is_shown("tokens"):
         lab.store.say(f"The logit of {name} is now {fixed(lab.analysis.table.logit(index))}")
@@ -30,7 +42,7 @@ def type_logit(lab: Lab) -> None:
     index, name = _selected(lab)
 
     def accept(text: str) -> None:
-        lab.store.edit(edits.set_logit(lab.experiment, index, text), f"logit of {name}")
+        _edit(lab, index, edits.set_logit(lab.experiment, index, text), f"logit of {name}")
 
     lab.ask(
         Prompt(
@@ -42,9 +54,14 @@ def type_logit(lab: Lab) -> None:
 def add(lab: Lab) -> None:
     def ask_logit(text: str) -> None:
         def accept(logit: str) -> None:
-            lab.store.edit(edits.add_token(lab.experiment, typed(text), logit), f"add {quoted(typed(text))}")
+            _edit(
+                lab,
+                lab.analysis.table.size,
+                edits.add_token(lab.experiment, typed(text), logit),
+                f"add {quoted(typed(text))}",
+            )
 
-        beside = number_text(round(lab.analysis.table.logit(lab.analysis.selected), 2))
+        beside = number_text(round(lab.analysis.table.logit(lab.selected), 2))
         lab.ask(Prompt(f"Logit of {quoted(typed(text))}", _LOGIT_HINT, accept, beside))
 
     lab.ask(Prompt("New token", _TEXT_HINT, ask_logit))
@@ -54,20 +71,23 @@ def rename(lab: Lab) -> None:
     index, name = _selected(lab)
 
     def accept(text: str) -> None:
-        lab.store.edit(edits.rename(lab.experiment, index, typed(text)), f"rename {name}")
+        _edit(lab, index, edits.rename(lab.experiment, index, typed(text)), f"rename {name}")
 
     lab.ask(Prompt(f"Rename {name}", _TEXT_HINT, accept, editable(lab.analysis.table.token(index))))
 
 
 def delete(lab: Lab) -> None:
     index, name = _selected(lab)
-    lab.store.edit(edits.delete_token(lab.experiment, index), f"delete {name}")
+    shorter, order = edits.delete_token(lab.experiment, index), lab.analysis.table.order
+    row = int(order.places[index])
+    neighbour = int(order.indices[row + 1 if row + 1 < len(lab.analysis.table) else row - 1])
+    _edit(lab, neighbour, shorter, f"delete {name}")
     lab.store.say(f"Deleted {name}; {lab.keys.label('undo')} brings it back")
 
 
 def toggle_ban(lab: Lab) -> None:
     index, name = _selected(lab)
     verb = "unban" if index in lab.analysis.table.edits.banned else "ban"
-    lab.store.edit(edits.toggle_ban(lab.experiment, index), f"{verb} {name}")
+    _edit(lab, index, edits.toggle_ban(lab.experiment, index), f"{verb} {name}")
     if not lab.terminal.is_shown("tokens"):
         lab.store.say(f"{name} is {verb}ned")

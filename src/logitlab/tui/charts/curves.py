@@ -8,7 +8,7 @@ import numpy as np
 
 from logitlab.core.information import NATS_PER_BIT, bits
 from logitlab.core.progress import Progress
-from logitlab.reports.sweep import axis_label
+from logitlab.reports.sentences import axis_label
 from logitlab.sampling.catalog import SAMPLERS, TEMPERATURES
 from logitlab.sampling.sweep import Sweep
 from logitlab.tui.charts.axes import linear_axis, log_axis, round_up, share_label

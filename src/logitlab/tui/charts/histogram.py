@@ -66,7 +66,7 @@ def histogram(
 
     under: Line = [(" " * (Y_LABELS + 1), "muted")]
     for index, label in zip([*indices.tolist(), -1], labels, strict=False):
-        role = "text bold" if index == frame.analysis.selected else "muted"
+        role = "text bold" if index == frame.selected else "muted"
         under.append((pad(" " * (max(margin + thick - (cell_len(label) + 1) // 2, 0)) + label, slot), role))
     legend = [
         (f"{key} {name}   ", role)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from logitlab.tui.frame import Frame
 from logitlab.tui.render.lines import Line, line_width
+from logitlab.tui.render.targets import running
 
 Hint = tuple[str, str]  # command names, separated by spaces, and what to call them
 
@@ -22,16 +23,18 @@ SAMPLER_HINTS = (
 )  # fmt: skip
 
 
-def footer_items(frame: Frame, hints: Sequence[Hint], width: int) -> list[tuple[str, Line]]:
-    """(the command that a click runs, its text), as many as fit. Help and quit always do."""
+def footer_line(frame: Frame, hints: Sequence[Hint], width: int) -> Line:
+    """As many hints as fit. Help and quit always do."""
 
-    def item(hint: Hint) -> tuple[str, Line]:
+    def item(hint: Hint) -> Line:
         names, label = hint[0].split(), hint[1]
-        return names[-1], [(f" {'/'.join(map(frame.key, names))} ", "accent bold"), (f"{label} ", "muted")]
+        keys = "/".join(map(frame.key, names))
+        return running(names[-1], [(f" {keys} ", "accent bold"), (f"{label} ", "muted")])
 
-    items, always = [], [item(hint) for hint in ALWAYS]
-    room = width - sum(line_width(line) for _, line in always)
-    for name, line in map(item, hints):
-        if (room := room - line_width(line)) >= 0:
-            items.append((name, line))
-    return items + always
+    line: Line = []
+    always = [span for hint in ALWAYS for span in item(hint)]
+    for spans in map(item, hints):
+        if line_width([*line, *spans, *always]) > width:
+            break
+        line += spans
+    return line + always

@@ -2,29 +2,26 @@
 
 from logitlab.display.numbers import counted
 from logitlab.display.text import clip, printable
-from logitlab.experiment.state import VIEWS
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.text.caveats import coverage_label
 from logitlab.tui.frame import Frame
 from logitlab.tui.render.lines import Line, fit, line_width, spread
+from logitlab.tui.render.targets import running
+from logitlab.tui.views import VIEWS
 
 
 def _tabs(frame: Frame) -> Line:
     tabs = []
     for name in VIEWS:
         label = f"{frame.key(f'view_{name}')} {name.capitalize()}"
-        tabs.append((f"[{label}]", "accent bold") if name == frame.screen.view else (f" {label} ", "muted"))
+        tab = (f"[{label}]", "accent bold") if name == frame.screen.view else (f" {label} ", "muted")
+        tabs += running(f"view_{name}", [tab])
     return tabs
-
-
-def tab_at(frame: Frame, x: int) -> str | None:
-    tabs = _tabs(frame)
-    return next((name for count, name in enumerate(VIEWS, 1) if x < line_width(tabs[:count])), None)
 
 
 def header_panel(frame: Frame, width: int, height: int) -> list[Line]:
     experiment, analysis = frame.experiment, frame.analysis
-    source, outside = experiment.source, experiment.outside_here
+    source, outside = experiment.source, experiment.counts_here
     draws = counted(analysis.draws, "draw") + (
         f" from {clip(printable(outside.label), 16)}" if outside else ""
     )

@@ -1,6 +1,7 @@
 """The chain: each step's value and slider, the mass it removed and the tokens it kept."""
 
 import math
+from typing import TYPE_CHECKING
 
 from logitlab.display.numbers import percent, whole
 from logitlab.sampling.catalog import TEMPERATURES
@@ -8,9 +9,14 @@ from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.labels import temperature_name, value_label
 from logitlab.sampling.steps import Step
 from logitlab.sampling.theory import Stage
+from logitlab.tui import actions
 from logitlab.tui.frame import Frame
 from logitlab.tui.render.bars import slider
 from logitlab.tui.render.lines import Line, boxed, fit, selected, window, wrap
+from logitlab.tui.render.targets import clickable
+
+if TYPE_CHECKING:
+    from logitlab.tui.lab import Lab
 
 SLIDER_START = 19  # cursor, label and value
 KEPT_WIDTH = 8
@@ -29,15 +35,17 @@ def slider_width(step: Step, width: int) -> int:
     return width - SLIDER_START - KEPT_WIDTH - (0 if step.name in TEMPERATURES else CUT_WIDTH)
 
 
-def slider_value(step: Step, x: int, width: int) -> float | None:
-    """The value at a column of a row `width` wide; None beside the slider."""
-    cells = slider_width(step, width)
-    if slider_fraction(step) is None or not -1 <= x - SLIDER_START <= cells:
-        return None
-    fraction = min(max((x - SLIDER_START) / (cells - 1), 0), 1)
-    if step.name not in TEMPERATURES:
-        return round(fraction, 2)
-    return math.inf if fraction == 1 else round(fraction / (1 - fraction) * 20) / 20
+def _draggable(step: Step, fraction: float, cells: int, role: str) -> Line:
+    def press(lab: "Lab", x: int) -> None:
+        reached = x / (cells - 1)
+        if step.name not in TEMPERATURES:
+            value = round(reached, 2)
+        else:
+            value = math.inf if reached == 1 else round(reached / (1 - reached) * 20) / 20
+        lab.store.step_name = step.name
+        actions.samplers.slide(lab, step.name, value)
+
+    return clickable(slider(fraction, cells, role), press, drags=True)
 
 
 def shown_steps(frame: Frame, height: int) -> range:
@@ -88,14 +96,17 @@ def _row(frame: Frame, step: Step, stage: Stage | None, kept: int, width: int, i
         middle = [("no effect", "muted" if step.is_default else "warning")]
     elif named:
         middle = [
-            *slider(fraction or 0, max(cells - len(named) - 1, 2), "accent"),
+            *_draggable(step, fraction or 0, max(cells - len(named) - 1, 2), "accent"),
             (f" {named}", "accent bold"),
         ]
     else:
         middle = (
-            slider(fraction, cells, "accent" if on else "muted") if fraction is not None and cells > 2 else []
+            _draggable(step, fraction, cells, "accent" if on else "muted")
+            if fraction is not None and cells > 2
+            else []
         )
         if stage and stage.removed and step.name not in TEMPERATURES:
             middle = [*fit(middle, room - CUT_WIDTH), (percent(stage.removed).rjust(CUT_WIDTH), role)]
     line = [(label, role), *fit(middle, room), (whole(kept, KEPT_WIDTH - 1).rjust(KEPT_WIDTH), role)]
+    line = clickable(line, lambda lab, _: setattr(lab.store, "step_name", step.name))
     return selected(line) if is_cursor else line

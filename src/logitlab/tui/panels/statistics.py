@@ -35,7 +35,7 @@ def statistics_panel(frame: Frame, width: int, height: int) -> list[Line]:
             "distinct": whole(len(tally.seen), 7),
             "kl": information(found.kl_nats, unit),
         }
-    never = percent(fit.never_drawn(analysis.theory.prob(analysis.selected), analysis.draws))
+    never = percent(fit.never_drawn(analysis.theory.prob(frame.selected), analysis.draws))
     # (rank, label, theory, measured): the highest ranks go first when rows are short.
     figures = [
         (0, f"entropy ({unit})", information(entropy, unit, 2), measured["entropy"]),
@@ -50,5 +50,5 @@ def statistics_panel(frame: Frame, width: int, height: int) -> list[Line]:
         if rank < height - 2 - len(verdict)
     ]
     if height - 2 - len(verdict) > 2:
-        lines.append([(f'"{frame.token(analysis.selected, width - 27)}" never drawn: {never}', "text")])
+        lines.append([(f'"{frame.token(frame.selected, width - 27)}" never drawn: {never}', "text")])
     return boxed([*lines, *verdict], width, height, "Statistics", corner="theory measured")

@@ -5,6 +5,7 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.layout import SMALLEST
 from logitlab.tui.render.bars import bar
 from logitlab.tui.render.lines import WAITING, Line, boxed, flow, line_width, spread, wrap
+from logitlab.tui.render.targets import running
 from logitlab.tui.runtime.store import Store
 from logitlab.tui.runtime.tasks import Task
 
@@ -29,11 +30,8 @@ def note_panel(frame: Frame, width: int, height: int) -> list[Line]:
     first, *others = pressing_notes(frame.store)
     line = [(f" {printable(first)}", "warning")]
     more = f"{len(others)} more" if others else "more" if line_width(line) > width else ""
-    return [
-        spread(
-            line, [(f" {frame.key('notes')} ", "accent bold"), (f"{more} ", "muted")] if more else [], width
-        )
-    ]
+    cue = [(f" {frame.key('notes')} ", "accent bold"), (f"{more} ", "muted")] if more else []
+    return [running("notes", spread(line, cue, width))]
 
 
 def message_lines(store: Store, width: int) -> list[Line]:
@@ -71,7 +69,7 @@ def last_draws_line(frame: Frame, width: int) -> Line:
     lead = [(f" {printable(idle[0])}  ", "warning")] if idle else []
     if len(idle) > 1 or line_width(lead) > width - 20:
         return note_panel(frame, width, 1)[0]
-    if outside := frame.experiment.outside_here:
+    if outside := frame.experiment.counts_here:
         fixed = f" Counts from {printable(outside.label)} stay fixed; settings move only the theory."
         return lead or [(fixed, "muted")]
     return flow([*lead, (" last draws: ", "muted"), *_recent(frame, width // 2)], width)[0]
@@ -79,7 +77,7 @@ def last_draws_line(frame: Frame, width: int) -> Line:
 
 def recent_panel(frame: Frame, width: int, height: int) -> list[Line]:
     lines = flow(_recent(frame, width * (height - 2) // 3), width - 4)
-    if frame.experiment.outside_here:
+    if frame.experiment.counts_here:
         lines = wrap("These counts were measured elsewhere, so their order is not known.", width - 4, "muted")
     return boxed(lines, width, height, "Last draws, newest first")
 

@@ -7,7 +7,7 @@ from logitlab.tui.render.lines import Line, boxed, flow
 
 
 def steps_in_a_row(frame: Frame, width: int) -> list[Line]:
-    index = frame.analysis.selected
+    index = frame.selected
     first, *rest = step_phrases(frame.analysis, index)
     parts = [f"{frame.token(index, 12)}: {first}", *rest]
     return flow([*((f"{part}, ", "muted") for part in parts[:-1]), (parts[-1], "muted")], width)
@@ -15,8 +15,8 @@ def steps_in_a_row(frame: Frame, width: int) -> list[Line]:
 
 def steps_panel(frame: Frame, width: int, height: int) -> list[Line]:
     analysis, unit = frame.analysis, frame.screen.unit
-    loss = information(0.0 - analysis.theory.logprob(analysis.selected), unit)
-    rows = [*softmax_steps(analysis, analysis.selected), (f"loss, -log p ({unit})", loss)]
+    loss = information(0.0 - analysis.theory.logprob(frame.selected), unit)
+    rows = [*softmax_steps(analysis, frame.selected), (f"loss, -log p ({unit})", loss)]
     notes = {
         "logit": "the model's score",
         "÷ T": "temperature scales every gap",
@@ -31,4 +31,4 @@ def steps_panel(frame: Frame, width: int, height: int) -> list[Line]:
         lines.append(
             [(f"{label:<20}{value:>9}", "text"), (f"   {note}" if len(note) + 36 <= width else "", "muted")]
         )
-    return boxed(lines, width, height, f"From logit to probability: {frame.token(analysis.selected, 20)}")
+    return boxed(lines, width, height, f"From logit to probability: {frame.token(frame.selected, 20)}")

@@ -16,6 +16,7 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.panels.steps import steps_in_a_row
 from logitlab.tui.render.bars import marked_bar
 from logitlab.tui.render.lines import WAITING, Line, boxed, fit, selected, spread, window
+from logitlab.tui.render.targets import clickable
 
 Row = Mapping[str, Any]
 NARROWEST_BAR = 8
@@ -33,7 +34,7 @@ COLUMNS: dict[str, tuple[int, Callable[[Any], str]]] = {
 def shown_rows(frame: Frame, height: int) -> range:
     """Below the heading, and above the row for all other tokens if they do not all fit."""
     analysis, count = frame.analysis, len(frame.analysis.table)
-    cursor = int(analysis.order.places[analysis.selected])
+    cursor = int(analysis.order.places[frame.selected])
     return window(count, cursor, height - 1 - (count > height - 1))
 
 
@@ -74,7 +75,7 @@ def table_lines(frame: Frame, width: int, height: int) -> list[Line]:
 
     def line(row: Row, label: str) -> Line:
         cells: Line = [
-            (f"{'▸' if row.get('index') == analysis.selected else ' '} {pad(label, label_width)}", _role(row))
+            (f"{'▸' if row.get('index') == frame.selected else ' '} {pad(label, label_width)}", _role(row))
         ]
         cells += _figures(frame, row, keys)
         if bar_width and (row["theory"] or row["count"]):
@@ -83,7 +84,10 @@ def table_lines(frame: Frame, width: int, height: int) -> list[Line]:
             length = axis.place(row["measured"] or 0)
             bars = marked_bar(length, mark, bar_width - len(beyond), frame.ascii_only)
             cells += [(" ", "text"), *bars, (beyond, "measured")]
-        return selected(fit(cells, width)) if row.get("index") == analysis.selected else cells
+        if "index" not in row:
+            return cells
+        cells = clickable(fit(cells, width), lambda lab, _: lab.store.show(selected=row["index"]))
+        return selected(cells) if row["index"] == frame.selected else cells
 
     heading = "  " + pad("token", label_width) + "".join(key.rjust(COLUMNS[key][0]) for key in keys)
     return [
@@ -146,7 +150,7 @@ def tokens_panel(frame: Frame, width: int, height: int) -> list[Line]:
     steps = steps_in_a_row(frame, width - 4)
     if len(lines) + len(steps) <= height - 2:
         lines += [[]] * (height - 2 - len(lines) - len(steps)) + steps
-    row = int(analysis.order.places[analysis.selected]) + 1
+    row = int(analysis.order.places[frame.selected]) + 1
     corner = f"{row:,} of {len(analysis.table):,}" if len(analysis.table) > height - 3 else ""
     corner = f"{'log scale' * frame.screen.log_scale}  {corner}".strip()
     title = context_title(frame, max(width - 24 - len(corner), 8))

@@ -17,7 +17,7 @@ _SHOWS_ON_BLANKS = ("selected", "reverse", "underline")
 def _merged(line: Line) -> Line:
     """Fewer spans for the same picture: each one costs some forty bytes of escape codes."""
     merged: Line = []
-    for text, role in line:
+    for text, role in (span for span in line if span[0]):
         if merged and (
             role == merged[-1][1]
             or (text.isspace() and not any(flag in role + merged[-1][1] for flag in _SHOWS_ON_BLANKS))
@@ -45,7 +45,7 @@ class Canvas(Widget):
     DEFAULT_CSS = "Canvas { position: absolute; display: none; }"
     ALLOW_SELECT = False
 
-    def __init__(self, name: str, pointed: Callable[[str, events.MouseEvent], None]) -> None:
+    def __init__(self, name: str, pointed: Callable[[str, events.MouseEvent, Line], None]) -> None:
         super().__init__(id=name)
         self._pointed = pointed
         self._place: Region | None = None
@@ -86,6 +86,6 @@ class Canvas(Widget):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.MouseEvent) and self.id:
-            self._pointed(self.id, event)
+            self._pointed(self.id, event, self._given[event.y] if 0 <= event.y < len(self._given) else [])
         else:
             await super().on_event(event)

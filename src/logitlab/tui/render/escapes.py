@@ -45,7 +45,7 @@ def shortened(output: str) -> str:
     return "".join(pieces)
 
 
-def thrifty(driver: type[Driver]) -> type[Driver]:
+def with_short_escapes(driver: type[Driver]) -> type[Driver]:
     """The same driver, writing shortened output."""
 
     def write(self: Driver, data: str) -> None:

@@ -26,9 +26,8 @@ def fit(line: Iterable[Span], width: int, role: str = "text") -> Line:
         if (cells := cell_len(text)) > room:
             text = clip(text, room)
             cells = cell_len(text)
-        if text:
-            fitted.append((text, style))
-            room -= cells
+        fitted.append((text, style))
+        room -= cells
     return [*fitted, (" " * room, role)] if room > 0 else fitted
 
 
@@ -45,7 +44,7 @@ def overlaid(line: Line, column: int, span: Span) -> Line:
 
 
 def selected(line: Iterable[Span]) -> Line:
-    return [(text, f"{role} selected") for text, role in line]
+    return [(text, f"{role} selected" if text else role) for text, role in line]
 
 
 def wrap(text: str, width: int, role: str = "text") -> list[Line]:

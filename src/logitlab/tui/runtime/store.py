@@ -1,34 +1,35 @@
 """The current experiment, its undo stack, and the little state that is never saved."""
 
 import time
-from typing import Literal
+from dataclasses import replace
+from typing import Any, Literal
 
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.undo import Change, UndoStack
 from logitlab.sampling.steps import Step
+from logitlab.tui.runtime.keeping import Keeping
+from logitlab.tui.screen import Screen
 
 Focus = Literal["tokens", "samplers", "view"]
 
 
 class Store:
-    def __init__(self, experiment: Experiment) -> None:
-        self.experiment = experiment
+    def __init__(self, experiment: Experiment, screen: Screen) -> None:
+        self.experiment, self.screen = experiment, screen
         self.analysis = Analysis(experiment)
-        self.focus: Focus = "tokens" if experiment.screen.view == "draws" else "view"
+        self.focus: Focus = "tokens" if screen.view == "draws" else "view"
         self.step_name = "temperature"
         self.message: tuple[str, str] | None = None  # text and role; the next key clears it
         self.streaming = False
-        self.saved = experiment
-        self.saved_path: str | None = None
-        self._undo = UndoStack()
+        self.last_command: str | None = None
+        self.keeping = Keeping()
+        self.keeping.saved(experiment, screen)
+        self._undo = UndoStack[Screen]()
 
     @property
     def unsaved(self) -> bool:
-        """Whether quitting would lose token edits or an audit. Settings are a few keys to set again."""
-        now, saved = self.experiment, self.saved
-        edited = now.edits is not saved.edits and any(now.edits.values())
-        return edited or (now.audit is not None and now.audit is not saved.audit)
+        return self.keeping.is_unsaved(self.experiment)
 
     @property
     def step(self) -> Step | None:
@@ -36,30 +37,53 @@ class Store:
         settings = self.experiment.settings
         return settings.step(self.step_name) or next(iter(settings.chain), None)
 
-    def look(self, experiment: Experiment) -> None:
+    @property
+    def selected(self) -> int:
+        """The index of the token under the cursor."""
+        selected = self.screen.selected
+        return int(self.analysis.order.indices[0]) if selected is None else selected
+
+    def show(self, **choices: Any) -> None:
+        self.screen = replace(self.screen, **choices)
+
+    def focus_on_view(self) -> None:
+        self.focus = "tokens" if self.screen.view == "draws" else "view"
+
+    def look(self, experiment: Experiment, screen: Screen | None = None) -> None:
         """A change that is not an undo step."""
-        self.experiment, self.analysis = experiment, Analysis(experiment)
+        screen = screen or self.screen.following(self.experiment, experiment)
+        self.keeping.replaced(self.experiment, self.screen, experiment, screen)
+        self.experiment, self.analysis, self.screen = experiment, Analysis(experiment), screen
 
-    def edit(self, experiment: Experiment, label: str, held: object = None) -> None:
+    def edit(
+        self, experiment: Experiment, label: str, held: object = None, screen: Screen | None = None
+    ) -> None:
         """Edits with the same `held` in quick succession are one undo step."""
-        self._undo.record(Change(label, self.experiment, experiment), held, time.monotonic())
-        self.look(experiment)
+        before, looked = self.experiment, self.screen
+        self.look(experiment, screen)
+        self._undo.record(Change(label, before, experiment, (looked, self.screen)), held, time.monotonic())
 
-    def start_over(self, experiment: Experiment) -> None:
+    def start_over(self, experiment: Experiment, screen: Screen) -> None:
         """A change that undo cannot reach back past."""
-        self._undo = UndoStack()
-        self.look(experiment)
+        self._undo = UndoStack[Screen]()
+        self.look(experiment, screen)
 
     def undo(self) -> None:
-        self._restore(self._undo.undo(self.experiment), "Undid", "undo")
+        self._restore(self._undo.undo(self.experiment), undoing=True)
 
     def redo(self) -> None:
-        self._restore(self._undo.redo(self.experiment), "Redid", "redo")
+        self._restore(self._undo.redo(self.experiment), undoing=False)
 
     def say(self, text: str, role: str = "text") -> None:
         self.message = text, role
 
-    def _restore(self, found: tuple[Experiment, str] | None, done: str, verb: str) -> None:
-        if found:
-            self.look(found[0])
-        self.say(f"{done}: {found[1]}" if found else f"Nothing to {verb}")
+    def _restore(self, found: tuple[Experiment, Change[Screen]] | None, undoing: bool) -> None:
+        if not found:
+            return self.say("Nothing to undo" if undoing else "Nothing to redo")
+        experiment, change = found
+        wanted, left = change.places if undoing else change.places[::-1]
+        screen = self.screen.reverted(wanted, left)
+        if experiment.table is not self.experiment.table:  # the cursor goes to the token that changed
+            screen = replace(screen, selected=wanted.selected)
+        self.look(experiment, screen)
+        return self.say(f"{'Undid' if undoing else 'Redid'}: {change.label}")

@@ -2,13 +2,14 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from logitlab.core.progress import Progress
 from logitlab.errors import Cancelled, LogitlabError
+from logitlab.tui.runtime.workers import Workers
 
 T = TypeVar("T")
 REPORT_SECONDS = 0.1
@@ -20,15 +21,16 @@ class Task:
     fraction: float | None = None
     cancelled: bool = False
     keeps_partial: bool = False  # it answers a cancellation with what it has so far
+    ended: threading.Event = field(default_factory=threading.Event)
 
 
 class Tasks:
     """One at a time, except that a write may run beside another task, so that work can always be saved."""
 
-    def __init__(self, on_main: Callable[[Callable[[], None]], None]) -> None:
-        """`on_main` runs a function on the app's thread, as a command would be run."""
-        self._on_main = on_main
-        self._writes: dict[Task, threading.Thread] = {}
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+        self._writes: list[Task] = []
+        self._queued: deque[Callable[[], None]] = deque()
         self.current: Task | None = None
         self.started = False
 
@@ -47,25 +49,53 @@ class Tasks:
         if self.current and not writes:
             raise LogitlabError(f"still busy: {self.current.doing}", hint="Escape cancels it")
         task = Task(doing, keeps_partial=keeps_partial)
-        # A daemon, so that a stuck download or request cannot hold up quitting.
-        thread = threading.Thread(target=self._run, args=(task, work, done), name="task", daemon=True)
         if writes:
-            self._writes[task] = thread
+            self._writes.append(task)
         else:
             self.current, self.started = task, True
-        thread.start()
+
+        def run() -> T:
+            try:
+                return work(self._progress_of(task))
+            finally:
+                task.ended.set()
+
+        def finish(result: Callable[[], T]) -> None:
+            if writes:
+                self._writes.remove(task)
+            elif task is self.current:
+                self.current = None
+            else:
+                return  # it was cancelled
+            done(result())
+            self._take_turns()
+
+        self._workers.run(run, finish)
+
+    def when_free(self, step: Callable[[], None]) -> None:
+        """Run it now, or after the current task, so that a key pressed while a model thinks is not lost."""
+        self._queued.append(step)
+        self._take_turns()
+
+    def drop_queued(self) -> None:
+        self._queued.clear()
 
     def cancel(self) -> None:
+        self.drop_queued()
         if self.current:
             self.current.cancelled = True
             if not self.current.keeps_partial:
                 self.current = None
 
     def finish_writing(self) -> None:
-        for thread in list(self._writes.values()):
-            thread.join()
+        for task in self._writes:
+            task.ended.wait()
 
-    def _run(self, task: Task, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
+    def _take_turns(self) -> None:
+        while self._queued and not self.current:
+            self._queued.popleft()()
+
+    def _progress_of(self, task: Task) -> Progress:
         reported = time.monotonic()
 
         def progress(doing: str, fraction: float | None = None, /) -> None:
@@ -75,23 +105,6 @@ class Tasks:
             task.doing, task.fraction = doing, fraction
             if time.monotonic() - reported > REPORT_SECONDS:
                 reported = time.monotonic()
-                self._on_main(lambda: None)
+                self._workers.on_main(lambda: None)
 
-        outcome: Callable[[], None]
-        try:
-            outcome = partial(done, work(progress))
-        except Exception as error:  # raised again on the app's thread
-            outcome = partial(_raise, error)
-        self._on_main(partial(self._finish, task, outcome))
-
-    def _finish(self, task: Task, outcome: Callable[[], None]) -> None:
-        if task is self.current:
-            self.current = None
-        elif not self._writes.pop(task, None):
-            return
-        outcome()
-
-
-def _raise(error: Exception) -> None:
-    if not isinstance(error, Cancelled):
-        raise error
+        return progress

@@ -1,11 +1,14 @@
-"""The seven views. Each module named in `experiment.state.VIEWS` defines a `VIEW`."""
+"""A view is a module here that defines `VIEW`. Its tab, key and `--view` name follow from this list."""
 
 from importlib import import_module
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-from logitlab.tui.views.view import View
+if TYPE_CHECKING:
+    from logitlab.tui.views.view import View
+
+VIEWS = ("draws", "sweep", "converge", "info", "compare", "text", "audit")
 
 
-def view_named(name: str) -> View:
-    """Imported on first use, to keep six of them off the path to the first frame."""
-    return cast(View, import_module(f"{__name__}.{name}").VIEW)
+def view_named(name: str) -> "View":
+    """Imported on first use, to keep the others off the path to the first frame."""
+    return cast("View", import_module(f"{__name__}.{name}").VIEW)

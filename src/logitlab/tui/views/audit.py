@@ -1,11 +1,16 @@
 """A server's draws against theory, with the audit's findings."""
 
-from logitlab.experiment.edits import AUDIT_SOURCE
+from logitlab.core.progress import Progress
+from logitlab.errors import LogitlabError
+from logitlab.experiment.analysis import Analysis
+from logitlab.reports.report import Report
+from logitlab.tui import actions
 from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.panels.tokens import table_lines
 from logitlab.tui.render.lines import Line, wrap
+from logitlab.tui.screen import Screen
 from logitlab.tui.views.view import View
 
 ROLES = {"consistent": "good", "inconsistent": "error", "inconclusive": "warning"}
@@ -19,7 +24,7 @@ INVITATION = (
 
 
 def _findings(frame: Frame, width: int) -> list[Line]:
-    audit, outside = frame.experiment.audit, frame.experiment.outside_here
+    audit, counts = frame.experiment.audit, frame.experiment.counts_here
     if audit:
         from logitlab.reports.audit import finding_lines
 
@@ -27,7 +32,7 @@ def _findings(frame: Frame, width: int) -> list[Line]:
         return wrap(first, width, f"{ROLES[audit.verdict]} bold") + [
             line for text in rest for line in wrap(text, width)
         ]
-    if outside and frame.experiment.source.name == AUDIT_SOURCE:
+    if counts and counts.from_audit:
         return wrap("The server's draws fill the bars. The verdict follows the last one.", width, "muted")
     lines = [line for text in INVITATION for line in [*wrap(text, width), []]]
     start = f"Set the samplers that you want to ask for, then press {frame.key('type_value')} here."
@@ -40,12 +45,20 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
         if len(longer := lines + wrap(note, width, "muted")) > height - TABLE_ROWS:
             break
         lines = longer
-    if frame.experiment.outside_here and not frame.table_shown:
+    if frame.experiment.counts_here and not frame.table_shown:
         if len(lines) > height - TABLE_ROWS:
             lines = [*lines[: height - TABLE_ROWS - 1], [(f"{frame.key('zoom')} shows the rest", "muted")]]
         return lines + table_lines(frame, width, height - len(lines))
     left = height - len(lines) - 1
     return lines + ([[], *draws_histogram(frame, width, left)] if left >= 8 else [])
+
+
+def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:
+    from logitlab.reports.audit import audit_report
+
+    if not analysis.experiment.audit:
+        raise LogitlabError("there is no audit to export yet")
+    return audit_report(analysis.experiment.audit)
 
 
 VIEW = View(
@@ -59,4 +72,6 @@ VIEW = View(
         ("export", "export"),
         ("zoom", "zoom"),
     ),
+    _report,
+    {"type_value": lambda lab: actions.auditing.open_form(lab)},
 )

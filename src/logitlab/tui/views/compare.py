@@ -1,25 +1,31 @@
 """Two engines, or the current settings and a pinned copy, with what only one of them can produce."""
 
+from logitlab.core.progress import Progress
 from logitlab.display.numbers import percent
 from logitlab.display.text import pad
-from logitlab.engines import ENGINES
-from logitlab.reports.compare import COLUMNS, short_chain, side_rows, side_settings
-from logitlab.reports.report import aligned
+from logitlab.engines import COMPARED, ENGINES
+from logitlab.experiment.analysis import Analysis
+from logitlab.reports.compare import COLUMNS, compare_report, short_chain, side_rows, side_settings
+from logitlab.reports.report import Report, aligned
 from logitlab.reports.sentences import ANSWER_ASSUMPTION, information, only_sentence
 from logitlab.tui.charts.axes import share_axis
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.render.bars import overlaid_bar
 from logitlab.tui.render.lines import Line, beside, wrap
+from logitlab.tui.screen import Screen
+from logitlab.tui.sides import choose_sides, sides_option
 from logitlab.tui.views.info import Sides, contrasted, pair_histogram
 from logitlab.tui.views.view import View
 
 ROOM_FOR_CHART = 26
+OFFERED = ("current", "pinned", *ENGINES)
+SIDES = sides_option("compare_sides", ("llama.cpp", "vllm"), OFFERED)
 MARKS = (("█", "measured"), ("▒", "theory"))
 
 
 def _findings(frame: Frame, sides: Sides, width: int, chains: bool) -> list[Line]:
-    names, unit, found = frame.screen.compare_sides, frame.screen.unit, sides[2]
+    names, unit, found = SIDES.of(frame.screen, frame.experiment), frame.screen.unit, sides[2]
     lines: list[Line] = []
     for name, side, (glyph, role) in zip(names, sides[:2], MARKS, strict=True):
         lines.append(
@@ -63,9 +69,9 @@ def _overlaid(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]
 
 def _engines(frame: Frame, width: int) -> list[Line]:
     analysis = frame.analysis
-    rows = frame.later("engines", analysis.theory, lambda _: side_rows(analysis, list(ENGINES)))
+    rows = frame.later("engines", analysis.theory, lambda _: side_rows(analysis, list(COMPARED)))
     if rows is None:
-        return frame.waiting(len(ENGINES) + 1)
+        return frame.waiting(len(COMPARED) + 1)
     heading, *table = aligned([column for column in COLUMNS if column.key != "top_prob"], rows)
     return [
         [(heading + "  (* its default)" * (width > len(heading) + 17), "muted")],
@@ -74,7 +80,7 @@ def _engines(frame: Frame, width: int) -> list[Line]:
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
-    names = frame.screen.compare_sides
+    names = SIDES.of(frame.screen, frame.experiment)
     if not (sides := contrasted(frame, names)):
         return frame.waiting(height)
     if height < ROOM_FOR_CHART:
@@ -87,7 +93,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
             left + 2,
             findings,
         )
-        return lines + ([[], *_engines(frame, width)] if height - len(lines) > len(ENGINES) + 1 else [])
+        return lines + ([[], *_engines(frame, width)] if height - len(lines) > len(COMPARED) + 1 else [])
     top, bottom = _findings(frame, sides, width, chains=True), _engines(frame, width)
     return [
         *top,
@@ -98,8 +104,13 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     ]
 
 
+def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:
+    sides = SIDES.of(screen, analysis.experiment)
+    return compare_report(analysis, [*sides, *(COMPARED if set(sides) <= ENGINES.keys() else ())])
+
+
 VIEW = View(
-    lambda frame: "{} against {}".format(*frame.screen.compare_sides),
+    lambda frame: "{} against {}".format(*SIDES.of(frame.screen, frame.experiment)),
     _draw,
     (
         TEMPERATURE,
@@ -109,4 +120,6 @@ VIEW = View(
         ("zoom", "zoom"),
         ("scale", "log scale"),
     ),
+    _report,
+    {"type_value": lambda lab: choose_sides(lab, SIDES, OFFERED, ("Compare", "Against"))},
 )

@@ -7,6 +7,7 @@ import numpy as np
 from logitlab.core.converge import SEEDS, error_curve, shares_over_seeds
 from logitlab.core.fit import noise_band
 from logitlab.display.numbers import counted, percent, points
+from logitlab.reports.converge import converge_report
 from logitlab.tui.charts.axes import linear_axis, log_axis, share_label
 from logitlab.tui.charts.plot import Axis, Series
 from logitlab.tui.frame import Frame
@@ -56,7 +57,7 @@ def _errors(frame: Frame, width: int, height: int) -> list[Line]:
 
 def _spread(frame: Frame, width: int, height: int) -> list[Line]:
     analysis, draws = frame.analysis, frame.analysis.draws
-    prob, token = analysis.theory.prob(analysis.selected), frame.token(analysis.selected, 12)
+    prob, token = analysis.theory.prob(frame.selected), frame.token(frame.selected, 12)
     if not draws or prob in (0, 1):
         return wrap(
             f"{token} has the same share under every seed." if draws else "No draws yet.", width, "muted"
@@ -106,4 +107,5 @@ VIEW = View(
         ("stream", "stream"),
         ("zoom", "zoom"),
     ),
+    lambda analysis, screen, progress: converge_report(analysis, progress),
 )

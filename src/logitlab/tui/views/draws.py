@@ -1,5 +1,6 @@
 """Theory against measured as a chart, above the entropy curve where there is room."""
 
+from logitlab.reports.show import show_report
 from logitlab.tui.charts.curves import curve_chart, curves_for
 from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
@@ -22,4 +23,11 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
 
 
 _HINTS = (TEMPERATURE, TOKEN_HINTS[0], ("zoom", "zoom"), ("scale", "log scale"), *TOKEN_HINTS[2:6])
-VIEW = View(lambda frame: "Theory against measured", _draw, _HINTS)
+
+
+VIEW = View(
+    lambda frame: "Theory against measured",
+    _draw,
+    _HINTS,
+    lambda analysis, screen, progress: show_report(analysis),
+)

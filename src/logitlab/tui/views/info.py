@@ -5,7 +5,7 @@ import math
 from logitlab.core.contrast import Contrast, contrast
 from logitlab.core.distribution import Distribution
 from logitlab.core.information import perplexity
-from logitlab.reports.info import identity, term_columns, term_rows
+from logitlab.reports.info import identity, info_report, term_columns, term_rows
 from logitlab.reports.report import aligned
 from logitlab.reports.sentences import infinite_cause, information
 from logitlab.tui.charts.histogram import histogram, pairs_that_fit
@@ -13,9 +13,12 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.panels.steps import steps_in_a_row
 from logitlab.tui.render.lines import Line, fit, flow, line_width, selected, window, wrap
+from logitlab.tui.sides import choose_sides, sides_option
 from logitlab.tui.views.view import View
 
 CHART_ROWS = 10
+OFFERED = ("current", "raw", "measured", "pinned")
+SIDES = sides_option("info_sides", ("current", "raw"), OFFERED)
 Sides = tuple[Distribution, Distribution, Contrast]
 
 
@@ -37,7 +40,7 @@ def pair_histogram(frame: Frame, width: int, height: int, sides: Sides, names: t
 
 
 def _totals(frame: Frame, sides: Sides, width: int) -> list[Line]:
-    unit, names, found = frame.screen.unit, frame.screen.info_sides, sides[2]
+    unit, names, found = frame.screen.unit, SIDES.of(frame.screen, frame.experiment), sides[2]
     lines: list[Line] = []
     for letters, name, way, role in (
         ("PQ", names[0], found.forward, "measured"),
@@ -60,10 +63,10 @@ def _totals(frame: Frame, sides: Sides, width: int) -> list[Line]:
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     analysis, unit = frame.analysis, frame.screen.unit
-    if not (sides := contrasted(frame, frame.screen.info_sides)):
+    if not (sides := contrasted(frame, SIDES.of(frame.screen, frame.experiment))):
         return frame.waiting(height)
     p, q, _ = sides
-    top, index = _totals(frame, sides, width), analysis.selected
+    top, index = _totals(frame, sides, width), frame.selected
     losses = [information(0.0 - side.logprob(index), unit) for side in (q, p)]
     loss = f'Loss with "{frame.token(index, 12)}" as the target: -log q = {losses[0]}, -log p = {losses[1]}'
     bottom = [*steps_in_a_row(frame, width), *wrap(loss, width)]
@@ -82,7 +85,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
         )
     lines += [*gap, *bottom]
     if (left := height - len(lines) - 1) >= CHART_ROWS - 2:
-        lines += [[], *pair_histogram(frame, width, left, sides, frame.screen.info_sides)]
+        lines += [[], *pair_histogram(frame, width, left, sides, SIDES.of(frame.screen, frame.experiment))]
     return lines
 
 
@@ -97,4 +100,6 @@ VIEW = View(
         ("pin", "pin"),
         ("zoom", "zoom"),
     ),
+    lambda analysis, screen, _: info_report(analysis, SIDES.of(screen, analysis.experiment), screen.unit),
+    {"type_value": lambda lab: choose_sides(lab, SIDES, OFFERED, ("P is", "Q is"))},
 )

@@ -8,10 +8,13 @@ from logitlab.core.information import bits
 from logitlab.display.numbers import MISSING, fixed, log_probability, percent
 from logitlab.display.text import pad, printable, spelled, visible
 from logitlab.experiment.text_score import score_text
+from logitlab.reports.score import score_report
 from logitlab.text.score import Score, TokenScore, Total, text_pieces
+from logitlab.tui import actions
 from logitlab.tui.charts.axes import share_axis
 from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
+from logitlab.tui.lab import Lab
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.render.bars import bar
 from logitlab.tui.render.lines import Line, beside, filled, fit, flow, selected, spread, window, wrap
@@ -92,13 +95,13 @@ def _chain_rule(frame: Frame, tokens: list[TokenScore], width: int, height: int)
 
 def _candidates(frame: Frame, height: int) -> list[Line]:
     analysis = frame.analysis
-    shown = window(len(analysis.table), int(analysis.order.places[analysis.selected]), height - 1)
+    shown = window(len(analysis.table), int(analysis.order.places[frame.selected]), height - 1)
     indices = analysis.order.indices[shown.start : shown.stop]
     probs = analysis.theory.probs_of(indices).tolist()
     axis = share_axis(probs, frame.screen.log_scale)
     lines: list[Line] = [[(" choices here", "muted")]]
     for index, label, prob in zip(indices, frame.tokens(indices.tolist(), 9), probs, strict=True):
-        cursor = index == analysis.selected
+        cursor = index == frame.selected
         line = [(f"{'▸' if cursor else ' '}{pad(label, 9)}{percent(prob):>7} ", "text" if prob else "muted")]
         line.append((bar(axis.place(prob), NEXT_WIDTH - 18, frame.ascii_only), "theory"))
         lines.append(selected(fit(line, NEXT_WIDTH)) if cursor else line)
@@ -183,12 +186,25 @@ def _scored(frame: Frame, found: Score | None, start: int, width: int, height: i
     return [*text, *[[]] * (height > 14), *table, *_totals(frame, tokens if found else [], width)]
 
 
+def _play(lab: Lab) -> None:
+    (actions.drawing.toggle_stream if lab.store.streaming else actions.text.toggle_writing)(lab)
+
+
 VIEW = View(
     lambda frame: "Text and the chain rule",
     _draw,
     (
-        ("next_token", "next"), ("force_token", "force"), ("back", "back"), ("stream", "run"),
-        ("prompt", "prompt"), ("previous_position next_position", "position"), ("ask", "ask"),
-        ("least_certain", "least certain"), ("model", "model"), TEMPERATURE,
+        ("next_token", "next"),
+        ("force_token", "force"),
+        ("back", "back"),
+        ("stream", "run"),
+        ("prompt", "prompt"),
+        ("previous_position next_position", "position"),
+        ("ask", "ask"),
+        ("least_certain", "least certain"),
+        ("model", "model"),
+        TEMPERATURE,
     ),
-)  # fmt: skip
+    lambda analysis, screen, progress: score_report(score_text(analysis.experiment, progress)),
+    {"stream": _play},
+)

@@ -8,12 +8,13 @@ from logitlab.core.information import divergence, perplexity
 from logitlab.display.numbers import MISSING, fixed, log_probability, percent, points, whole
 from logitlab.engines import ENGINES
 from logitlab.experiment.text_score import score_text
-from logitlab.experiment.tour import PLACEHOLDER, Scene
 from logitlab.reports.sentences import information, quoted
 from logitlab.tui.charts.curves import collapse_point
+from logitlab.tui.commands import COMMANDS
 from logitlab.tui.frame import Frame
-from logitlab.tui.keys import COMMANDS
 from logitlab.tui.render.lines import WAITING, Line, filled, spread, wrap
+from logitlab.tui.render.targets import running
+from logitlab.tui.tour.scenes import PLACEHOLDER, Scene
 
 HEAD = 50  # the tail is what lies beyond this many tokens
 
@@ -21,7 +22,7 @@ HEAD = 50  # the tail is what lies beyond this many tokens
 def _selected(key: str, form: Callable[[float], str], frame: Frame) -> str:
     analysis = frame.analysis
     return form(
-        analysis.rows(analysis.order.indices[analysis.order.places[[analysis.selected]]], frame.tally)[0][key]
+        analysis.rows(analysis.order.indices[analysis.order.places[[frame.selected]]], frame.tally)[0][key]
     )
 
 
@@ -49,14 +50,12 @@ PLACEHOLDERS: dict[str, Callable[[Frame], str]] = {
     "draws": lambda f: whole(f.analysis.draws),
     "tokens": lambda f: whole(len(f.analysis.table)),
     "kept": lambda f: whole(f.analysis.theory.kept),
-    "token": lambda f: quoted(f.analysis.table.token(f.analysis.selected)),
+    "token": lambda f: quoted(f.analysis.table.token(f.selected)),
     "logit": partial(_selected, "logit", fixed),
     "theory": partial(_selected, "theory", percent),
     "measured": partial(_selected, "measured", percent),
     "noise": partial(_selected, "noise", partial(points, sign="")),
-    "never_drawn": lambda f: percent(
-        never_drawn(f.analysis.theory.prob(f.analysis.selected), f.analysis.draws)
-    ),
+    "never_drawn": lambda f: percent(never_drawn(f.analysis.theory.prob(f.selected), f.analysis.draws)),
     "top_token": lambda f: quoted(f.analysis.table.token(int(f.analysis.theory.indices[0]))),
     "top_theory": lambda f: percent(f.analysis.theory.top_prob),
     "tail": lambda f: percent(float(f.analysis.theory.probs[HEAD:].sum())),
@@ -69,7 +68,7 @@ PLACEHOLDERS: dict[str, Callable[[Frame], str]] = {
     "collapse": lambda f: f"{point:.2g}" if (point := collapse_point(f)) else WAITING,
     "text_probability": _text_probability,
     **{f"kept.{name}": partial(_kept, name) for name in ENGINES},
-    **{f"key.{command.name}": partial(_key, command.name) for command in COMMANDS},
+    **{f"key.{name}": partial(_key, name) for name in COMMANDS},
 }
 
 
@@ -80,8 +79,10 @@ def caption_lines(frame: Frame, scene: Scene, number: int, count: int, width: in
     caption = filled(wrap(computed(scene.caption), width - 2, "text bold"), 2)
     title = wrap(f"{number}/{count} {scene.title}".rstrip(), width, "accent bold reverse")[0]
     suggestion = wrap(f"Try: {computed(scene.suggestion)}", 2 * width, "good")[0] if scene.suggestion else []
-    moves = [(f" {frame.key('previous_scene')}", "accent bold"), (" back, ", "muted")]
-    moves += [(frame.key("next_scene"), "accent bold"), (" next ", "muted")]
+    moves = running(
+        "previous_scene", [(f" {frame.key('previous_scene')}", "accent bold"), (" back, ", "muted")]
+    )
+    moves += running("next_scene", [(frame.key("next_scene"), "accent bold"), (" next ", "muted")])
     top = spread(
         [(" ", "accent reverse"), *title, (" ", "accent reverse"), (" ", "text"), *suggestion], moves, width
     )

@@ -11,8 +11,8 @@ from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.examples import EXAMPLES
 from logitlab.experiment import edits
-from logitlab.experiment.opening import DEFAULT_SOURCE, open_named, origin_of
-from logitlab.experiment.state import VIEWS, Experiment
+from logitlab.experiment.opening import DEFAULT_SOURCE, Content, opened, origin_of, read_named
+from logitlab.experiment.state import Experiment, Saved
 from logitlab.experiment.table import token_index
 from logitlab.models.generate import start_text, take
 from logitlab.models.toy import ToyModel
@@ -20,9 +20,10 @@ from logitlab.readers.options import ReadOptions
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
 from logitlab.storage.toml_file import check_name, read_toml
-from logitlab.text.source import Source
+from logitlab.tui.screen import Screen, opening_screen
+from logitlab.tui.views import VIEWS
 
-BUNDLED_TOUR = Path(__file__).parents[1] / "examples" / "tour.toml"
+BUNDLED_TOUR = Path(__file__).parents[2] / "examples" / "tour.toml"
 PLACEHOLDER = re.compile(r"\{([\w.]+)\}")
 _TEXTS = (
     "title",
@@ -54,13 +55,14 @@ class Scene:
     caption: str
     suggestion: str  # the key to try
     experiment: Experiment
+    screen: Screen
     sampler: str | None  # the step that has the focus
 
 
 def load_tour(path: Path, placeholders: Collection[str]) -> tuple[Scene, ...]:
     """Every scene is built now, so that a mistake shows before the audience does."""
     data, scenes = read_toml(path), []
-    sources: dict[str, Source | Experiment] = {}
+    sources: dict[str, Content] = {}
     listed = data.get("scene")
     if (
         data.keys() != {"scene"}
@@ -74,7 +76,9 @@ def load_tour(path: Path, placeholders: Collection[str]) -> tuple[Scene, ...]:
     for number, fields in enumerate(listed, 1):
         try:
             _check(fields, placeholders)
-            experiment = _staged(_opened(fields, path.parent, sources), fields)
+            experiment, screen = _opened(fields, path.parent, sources)
+            experiment = _staged(experiment, fields)
+            screen = _screen(screen, experiment, fields)
         except LogitlabError as error:
             raise LogitlabError(str(error), where=f"{path.name}, scene {number}") from None
         scenes.append(
@@ -83,6 +87,7 @@ def load_tour(path: Path, placeholders: Collection[str]) -> tuple[Scene, ...]:
                 fields["caption"],
                 fields.get("try", ""),
                 experiment,
+                screen,
                 fields.get("sampler"),
             )
         )
@@ -101,7 +106,7 @@ def _check(fields: dict[str, Any], placeholders: Collection[str]) -> None:
         check_name(name, placeholders, "figure")
 
 
-def _opened(fields: dict[str, Any], folder: Path, sources: dict[str, Source | Experiment]) -> Experiment:
+def _opened(fields: dict[str, Any], folder: Path, sources: dict[str, Content]) -> tuple[Experiment, Screen]:
     if "prompt" in fields:
         model = ToyModel()
         source = start_text(model, fields["prompt"])
@@ -109,17 +114,14 @@ def _opened(fields: dict[str, Any], folder: Path, sources: dict[str, Source | Ex
             if at == len(source.positions):
                 raise LogitlabError(f"the text goes on with {word!r} after it has ended")
             source = take(model, source, at, token_index(source.positions[at].tokens, word))
-        return Experiment(source, len(source.positions) - 1)
+        return Experiment(source, len(source.positions) - 1), Screen()
     name = fields.get("source", DEFAULT_SOURCE)
     name = name if name in EXAMPLES else str(folder.absolute() / Path(name).expanduser())
     if name not in sources:
-        sources[name] = open_named(name, ReadOptions())
-    opened = sources[name]
-    return (
-        opened
-        if isinstance(opened, Experiment)
-        else Experiment(opened, origin=origin_of(name, ReadOptions()))
-    )
+        sources[name] = read_named(name, ReadOptions())
+    content = sources[name]
+    experiment = opened(content, origin=origin_of(name, ReadOptions()))
+    return experiment, opening_screen(content, experiment) if isinstance(content, Saved) else Screen()
 
 
 def _staged(experiment: Experiment, fields: dict[str, Any]) -> Experiment:
@@ -139,9 +141,11 @@ def _staged(experiment: Experiment, fields: dict[str, Any]) -> Experiment:
     experiment = replace(experiment, seed=check_seed(fields.get("seed", experiment.seed)))
     if "sweep" in fields:
         experiment = edits.set_sweep(experiment, fields["sweep"])
+    return experiment
+
+
+def _screen(screen: Screen, experiment: Experiment, fields: dict[str, Any]) -> Screen:
     if "select" in fields:
-        experiment = edits.select(experiment, fields["select"])
-    view = check_name(fields.get("view", experiment.screen.view), VIEWS, "view")
-    return experiment.showing(
-        view=view, **{key: fields[key] for key in ("zoom", "log_scale") if key in fields}
-    )
+        screen = replace(screen, selected=experiment.table.index_named(fields["select"]))
+    view = check_name(fields.get("view", screen.view), VIEWS, "view")
+    return replace(screen, view=view, **{key: fields[key] for key in ("zoom", "log_scale") if key in fields})

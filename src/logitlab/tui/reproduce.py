@@ -3,48 +3,46 @@
 import shlex
 from dataclasses import replace
 
-from logitlab.experiment.state import Experiment, Screen
+from logitlab.experiment.state import Experiment, SweepPlan
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text, number_text, value_text
+from logitlab.tui.screen import Screen
 
 
-def obstacle(experiment: Experiment) -> str:
+def obstacle(experiment: Experiment, screen: Screen) -> str:
     """What flags cannot express, so that the experiment has to be saved first; empty if nothing."""
-    screen = experiment.screen
     reasons = {
         "the edited tokens": any(experiment.edits.values()),
         "these logits": experiment.origin is None,
         "the pinned copy": experiment.pin is not None,
-        "the counts from outside": experiment.outside is not None and experiment.outside.path is None,
-        "this view's choices": (screen.unit, screen.info_sides, screen.compare_sides)
-        != (Screen.unit, Screen.info_sides, Screen.compare_sides),
+        "the counts from outside": experiment.counts is not None and experiment.counts.path is None,
+        "this view's choices": screen.unit != Screen.unit or bool(screen.options),
     }
     return next((what for what, applies in reasons.items() if applies), "")
 
 
-def command_line(experiment: Experiment, spelled_out: bool = False) -> str:
+def command_line(experiment: Experiment, screen: Screen, spelled_out: bool = False) -> str:
     """`spelled_out` gives the whole chain, for a user whose config would otherwise add to it."""
-    screen, outside = experiment.screen, experiment.outside_here
-    swept = ",".join(map(number_text, screen.sweep_values))
+    plan, counts = experiment.sweep, experiment.counts_here
+    swept = ",".join(map(number_text, plan.values))
     flags = {
         "--position": experiment.position or None,
         "--history": None if experiment.history is None else ",".join(f"#{i}" for i in experiment.history),
-        "--counts": outside and outside.path,
+        "--counts": counts and counts.path,
         "--draws": experiment.draws,
         "--seed": experiment.seed,
         "--rng": None if experiment.rng == "numpy" else experiment.rng,
         "--view": None if screen.view == Screen.view else screen.view,
-        "--over": None
-        if (screen.sweep_over, screen.sweep_values) == (Screen.sweep_over, Screen.sweep_values)
-        else f"{screen.sweep_over}={swept}",
+        "--over": None if plan == SweepPlan() else f"{plan.over}={swept}",
         "--target": None if screen.selected is None else f"#{screen.selected}",
     }
     given = [*_settings_flags(experiment.settings, spelled_out), *flags.items()]
     words = ["logitlab", *(experiment.origin or ())]
     for flag, value in ((flag, str(value)) for flag, value in given if value is not None):
         words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
-    return shlex.join([*words, *["--zoom"] * screen.zoom, *["--log-scale"] * screen.log_scale])
+    switches = {"--zoom": screen.zoom, "--log-scale": screen.log_scale}
+    return shlex.join([*words, *(flag for flag, is_on in switches.items() if is_on)])
 
 
 def _settings_flags(settings: Settings, spelled_out: bool) -> list[tuple[str, object]]:

@@ -1,0 +1,78 @@
+"""Where the user is looking. None of it changes a probability or a count."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, TypeVar
+
+from logitlab.experiment.opening import Content
+from logitlab.experiment.state import Experiment, Saved
+from logitlab.tui.views import VIEWS
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Screen:
+    view: str = "draws"
+    zoom: bool = False
+    log_scale: bool = False
+    unit: Literal["bits", "nats"] = "bits"
+    selected: int | None = None  # a token's index; None is the first row
+    options: Mapping[str, Any] = field(default_factory=dict)  # the views' own, as JSON values
+
+    def following(self, before: Experiment, after: Experiment) -> "Screen":
+        """The cursor names a token by its index, which means nothing at another position."""
+        if self.selected is None:
+            return self
+        stays = before.table.position is after.table.position and after.table.has(self.selected)
+        return self if stays else replace(self, selected=None)
+
+    def reverted(self, wanted: "Screen", left: "Screen") -> "Screen":
+        """Undo a step from `wanted` to `left`. Looking around since then was no step, so it stays."""
+        return replace(
+            self, **{key: value for key, value in vars(wanted).items() if value != getattr(left, key)}
+        )
+
+
+@dataclass(frozen=True)
+class Option(Generic[T]):
+    """A choice that belongs to one view, which declares it. It is saved with the experiment."""
+
+    name: str  # its key in saved files, so it never changes
+    default: T
+    # From the stored JSON value. None where that does not suit the experiment, as with a pin that has gone.
+    read: Callable[[Any, Experiment], T | None]
+
+    def of(self, screen: Screen, experiment: Experiment) -> T:
+        found = self.read(screen.options[self.name], experiment) if self.name in screen.options else None
+        return self.default if found is None else found
+
+    def set(self, screen: Screen, value: T) -> Screen:
+        options = {name: stored for name, stored in screen.options.items() if name != self.name}
+        if value != self.default:
+            options[self.name] = list(value) if isinstance(value, tuple) else value
+        return replace(screen, options=options)
+
+
+def opening_screen(content: Content, experiment: Experiment, current: Screen | None = None) -> Screen:
+    """A saved screen as it was; otherwise the view that suits what was opened."""
+    if isinstance(content, Saved) and content.screen:
+        return _restored(content.screen, experiment)
+    screen, positions = replace(current or Screen(), selected=None), experiment.source.positions
+    if experiment.audit:
+        return replace(screen, view="audit")
+    if len(positions) > 1 and positions[0].chosen:
+        return replace(screen, view="text")
+    return replace(screen, view="draws") if screen.view in ("text", "audit") else screen
+
+
+def _restored(stored: Mapping[str, Any], experiment: Experiment) -> Screen:
+    from logitlab.storage.schema import convert
+
+    screen = convert(stored, Screen, "experiment")
+    has_cursor = screen.selected is not None and experiment.table.has(screen.selected)
+    return replace(
+        screen,
+        view=screen.view if screen.view in VIEWS else Screen.view,
+        selected=screen.selected if has_cursor else None,
+    )

@@ -1,0 +1,1 @@
+"""Guided lessons: scenes from a file, and their captions."""
