@@ -6,11 +6,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from logitlab import LogitlabError, probabilities
-from logitlab.core.candidates import Candidates, History, rank
+from logitlab.core.candidates import Candidates, rank
+from logitlab.core.history import History
 from logitlab.engines import ENGINES
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text, make_step, parse_chain
+from logitlab.sampling.texts import Texts
 
 EIGHT = [2.1, 1.8, 1.2, 0.9, 0.5, 0.2, -0.3, -1.0]
 LOGIT = st.one_of(st.floats(-20, 20), st.integers(-2, 2), st.floats(allow_nan=False, allow_infinity=False))
@@ -20,6 +22,8 @@ LOGITS = st.tuples(LOGIT, st.lists(LOGIT | st.just(-math.inf), max_size=12)).map
 
 
 def within(allowed):
+    if isinstance(allowed, Texts):
+        return st.lists(st.text(max_size=3), max_size=3)
     return st.integers(int(allowed.low), 20) if allowed.whole else st.floats(allowed.low, allowed.high)
 
 

@@ -16,11 +16,11 @@ from logitlab.sampling.steps import Step, parse_chain, parse_value
 
 def add_settings(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("samplers", "Options follow a value: --top-p 0.9:min_keep=2")
-    for name, sampler in SAMPLERS.items():
-        flags = [*(["-t"] if name == "temperature" else []), f"--{name.replace('_', '-')}"]
+    for sampler in SAMPLERS.values():
+        flags = [flag for flag in (sampler.short_flag, sampler.flag) if flag]
         options = ", ".join(option.name for option in sampler.options)
         meaning = sampler.meaning.replace("±", "+/-") + (f" (options: {options})" if options else "")
-        if name == "logit_bias":
+        if sampler.names_tokens:
             group.add_argument(*flags, action="append", metavar="TOKEN=X", help=f"{meaning} (repeatable)")
         else:
             group.add_argument(*flags, metavar="X", help=meaning)

@@ -5,13 +5,13 @@ is a slice that shares its parent's arrays.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logitlab.core.history import History as History
 from logitlab.errors import LogitlabError
 
 Floats = NDArray[np.float64]
@@ -20,14 +20,6 @@ Ints = NDArray[np.int64]
 HUGE = 1e300  # stands in for an overflow, so that a live token never turns into inf or NaN
 BLOCK = 1024
 UNDERFLOW = -690.0  # below this exp() nears the denormals, which are seven times slower
-
-
-@dataclass(frozen=True)
-class History:
-    """Tokens seen so far, oldest first. The first `prompt_length` of them came from the prompt."""
-
-    indices: tuple[int, ...] = ()
-    prompt_length: int = 0
 
 
 def check_logits(logits: NDArray[np.floating[Any]], tokens: Sequence[str] | None = None) -> None:
@@ -87,6 +79,9 @@ class Order:
         places[self.indices] = np.arange(len(self.indices))
         return places
 
+    def places_of(self, indices: Ints) -> Ints:
+        return self.places[indices]
+
 
 class Candidates:
     """The first `len(gaps)` tokens of an order. A token's logit is `top` plus its gap, which is at most 0.
@@ -100,19 +95,32 @@ class Candidates:
         self.top = top
         self.slots = slots
 
+    uncut: "Candidates | None" = None  # what `first` took these from, before any number of such cuts
+
     @classmethod
     def of(cls, logits: NDArray[np.floating[Any]], slots: int | None = None) -> "Candidates":
         indices, ranked = rank(logits)
+        return cls.of_ranked(Order(indices, len(logits)), ranked, slots or len(logits))
+
+    @staticmethod
+    def of_ranked(order: Order, ranked: Floats, slots: int) -> "Candidates":
+        """From logits that are already in that order. Their array is taken over."""
         live = count_at_least(ranked, -np.finfo(np.float64).max)
         if not live:
             raise LogitlabError("every token is banned, so nothing can be sampled", hint="Leave at least one")
-        ranked = np.clip(ranked[:live], -HUGE, HUGE, out=ranked[:live])
+        ranked = ranked[:live]
+        if ranked[0] > HUGE or ranked[-1] < -HUGE:
+            np.clip(ranked, -HUGE, HUGE, out=ranked)
         top = float(ranked[0])
         ranked -= top
-        return cls(Order(indices, len(logits)), ranked, top, slots or len(logits))
+        return Candidates(order, ranked, top, slots)
 
     def __len__(self) -> int:
         return len(self.gaps)
+
+    @property
+    def vocabulary(self) -> int:
+        return self.order.vocabulary
 
     @property
     def indices(self) -> Ints:
@@ -158,7 +166,7 @@ class Candidates:
 
     def find(self, indices: Ints) -> Ints:
         """Each token's place, or -1 if it is out of play."""
-        places = self.order.places[indices]
+        places = self.order.places_of(indices)
         return np.where(places < len(self), places, -1)
 
     def logits(self) -> Floats:
@@ -167,10 +175,23 @@ class Candidates:
         logits[self.indices] = self.gaps + self.top
         return logits
 
+    def logits_of(self, indices: Ints) -> Floats:
+        """-inf for a token out of play."""
+        places = self.find(indices)
+        return np.where(places < 0, -np.inf, self.gaps[places] + self.top)
+
+    def rescored(self, logits: Floats) -> "Candidates":
+        """With a new logit for every token in play, given in their present order."""
+        if (logits[1:] < logits[:-1]).all():
+            return Candidates.of_ranked(self.order, logits, self.slots)
+        places = np.lexsort((self.indices, -logits))
+        return Candidates.of_ranked(Order(self.indices[places], self.vocabulary), logits[places], self.slots)
+
     def first(self, count: int, slots: int | None = None) -> "Candidates":
         """Keep the likeliest `count`, and at least one."""
         count = min(max(count, 1), len(self))
         kept = Candidates(self.order, self.gaps[:count], self.top, slots or count)
+        kept.uncut = self.uncut or self
         for computed in {"weights", "running"} & vars(self).keys():
             vars(kept)[computed] = vars(self)[computed][:count]
         return kept

@@ -6,8 +6,6 @@ import numpy as np
 
 from logitlab.display.numbers import fixed, log_probability
 from logitlab.experiment.analysis import Analysis
-from logitlab.sampling.catalog import TEMPERATURES
-from logitlab.sampling.samplers import Context, entropy_temperature
 
 PLAIN_EXP = 12  # beyond e to this power the top logit is subtracted first, as real code always does
 
@@ -26,28 +24,24 @@ def softmax_steps(analysis: Analysis, index: int) -> list[tuple[str, str]]:
     if analysis.table.logit(index) == -math.inf:
         return [*steps, ("exp", "0")]
     cut_by = theory.cut_by(one)[0]
-    if not any(stage.step.name in TEMPERATURES for stage in theory.stages):
+    if not any(stage.step.sampler.is_temperature for stage in theory.stages):
         steps.append(("÷ T 1", steps[0][1]))
     for stage in theory.stages:
         step, (_, before), (_, after) = stage.step, stage.before[0], stage.after[0]
         if step.name == cut_by:
             return [
                 *steps,
-                ("not greedy's pick" if cut_by in TEMPERATURES else f"cut by {step.sampler.label}", "0"),
+                ("not greedy's pick" if step.sampler.is_temperature else f"cut by {step.sampler.label}", "0"),
             ]
         if len(stage.after) > 1:
             return [*steps, ("mixed over XTC's coin", log_probability(theory.logprob(index)))]
-        value = fixed(float(after.gaps[after.find(one)[0]]) + after.top, 3)
-        if step.name == "dynamic_temperature":
-            used = entropy_temperature(before, step.value, Context(options=step.all_options))
-            steps.append((f"÷ T {used:.3g}", value))
-        elif step.name == "temperature" and step.value:
-            steps.append(
-                (f"÷ T {max(step.value, analysis.settings.engine.rules.lowest_temperature):g}", value)
-            )
-        elif step.sampler.moves_tokens:
+        value = fixed(float(after.logits_of(one)[0]), 3)
+        if step.sampler.divisor:
+            if used := step.sampler.divisor(before, step.value, stage.context):
+                steps.append((f"÷ T {used:g}" if used == step.value else f"÷ T {used:.3g}", value))
+        elif not step.sampler.cuts:
             steps.append((step.sampler.label, value))
-        if step.name in TEMPERATURES and stage.kept < stage.entered:
+        if step.sampler.is_temperature and stage.kept < stage.entered:
             return [*steps, ("greedy's pick", "1")]
     live = theory.live
     gap, shift = float(live.gaps[live.find(one)[0]]), live.top if abs(live.top) < PLAIN_EXP else 0.0

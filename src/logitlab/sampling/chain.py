@@ -1,35 +1,58 @@
 """Run steps in order over the tokens in play."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import numpy as np
 
-from logitlab.core.candidates import Candidates, History
+from logitlab.core.candidates import Candidates
+from logitlab.core.history import History
+from logitlab.core.moved import FEW
 from logitlab.errors import LogitlabError
 from logitlab.sampling.rules import Rules
-from logitlab.sampling.samplers import Context
+from logitlab.sampling.sampler import Context
 from logitlab.sampling.steps import Step
 from logitlab.sampling.theory import Branches, Stage, Theory
 
 MAX_BRANCHES = 16
+REMEMBERED_STEPS = 32  # enough for every engine's chain side by side
 
 
 def run_chain(live: Candidates, steps: Iterable[Step], rules: Rules, history: History) -> Theory:
     _check_indices(history.indices, live, "the history")
+    steps = [step for step in steps if not step.is_off]
+    if rules.greedy_skips_cuts and any(step.name == "temperature" and not step.value for step in steps):
+        steps = [step for step in steps if not step.sampler.cuts]
     branches: Branches = ((1.0, live),)
     stages = []
+    run_step = _remembering(live) if len(live) > FEW else _run_step
     for step in steps:
-        if step.is_off:
-            continue
-        if step.name == "logit_bias":
-            _check_indices([index for index, _ in step.value], live, "logit_bias")
-        stages.append(_run_step(step, branches, Context(rules, history, step.all_options)))
+        if step.sampler.names_tokens:
+            _check_indices([index for index, _ in step.value], live, step.name)
+        if step.sampler.is_temperature:
+            run_step = _run_step
+        stages.append(run_step(step, branches, rules, history))
         branches = stages[-1].after
-    return Theory(_mixture(branches), tuple(stages))
+    return Theory(_mixture(branches), tuple(stages), history)
 
 
-def _run_step(step: Step, branches: Branches, context: Context) -> Stage:
+@lru_cache(maxsize=2)
+def _remembering(live: Candidates) -> Callable[[Step, Branches, Rules, History], Stage]:
+    """Keeps the steps that run before the temperature, which is the setting that people turn and sweep."""
+    return lru_cache(maxsize=REMEMBERED_STEPS)(_run_step)
+
+
+def _context(step: Step, rules: Rules, history: History) -> Context:
+    carried = step.sampler.carries
+    state = dict(history.state).get(step.name, carried.start(step.value)) if carried else math.nan
+    if not step.sampler.reads_history:  # so that an undeclared use cannot work in one place and not another
+        history = History(tokens=history.tokens, stops=history.stops)
+    return Context(rules, history, step.all_options, state)
+
+
+def _run_step(step: Step, branches: Branches, rules: Rules, history: History) -> Stage:
+    context = _context(step, rules, history)
     coin = context.options.get("chance", 1.0)
     before, after = [], []
     for chance, live in branches:
@@ -40,13 +63,13 @@ def _run_step(step: Step, branches: Branches, context: Context) -> Stage:
                 after.append((chance * share, outcome))
     if len(after) > MAX_BRANCHES:
         raise LogitlabError(f"a chain can toss at most {int(math.log2(MAX_BRANCHES))} XTC coins")
-    return Stage(step, tuple(before), tuple(after))
+    return Stage(step, tuple(before), tuple(after), context)
 
 
 def _mixture(branches: Branches) -> Candidates:
     if len(branches) == 1:
         return branches[0][1]
-    logprobs = np.full(branches[0][1].order.vocabulary, -np.inf)
+    logprobs = np.full(branches[0][1].vocabulary, -np.inf)
     for chance, live in branches:
         share = live.gaps + (math.log(chance) - live.log_total)
         logprobs[live.indices] = np.logaddexp(logprobs[live.indices], share)
@@ -54,5 +77,5 @@ def _mixture(branches: Branches) -> Candidates:
 
 
 def _check_indices(indices: Iterable[int], live: Candidates, owner: str) -> None:
-    if (largest := max(indices, default=0)) >= (size := live.order.vocabulary):
+    if (largest := max(indices, default=0)) >= (size := live.vocabulary):
         raise LogitlabError(f"{owner} names token {largest}, but the indices here run from 0 to {size - 1}")

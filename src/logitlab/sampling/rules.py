@@ -1,4 +1,4 @@
-"""Where engines differ inside a sampler: ties, boundaries and clamps."""
+"""Where engines differ inside a sampler: ties, boundaries, windows and clamps."""
 
 import math
 from dataclasses import dataclass
@@ -6,11 +6,34 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Rules:
-    top_k_keeps_ties: bool = False
-    top_k_obeys_min_keep: bool = True
-    typical_must_exceed: bool = False  # stop at a sum > p and split ties, rather than at >= p keeping ties
+    # Temperature
     negative_is_greedy: bool = False  # a temperature below 0 is read as 0
     lowest_temperature: float = 0.0  # a temperature above 0 is raised to this
+    greedy_skips_cuts: bool = False  # at T = 0 no cut runs, so XTC cannot remove the top token
+
+    # Cuts
+    top_k_keeps_ties: bool = False
+    top_k_obeys_min_keep: bool = True
+    top_p_keeps_ties: bool = False
+    top_p_must_exceed: bool = False  # stop at a sum > p, rather than >= p
+    top_p_zero_is_off: bool = False
+    joint_cuts: bool = False  # top-p measures the mass from before the cuts that precede it
+    typical_must_exceed: bool = False  # stop at a sum > p and split ties, rather than at >= p keeping ties
+    tail_free_drops_edge: bool = False  # the token at which the sum passes z goes too
+    xtc_must_exceed: bool = False  # a token must be > the threshold, and those tied with the last one stay
+    xtc_spares_line_ends: bool = False  # XTC does nothing if it would remove a newline or an end token
+
+    # Bias and penalties
     largest_bias: float = math.inf
-    penalty_window: int | None = None  # penalties see only this many of the last tokens
+    penalty_window: int | None = None  # the last tokens that a penalty sees, unless its step has a window
     counts_skip_prompt: bool = False  # frequency and presence penalties see only the output
+    repetition_skips_prompt: bool = False
+    dry_window: int | None = None
+    dry_breakers: tuple[str, ...] = ("\n", ":", '"', "*")  # unless its step has its own
+    dry_longest_match: int | None = None  # a longer repeat counts as this long
+    dry_breaker_is_one_token: bool = False  # rather than every token or run of tokens that holds its text
+
+    # The chain as a whole. These two apply to an engine's settings, and not to a bare list of steps.
+    beside_mirostat: tuple[str, ...] | None = None  # the only samplers that still run when Mirostat is on
+    fixed_top_k: int | None = None  # a cut that always runs, after the samplers named below
+    before_fixed_top_k: tuple[str, ...] = ()

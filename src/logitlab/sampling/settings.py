@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
 
-from logitlab.core.candidates import Candidates, History
+from logitlab.core.candidates import Candidates
+from logitlab.core.history import History
 from logitlab.sampling.catalog import COMMON, SAMPLERS
 from logitlab.sampling.chain import run_chain
 from logitlab.sampling.engine import NO_ENGINE, Engine
@@ -34,10 +37,33 @@ class Settings:
         """The steps that the user set."""
         return tuple(step for step in self.chain if not step.is_default)
 
-    @property
+    @cached_property
     def active(self) -> tuple[Step, ...]:
         """The steps that do something."""
-        return tuple(step for step in self.chain if self.runs(step) and not step.is_off)
+        steps = (self._as_run(step) for step in self.chain)
+        return tuple(step for step in steps if self.runs(step) and not step.is_off)
+
+    @cached_property
+    def dropped(self) -> tuple[Step, ...]:
+        """The steps that are switched on, and that the engine leaves out because Mirostat is on."""
+        on = [step for step in self.chain if self._is_offered(step) and not step.is_off]
+        kept = self.engine.rules.beside_mirostat
+        first = next((step for step in on if step.sampler.replaces_chain), None)
+        if kept is None or first is None:
+            return ()
+        return tuple(step for step in on if step is not first and step.name not in kept)
+
+    @property
+    def reads_history(self) -> bool:
+        return any(step.sampler.reads_history for step in self.active)
+
+    @property
+    def carries_state(self) -> bool:
+        return any(step.sampler.carries for step in self.active)
+
+    @property
+    def names_tokens(self) -> bool:
+        return any(step.sampler.names_tokens for step in self.active)
 
     @property
     def temperature_name(self) -> str:
@@ -48,16 +74,31 @@ class Settings:
     @property
     def temperature(self) -> float:
         step = self.step(self.temperature_name)
-        return float(step.value) if step and self.runs(step) else 1.0
+        return float(step.value) if step and self.runs(self._as_run(step)) else 1.0
 
     def step(self, name: str) -> Step | None:
         return next((step for step in self.chain if step.name == name), None)
 
     def runs(self, step: Step) -> bool:
+        return self._is_offered(step) and step not in self.dropped
+
+    def _is_offered(self, step: Step) -> bool:
         return not step.bypassed and step.name in self.engine.order
 
+    def _as_run(self, step: Step) -> Step:
+        """An engine that drops dynamic temperature still divides by the middle of its range."""
+        is_the_temperature = step.name == self.temperature_name and step in self.dropped
+        return Step("temperature", step.value) if is_the_temperature else step
+
     def run(self, live: Candidates, history: History | None = None) -> Theory:
-        return run_chain(live, self.active, self.engine.rules, history or History())
+        history, steps, rules = history or History(), self.active, self.engine.rules
+        if history.state_under:
+            state = history.state_under(self) if self.carries_state else ()
+            history = replace(history, state=state, state_under=None)
+        if rules.fixed_top_k and len(live) > rules.fixed_top_k:
+            at = len(list(takewhile(lambda step: step.name in rules.before_fixed_top_k, steps)))
+            steps = (*steps[:at], Step("top_k", rules.fixed_top_k, is_default=True), *steps[at:])
+        return run_chain(live, steps, rules, history)
 
     def with_engine(self, engine: Engine) -> "Settings":
         """A default gives way to the new engine's, and stays bypassed if it was."""
@@ -87,6 +128,10 @@ class Settings:
 
     def without(self, name: str) -> "Settings":
         return replace(self, chain=tuple(step for step in self.chain if step.name != name))
+
+    def for_other_tokens(self) -> "Settings":
+        """Without the steps that name tokens by index, for a position that lists other tokens."""
+        return replace(self, chain=tuple(step for step in self.chain if not step.sampler.names_tokens))
 
     def moved(self, name: str, places: int) -> "Settings":
         chain = list(self.chain)

@@ -6,9 +6,11 @@ from typing import Any
 
 from logitlab.core.ranges import Range
 from logitlab.errors import LogitlabError
-from logitlab.sampling.catalog import BIAS, SAMPLERS, Sampler, sampler_named
+from logitlab.sampling.catalog import SAMPLERS, sampler_named
+from logitlab.sampling.penalties import Bias
 from logitlab.sampling.rules import Rules
-from logitlab.sampling.samplers import Bias
+from logitlab.sampling.sampler import BY_ENGINE, Sampler
+from logitlab.sampling.texts import texts_text
 
 INDEX = Range(0, 10**9, whole=True)
 
@@ -18,8 +20,8 @@ class Step:
     """Make one with `make_step`, which checks it."""
 
     name: str
-    value: Any  # a number; for logit_bias, (index, amount) pairs
-    options: tuple[tuple[str, float], ...] = ()  # only those that differ from their defaults
+    value: Any  # a number; for a sampler that names tokens, (index, amount) pairs
+    options: tuple[tuple[str, Any], ...] = ()  # only those that differ from their defaults
     bypassed: bool = False
     is_default: bool = False  # nobody set it, so another engine may give it another value
 
@@ -28,15 +30,17 @@ class Step:
         return SAMPLERS[self.name]
 
     @property
-    def all_options(self) -> dict[str, float]:
-        return {option.name: option.default for option in self.sampler.options} | dict(self.options)
+    def all_options(self) -> dict[str, Any]:
+        """With the defaults, but without those that are left to the engine."""
+        defaults = {each.name: each.default for each in self.sampler.options if each.default is not BY_ENGINE}
+        return defaults | dict(self.options)
 
     @property
     def is_off(self) -> bool:
         """Whether its value leaves every distribution as it is."""
-        if self.name == "dynamic_temperature" and self.all_options["range"]:
+        if self.sampler.on_with and self.all_options[self.sampler.on_with]:
             return False
-        return self.value == self.sampler.off or self.all_options.get("chance") == 0
+        return self.value == self.sampler.off or ("chance", 0) in self.options
 
     def with_value(self, value: object) -> "Step":
         return replace(make_step(self.name, value, **dict(self.options)), bypassed=self.bypassed)
@@ -60,26 +64,34 @@ def make_step(name: object, value: object, /, **options: object) -> Step:
 def _checked_value(sampler: Sampler, value: object) -> object:
     if isinstance(value, str) and value.strip().lower() == "off":
         return sampler.off
-    if sampler.name == "logit_bias":
-        return _bias(value)
+    if sampler.names_tokens:
+        return _pairs(sampler, value)
     number = sampler.range.check(value, sampler.name)
-    # Engines write "off" as -1 too, and read every negative value so.
     if number == sampler.also_off or (sampler.also_off == -1 and number < 0):
         return sampler.off
     return number
 
 
-def _bias(value: Any) -> Bias:
+def _pairs(sampler: Sampler, value: Any) -> Bias:
     if isinstance(value, str):
         value = [pair.split("=") for pair in value.split("/")]
     try:
         pairs = [(index, amount) for index, amount in (value.items() if hasattr(value, "items") else value)]
     except (TypeError, ValueError):
         raise LogitlabError(
-            "logit_bias takes pairs of a token's index and an amount",
-            hint="In a chain write logit_bias=1=2.5/4=-inf",
+            f"{sampler.name} takes pairs of a token's index and an amount",
+            hint=f"In a chain write {sampler.name}=1=2.5/4=-inf",
         ) from None
-    return tuple((int(INDEX.check(i, "a biased token's index")), BIAS.check(a, "a bias")) for i, a in pairs)
+    return tuple(
+        (int(INDEX.check(index, "a biased token's index")), sampler.range.check(amount, "a bias"))
+        for index, amount in pairs
+    )
+
+
+def usual_step(name: str) -> Step:
+    """A sampler as it is when first added."""
+    sampler = sampler_named(name)
+    return make_step(name, sampler.off if sampler.names_tokens else sampler.usual, **sampler.usual_options)
 
 
 def as_step(given: object, rules: Rules) -> Step:
@@ -126,11 +138,15 @@ def number_text(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
+def option_text(value: Any) -> str:
+    return texts_text(value) if isinstance(value, tuple) else number_text(value)
+
+
 def value_text(step: Step) -> str:
     """What `parse_value` reads."""
-    if step.name == "logit_bias":
+    if step.sampler.names_tokens:
         return "/".join(f"{index}={number_text(amount)}" for index, amount in step.value) or "off"
-    return number_text(step.value) + "".join(f":{key}={number_text(value)}" for key, value in step.options)
+    return number_text(step.value) + "".join(f":{key}={option_text(value)}" for key, value in step.options)
 
 
 def chain_text(steps: Iterable[Step]) -> str:

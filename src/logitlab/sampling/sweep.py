@@ -7,16 +7,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from logitlab.core.candidates import Candidates, History, count_at_least
+from logitlab.core.candidates import Candidates, count_at_least
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import draw, draw_python, python_stream
 from logitlab.core.fit import expected_distinct
+from logitlab.core.history import History
 from logitlab.core.information import bits, measured_entropy_nats
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.sampling.catalog import SAMPLERS
-from logitlab.sampling.samplers import Context, temperature
+from logitlab.sampling.sampler import Context
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.temperatures import temperature
 
 GRID = 48  # points at which a search looks before it refines
 REACHED = 1e-6

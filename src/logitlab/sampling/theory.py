@@ -1,13 +1,18 @@
 """What a chain leaves, and what each of its steps did on the way."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from logitlab.core.candidates import Candidates, Ints
+from logitlab.core.candidates import HUGE, Candidates, Floats, Ints
 from logitlab.core.distribution import Distribution
+from logitlab.core.history import History
+from logitlab.sampling.sampler import Context
 from logitlab.sampling.steps import Step
+
+ROUNDING = 1e-9  # a logit that moved by less was only carried along in a sum
 
 # XTC's coin splits a chain in two. A branch is its chance and the tokens in play on it.
 Branches = tuple[tuple[float, Candidates], ...]
@@ -18,6 +23,7 @@ class Stage:
     step: Step
     before: Branches  # branch by branch in step with `after`
     after: Branches
+    context: Context
 
     @cached_property
     def entered(self) -> int:
@@ -34,6 +40,33 @@ class Stage:
             chance * _cut_mass(before, after)
             for (chance, before), (_, after) in zip(self.before, self.after, strict=True)
         )
+
+    @property
+    def changed_nothing(self) -> bool:
+        return all(before is after for (_, before), (_, after) in zip(self.before, self.after, strict=True))
+
+    def shifts(self, indices: Ints) -> Floats:
+        """What it added to each token's logit: -inf if it removed the token, 0 if that was gone already."""
+        shifts = np.zeros(len(indices))
+        for (_, before), (_, after) in zip(self.before, self.after, strict=True):
+            old = before.logits_of(indices)
+            in_play = old > -np.inf
+            shifts[in_play] = after.logits_of(indices[in_play]) - old[in_play]
+        return np.where(np.abs(shifts) < ROUNDING, 0.0, shifts)
+
+    def state_after(self, index: int) -> float:
+        """Its carried number once a token is taken; the mean over XTC's coin, which is not seen."""
+        carried, states, weights = self.step.sampler.carries, [], []
+        assert carried is not None
+        for (chance, before), (_, after) in zip(self.before, self.after, strict=True):
+            logprobs = Distribution(before).logprob(index), Distribution(after).logprob(index)
+            if logprobs[1] > -math.inf:
+                states.append(carried.update(self.step.value, self.context, *logprobs))
+                weights.append(math.log(chance) + logprobs[1])
+        if not states:  # the token was forced, and the sampler has no rule for one that it had cut
+            return self.context.state
+        state = np.average(states, weights=np.exp(np.subtract(weights, max(weights))))
+        return float(np.clip(state, -HUGE, HUGE))
 
 
 def _in_play(branches: Branches) -> int:
@@ -56,9 +89,26 @@ def _alive(branches: Branches, indices: Ints) -> np.typing.NDArray[np.bool]:
 class Theory(Distribution):
     """The distribution that a chain gives."""
 
-    def __init__(self, live: Candidates, stages: tuple[Stage, ...] = ()) -> None:
+    def __init__(
+        self, live: Candidates, stages: tuple[Stage, ...] = (), history: History | None = None
+    ) -> None:
         super().__init__(live)
         self.stages = stages
+        self.history = history or History()
+
+    def after(self, token: int | str) -> History:
+        """The history once a token is taken here. Give its index, or its text if it is not listed."""
+        history = self.history.then(token)
+        carriers = [stage for stage in self.stages if stage.step.sampler.carries]
+        if not carriers or isinstance(token, str):
+            return history
+        return replace(history, state=tuple((each.step.name, each.state_after(token)) for each in carriers))
+
+    def shifts(self, indices: Ints) -> dict[str, Floats]:
+        """By sampler, what each bias and penalty added to these tokens' logits."""
+        return {
+            each.step.name: each.shifts(indices) for each in self.stages if each.step.sampler.moves_tokens
+        }
 
     def cut_by(self, indices: Ints) -> list[str | None]:
         """The step that cut each token; None if it survives or never entered the chain."""

@@ -2,10 +2,8 @@
 
 from logitlab.display.numbers import counted, percent
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.theory import Theory
 from logitlab.text.source import Position, Source
-
-# These look at the whole distribution, so they cut a top-N list in the wrong place.
-NEED_THE_TAIL = ("top_p", "top_n_sigma", "typical_p", "epsilon", "eta", "top_h", "xtc", "dynamic_temperature")
 
 
 def coverage_label(position: Position) -> str:
@@ -15,14 +13,24 @@ def coverage_label(position: Position) -> str:
     return "unknown mass" if position.covered is None else f"{percent(position.covered)} of the mass"
 
 
+def doubt_label(position: Position, theory: Theory) -> str:
+    """A few words to put right beside probabilities that may be far off; empty if nothing makes them so."""
+    for stage in theory.stages if position.values != "logits" else ():
+        if stage.step.sampler.needs_logits and not stage.changed_nothing:
+            return f"unreliable: {stage.step.sampler.label} penalty on {position.values}"
+    return ""
+
+
 def source_warnings(source: Source, position: Position, settings: Settings) -> list[str]:
     """Where a sampler needs something that the source does not hold."""
     notes = []
     for step in settings.active:
-        if position.is_slice and step.name in NEED_THE_TAIL:
+        if position.is_slice and step.sampler.needs_tail:
             notes.append(f"{step.sampler.label} needs the unlisted tail, so a real engine would differ")
-        if step.name == "repetition_penalty" and position.values != "logits":
-            notes.append(f"The repetition penalty needs true logits, and these are {position.values}")
+        if step.sampler.needs_logits and position.values != "logits":
+            notes.append(
+                f"The {step.sampler.label} penalty needs true logits, and these are {position.values}"
+            )
     if source.processed and settings.active:
         notes.append("These values were recorded after sampling, so the samplers now run a second time")
     if position.is_slice:

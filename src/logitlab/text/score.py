@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from logitlab.core.candidates import Candidates, History
+from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
 from logitlab.core.information import perplexity
 from logitlab.core.progress import Progress, silent
-from logitlab.sampling.catalog import PENALTIES
 from logitlab.sampling.settings import Settings
 from logitlab.text.source import Chosen, Position, Source
+from logitlab.text.walk import Outcome, shares_tokens, walk
 
 MAX_TEXT_TOKENS = 256  # a token's logits take 0.2 MB with GPT-2 and 1 MB with the largest vocabularies
 UNREPORTED = -9999.0  # what an API writes for a sampled token whose logprob it withholds
@@ -23,7 +21,6 @@ Current = tuple[float | None, str | None]  # a logprob under the samplers, and t
 
 # A few numbers a position, gone when it goes. They make one more token cost one position, not the text.
 _RAW: WeakKeyDictionary[Position, tuple[float | None, float]] = WeakKeyDictionary()
-_LATEST: WeakKeyDictionary[Position, tuple[object, Current]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -98,18 +95,19 @@ def score(
     `edited` gives the figure under the samplers at positions whose logits the user changed.
     """
     notes = []
-    if any(position.tokens is not source.positions[0].tokens for position in source.positions):
-        if any(step.name == "logit_bias" for step in settings.active):
+    if not shares_tokens(source):
+        if settings.names_tokens:
             notes.append("The bias is left out: an index means another token at each of these positions")
-        settings = settings.without("logit_bias")
+        settings = settings.for_other_tokens()
     tokens: list[TokenScore] = []
     for text in _texts(source):
         raw_running = running = 0.0
+        outcomes = walk([source.positions[at] for at in text], settings)
         for (at, chosen), piece in zip(text.items(), text_pieces(list(text.values())), strict=True):
             progress("Scoring the text", at / len(source.positions))
             raw = _raw(source.positions[at])[0]
-            logprob, cut_by = _current(source, at, settings) if settings.active else (raw, None)
-            logprob, cut_by = (edited or {}).get(at, (logprob, cut_by))
+            outcome = next(outcomes) if settings.active else Outcome(raw)
+            logprob, cut_by = (edited or {}).get(at, (outcome.logprob, outcome.cut_by))
             raw_running, running = raw_running + (raw or 0.0), running + (logprob or 0.0)
             starts = at - 1 not in text
             tokens.append(
@@ -166,22 +164,6 @@ def _raw(position: Position) -> tuple[float | None, float]:
     return known
 
 
-def _current(source: Source, at: int, settings: Settings) -> Current:
-    position, steps = source.positions[at], settings.active
-    index = position.chosen.index if position.chosen and position.alternatives else None
-    if index is None or (position.is_slice and position.logits[index] == -np.inf):
-        return None, None
-    history = source.history(at) if any(step.name in PENALTIES for step in steps) else History()
-    key = (steps, settings.engine.rules, history)
-    latest = _LATEST.get(position)
-    if latest is None or latest[0] != key:
-        theory = settings.run(Candidates.of(position.logits), history)
-        logprob = theory.logprob(index)
-        cut_by = theory.cut_by(np.array([index]))[0] if logprob == -math.inf else None
-        _LATEST[position] = latest = (key, (logprob, cut_by))
-    return latest[1]
-
-
 def _caveats(source: Source, tokens: Sequence[TokenScore], settings: Settings) -> Iterator[str]:
     positions = [source.positions[token.position] for token in tokens]
     if source.processed and tokens:
@@ -200,7 +182,7 @@ def _caveats(source: Source, tokens: Sequence[TokenScore], settings: Settings) -
         yield "Only the top tokens are listed, so probabilities under the samplers are conditional on them"
     if unlisted := sum(token.logprob is None for token in listing):
         yield f"The samplers' totals leave out the tokens that are not in their own top list: {unlisted:,}"
-    if any(step.name == "repetition_penalty" for step in settings.active) and any(
+    if any(step.sampler.needs_logits for step in settings.active) and any(
         position.values != "logits" for position in positions
     ):
         yield "The repetition penalty depends on the logits' offset, which logprobs have lost"

@@ -1,0 +1,130 @@
+"""New logits for a few tokens, without sorting the vocabulary again.
+
+A bias or a penalty touches tens of tokens among hundreds of thousands. The others keep their order, so the
+few are taken out and put back where they now belong. That is put off until somebody reads the result, so a
+run of penalties costs one pass over the vocabulary.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitlab.core.candidates import HUGE, Candidates, Floats, Ints, Order
+
+FEW = 2048  # sorting this many tokens is as quick as avoiding it
+
+
+def moved(live: Candidates, indices: Ints, logits: Floats) -> Candidates:
+    """Give these tokens these logits; -inf removes one. `indices` rise, and none comes twice.
+
+    A token that is out of play stays out. With none in play the result is `live` itself.
+    """
+    in_play = live.logits_of(indices) > -np.inf
+    indices, logits = indices[in_play], logits[in_play]
+    if not len(indices):
+        return live
+    logits = np.where(logits > -np.inf, np.clip(logits, -HUGE, HUGE), logits)
+    # An infinite temperature ties every token without putting them in the order of their indices.
+    if len(live) <= max(FEW, 2 * len(indices)) or not (isinstance(live, _Moved) or live.gaps[-1]):
+        scores = live.gaps + live.top
+        scores[live.find(indices)] = logits
+        return live.rescored(scores)
+    if not isinstance(live, _Moved):
+        return _Moved(live, indices, logits)
+    merged, latest = np.unique(np.concatenate([indices, live.changed]), return_index=True)
+    return _Moved(live.base, merged, np.concatenate([logits, live.changed_logits])[latest])
+
+
+class _Moved(Candidates):
+    """`base` with new logits for the tokens in `changed`."""
+
+    def __init__(self, base: Candidates, changed: Ints, logits: Floats) -> None:
+        self.base, self.changed, self.changed_logits = base, changed, logits
+        self.slots = base.slots
+        self._length = len(base) - int(np.count_nonzero(logits == -np.inf))
+
+    def __len__(self) -> int:
+        return self._length
+
+    @property
+    def vocabulary(self) -> int:
+        return self.base.vocabulary
+
+    def logits_of(self, indices: Ints) -> Floats:
+        rows, is_changed = _rows_of(self.changed, indices)
+        return np.where(is_changed, self.changed_logits[rows], self.base.logits_of(indices))
+
+    @cached_property
+    def _merged(self) -> Candidates:
+        base, scores = self.base, self.base.gaps + self.base.top
+        ranked = np.argsort(-self.changed_logits, kind="stable")
+        logits = self.changed_logits[ranked]
+        taken_out = np.sort(base.find(self.changed))
+        ahead = _places_among(scores, base.indices, logits, self.changed[ranked])
+        new_places = np.empty_like(ranked)
+        new_places[ranked] = ahead - np.searchsorted(taken_out, ahead) + np.arange(len(ranked))
+        order = _MovedOrder(base, self.changed, taken_out, new_places)
+        return Candidates.of_ranked(order, order.spliced(scores, self.changed_logits), self.slots)
+
+    @cached_property
+    def order(self) -> Order:  # type: ignore[override]
+        return self._merged.order
+
+    @cached_property
+    def gaps(self) -> Floats:  # type: ignore[override]
+        return self._merged.gaps
+
+    @cached_property
+    def top(self) -> float:  # type: ignore[override]
+        return self._merged.top
+
+
+class _MovedOrder(Order):
+    """It finds a token's place from its place in `base`, rather than by inverting the whole order."""
+
+    def __init__(self, base: Candidates, changed: Ints, taken_out: Ints, new_places: Ints) -> None:
+        self.vocabulary = base.vocabulary
+        self._base, self._changed = base, changed
+        self._taken_out, self._new_places = taken_out, new_places
+
+    @cached_property
+    def indices(self) -> Ints:  # type: ignore[override]
+        return self.spliced(self._base.indices, self._changed)
+
+    def spliced(self, ranked: NDArray[Any], changed: NDArray[Any]) -> NDArray[Any]:
+        """An array in the base's order, brought into this one, with these values for the changed tokens."""
+        stays, is_old = np.ones((2, len(ranked)), bool)
+        stays[self._taken_out] = is_old[self._new_places] = False
+        result = np.empty_like(ranked)
+        result[is_old] = ranked[stays]
+        result[self._new_places] = changed
+        return result
+
+    def places_of(self, indices: Ints) -> Ints:
+        if len(indices) > FEW:
+            return self.places[indices]
+        old = self._base.find(indices)
+        among_rest = old - np.searchsorted(self._taken_out, old)
+        rest_ahead = np.sort(self._new_places) - np.arange(len(self._changed))
+        places = among_rest + np.searchsorted(rest_ahead, among_rest, side="right")
+        rows, is_changed = _rows_of(self._changed, indices)
+        return np.where(old < 0, self.vocabulary, np.where(is_changed, self._new_places[rows], places))
+
+
+def _rows_of(rising: Ints, indices: Ints) -> tuple[Ints, NDArray[np.bool]]:
+    """Where each index is in `rising`, and whether it is there at all."""
+    rows = np.minimum(np.searchsorted(rising, indices), len(rising) - 1)
+    return rows, rising[rows] == indices
+
+
+def _places_among(scores: Floats, indices: Ints, new_scores: Floats, new_indices: Ints) -> Ints:
+    """How many ranked tokens come before each new one: those that score more, or tie and are earlier."""
+    low, high = np.zeros(len(new_scores), np.int64), np.full(len(new_scores), len(scores))
+    for _ in range(len(scores).bit_length()):
+        middle = np.minimum((low + high) // 2, len(scores) - 1)
+        there = scores[middle]
+        is_ahead = (there > new_scores) | ((there == new_scores) & (indices[middle] < new_indices))
+        low, high = np.where(is_ahead, middle + 1, low), np.where(is_ahead, high, middle)
+    return low

@@ -1,0 +1,139 @@
+"""What a sampler is: a function from the tokens in play to the tokens in play, and all that is known of it.
+
+Flags, controls, help, warnings and property tests are made from the declaration, so nothing else lists
+samplers by name.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from logitlab.core.candidates import Candidates
+from logitlab.core.history import History
+from logitlab.core.ranges import SHARE, Range
+from logitlab.sampling.rules import Rules
+from logitlab.sampling.texts import Texts
+
+# A sum that reaches its threshold on paper reaches it here: 0.7 + 0.2 is 0.8999999999999999 in floats.
+SLACK = 1e-12
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a sampler may need beside its own value."""
+
+    rules: Rules = field(default_factory=Rules)
+    history: History = field(default_factory=History)  # it holds indices only for one that `reads_history`
+    options: Mapping[str, Any] = field(default_factory=dict)
+    state: float = math.nan  # for one that `carries` a number
+
+    @property
+    def min_keep(self) -> int:
+        return int(self.options.get("min_keep", 1))
+
+    def recent(self, usual_window: int | None, skip_prompt: bool = False) -> tuple[int, ...]:
+        """The history inside the step's `window`, or else inside the engine's. -1 and None are all of it."""
+        seen = self.history.indices[self.history.prompt_length if skip_prompt else 0 :]
+        window = self.options.get("window", usual_window)
+        return seen if window is None or window < 0 else seen[max(len(seen) - window, 0) :]
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    range: Range | Texts
+    default: Any  # or BY_ENGINE
+
+
+BY_ENGINE = math.inf  # the default of an option that the engine's rules settle
+MIN_KEEP = Option("min_keep", Range(0, 10**9, whole=True), 1)
+WINDOW = Option("window", Range(-1, 10**9, whole=True), BY_ENGINE)
+CHANCE = Option("chance", SHARE, 1)  # the chain tosses a coin for a step that has it
+
+
+@dataclass(frozen=True)
+class Carried:
+    """A number that a sampler carries from one token of an answer to the next."""
+
+    name: str
+    start: Callable[[float], float]  # from the step's value
+    # From the step's value and context, and the taken token's logprob before the step and after it.
+    update: Callable[[float, Context, float, float], float]
+    unit: str = ""
+
+
+Apply = Callable[[Candidates, Any, Context], Candidates]
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    name: str
+    label: str
+    apply: Apply  # it returns its argument itself when it changes nothing
+    meaning: str
+    # "move" changes chosen tokens' logits, "temperature" divides all of them, "reshape" changes all of them
+    # in another way, and "cut" removes tokens and leaves the others' logits alone.
+    kind: Literal["move", "temperature", "reshape", "cut"]
+    range: Range
+    off: float | tuple[()]
+    step: float  # one nudge
+    usual: float  # where it starts when it is added
+    sweep: tuple[float, ...]
+    options: tuple[Option, ...] = ()
+    usual_options: Mapping[str, float] = field(default_factory=dict)  # what it is added with
+    also_off: float | None = None  # -1 makes every negative value off, as engines read it
+    on_with: str | None = None  # an option that keeps it on at its `off` value, unless that option is 0
+    off_is_largest: bool = False  # off lies beyond the largest value, whatever number stands for it
+    nudge: Callable[[float, int, int], float] | None = None  # value, steps and vocabulary size to new value
+    short_flag: str | None = None
+
+    names_tokens: bool = False  # its value is (index, amount) pairs, which mean nothing in another list
+    reads_history: bool = False
+    carries: Carried | None = None
+    replaces_chain: bool = False  # some engines run little else beside it; see `Rules.beside_mirostat`
+    needs_logits: bool = False  # it depends on the logits' offset, which logprobs have lost
+    needs_tail: bool = False  # it depends on the mass that a top-N list leaves out
+    needs_every_token: bool = False  # and on how that mass is spread
+    reorders: bool = False  # it can change which token ranks above which, though it is no "move"
+    drops_top: bool = False  # a cut that can remove the likeliest token
+
+    # Why it changed nothing, if it knows better than the general reasons. {label} and {engine} are filled in.
+    idle: Callable[[Candidates, Any, Context], str] | None = None
+    divisor: Callable[[Candidates, Any, Context], float] | None = None  # the T that a temperature settles on
+
+    @property
+    def moves_tokens(self) -> bool:
+        return self.kind == "move"
+
+    @property
+    def is_temperature(self) -> bool:
+        return self.kind == "temperature"
+
+    @property
+    def cuts(self) -> bool:
+        return self.kind == "cut"
+
+    @property
+    def keeps_order(self) -> bool:
+        return not (self.moves_tokens or self.reorders)
+
+    @property
+    def flag(self) -> str:
+        return f"--{self.name.replace('_', '-')}"
+
+    def nudged(self, value: float, steps: int, vocabulary: int) -> float:
+        """The value after some presses of a key; negative steps go down."""
+        value = self.nudge(value, steps, vocabulary) if self.nudge else value + steps * self.step
+        return min(max(round(value, 10), self.range.low), self.range.high)
+
+    def slider_fraction(self, value: float) -> float | None:
+        """Where a value lies on its slider; None if it has none. A temperature's has 1 in the middle."""
+        if self.is_temperature:
+            return 1.0 if value == math.inf else value / (1 + value)
+        return float(value) if self.range == SHARE else None
+
+    def slider_value(self, fraction: float) -> float:
+        if not self.is_temperature:
+            return round(fraction, 2)
+        return self.range.high if fraction == 1 else round(fraction / (1 - fraction) * 20) / 20

@@ -1,0 +1,108 @@
+"""A chain run along a stored text: what came before each position, and what became of each taken token."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from logitlab.core.candidates import Candidates
+from logitlab.core.history import History, State
+from logitlab.sampling.settings import Settings
+from logitlab.text.source import Position, Source
+
+Edited = Mapping[int, Candidates]  # by position, the tokens in play where the user changed the logits
+
+REMEMBERED_CHAINS = 8  # for each position: the present settings, a pin and a few rows of a sweep
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the chain made of the token that was taken at a position."""
+
+    logprob: float | None = None  # -inf if a step cut it; None if the position does not list it
+    cut_by: str | None = None
+    state: State = ()  # what the samplers carried into the position
+    state_after: State = ()
+    needed_logits: bool = False  # a step that depends on the logits' offset changed something
+
+
+# A few numbers a position, gone when it goes. They make one more token cost one position, not the text.
+_OUTCOMES: WeakKeyDictionary[Position, dict[object, Outcome]] = WeakKeyDictionary()
+
+
+def history_at(source: Source, at: int, edited: Edited | None = None) -> History:
+    """What came before a position of a source. It serves any settings, with or without state."""
+    start = source.text_start(at)
+    first, here, earlier = source.positions[start], source.positions[at], source.positions[start:at]
+    indices, unlisted = list(first.prompt_ids), dict[str, int]()
+    for position in earlier:
+        token = _taken(position, position.tokens is first.tokens is here.tokens)
+        indices.append(-1 - unlisted.setdefault(token, len(unlisted)) if isinstance(token, str) else token)
+    changed = tuple((place - start, live) for place, live in (edited or {}).items() if start <= place < at)
+    state_under = _StateAfter(tuple(earlier), changed, shares_tokens(source)) if earlier else None
+    history = History(
+        tuple(indices), len(first.prompt_ids), first.tokens, unlisted=tuple(unlisted), state_under=state_under
+    )
+    return history.among(here.tokens, here.stops)
+
+
+def shares_tokens(source: Source) -> bool:
+    """Whether an index means the same token at every position."""
+    return all(position.tokens is source.positions[0].tokens for position in source.positions)
+
+
+def walk(text: Sequence[Position], settings: Settings, edited: Edited | None = None) -> Iterator[Outcome]:
+    """One outcome for each position of one text, from its start. Every position has a chosen token."""
+    reads_history = settings.reads_history
+    history = History(text[0].prompt_ids, len(text[0].prompt_ids), text[0].tokens)
+    for at, position in enumerate(text):
+        if not reads_history:
+            history = History(tokens=position.tokens, state=history.state)
+        history = history.among(position.tokens, position.stops)
+        outcome = _outcome(position, (edited or {}).get(at), settings, history)
+        yield outcome
+        history = replace(history.then(_taken(position)), state=outcome.state_after)
+
+
+@dataclass(frozen=True)
+class _StateAfter:
+    """A class rather than a closure, so that equal texts give equal histories and caches can find them."""
+
+    text: tuple[Position, ...]
+    edited: tuple[tuple[int, Candidates], ...]
+    shares_tokens: bool
+
+    def __call__(self, settings: Settings) -> State:
+        chain = settings if self.shares_tokens else settings.for_other_tokens()
+        *_, last = walk(self.text, chain, dict(self.edited))
+        return last.state_after
+
+
+def _taken(position: Position, by_index: bool = True) -> int | str:
+    assert position.chosen is not None
+    index = position.chosen.index
+    return index if by_index and index is not None else position.chosen.token
+
+
+def _outcome(position: Position, live: Candidates | None, settings: Settings, history: History) -> Outcome:
+    index = _taken(position, position.alternatives)
+    if isinstance(index, str) or (not live and position.is_slice and position.logits[index] == -np.inf):
+        return Outcome(state=history.state, state_after=history.state)
+    known = _OUTCOMES.get(position, {})
+    key = (settings.active, settings.engine.rules, history, live)
+    if key in known:
+        return known[key]
+    theory = settings.run(live or Candidates.of(position.logits), history)
+    logprob = theory.logprob(index)
+    outcome = Outcome(
+        logprob,
+        theory.cut_by(np.array([index]))[0] if logprob == -math.inf else None,
+        tuple((each.step.name, each.context.state) for each in theory.stages if each.step.sampler.carries),
+        theory.after(index).state,
+        any(each.step.sampler.needs_logits and not each.changed_nothing for each in theory.stages),
+    )
+    # A new dictionary each time, because another thread may be reading the old one.
+    _OUTCOMES[position] = dict([*known.items(), (key, outcome)][-REMEMBERED_CHAINS:])
+    return outcome
