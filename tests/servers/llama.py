@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import numpy as np
@@ -87,21 +88,31 @@ def llama_server(folder, *flags, **model):
     path, log, port = folder / "tiny.gguf", folder / "server.log", free_port()
     write_model(path, **model)
     command = [program, "-m", path, "--host", "127.0.0.1", "--port", str(port), "-t", "1", "-np", "4"]
+    with running([*command, "-c", str(4 * CONTEXT), *flags], f"http://127.0.0.1:{port}/health", log):
+        yield f"http://127.0.0.1:{port}/v1"
+
+
+@contextmanager
+def running(command, health_url, log, environment=None):
+    """In a process group of its own, so that the runners that it starts end with it."""
     with log.open("wb") as output:
-        process = subprocess.Popen([*command, "-c", str(4 * CONTEXT), *flags], stdout=output, stderr=output)
+        process = subprocess.Popen(
+            command, stdout=output, stderr=output, env=environment, start_new_session=True
+        )
     try:
         deadline = time.monotonic() + 120
-        while not _is_up(port):
+        while not _is_up(health_url):
             assert process.poll() is None and time.monotonic() < deadline, log.read_text(errors="replace")
             time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}/v1"
+        yield
     finally:
-        process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
-def _is_up(port):
+def _is_up(health_url):
     try:
-        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+        return httpx.get(health_url, trust_env=False).is_success
     except httpx.TransportError:
         return False
