@@ -1,7 +1,6 @@
 """The few requests before an audit: which prompt, what the logprobs mean, how many choices a request."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from logitlab.audit import Listing
@@ -9,11 +8,12 @@ from logitlab.audit.expectation import expect, uncomputable
 from logitlab.audit.probes import averaged, spread, stretch, true_top
 from logitlab.core.progress import Progress, silent
 from logitlab.core.ranges import Range
-from logitlab.engines import ENGINES
-from logitlab.engines.export import request_fields
 from logitlab.errors import LogitlabError
-from logitlab.models.server.client import ServerError
+from logitlab.models.server.access import Access
+from logitlab.models.server.client import Client
+from logitlab.models.server.discovery import find_endpoint
 from logitlab.models.server.endpoint import Endpoint
+from logitlab.models.server.failures import ServerError
 from logitlab.models.server.llama_server import LlamaServer
 from logitlab.sampling.engine import Engine
 from logitlab.sampling.settings import Settings
@@ -38,8 +38,6 @@ REPEATS = 3
 PROBE_WIDTH = 20
 PROBE_TEMPERATURE = 0.5
 SEED_STRIDE = 64  # llama-server and vLLM seed choice i with seed + i, so nearby seeds repeat draws
-# Ollama's OpenAI-style endpoints put 1 for a missing temperature or top_p, which leaves only its top-k.
-_OLLAMA = replace(ENGINES["ollama"], defaults={"top_k": ENGINES["ollama"].defaults["top_k"]})
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +45,7 @@ class AuditPlan:
     endpoint: Endpoint
     listing: Listing
     settings: Settings
-    fields: Mapping[str, object]  # what each request asks of the sampler
+    fields: dict[str, object]  # what each request asks of the sampler
     draws: int
     choices: int  # draws a request
     seed: int
@@ -82,10 +80,14 @@ def plan_audit(
     progress: Progress = silent,
 ) -> AuditPlan:
     draws = int(DRAWS.check(draws, "an audit's number of draws"))
-    endpoint = Endpoint(url, model, chat)
+    client = Client(Access.of(url))
     try:
-        llama = LlamaServer.behind(endpoint, progress)
-        fields = request_fields(settings.given, "vllm" if endpoint.kind == "vllm" else "llama.cpp")
+        endpoint = find_endpoint(client, model, chat, progress, as_addressed=True)
+        llama = endpoint if isinstance(endpoint, LlamaServer) else None
+        request = endpoint.request_for(settings.given)
+        if request.lacking:
+            raise LogitlabError(f"this server has no field for {request.lacking[0].sampler.label}")
+        fields = request.fields
         if "logit_bias" in fields and not llama:
             raise LogitlabError(
                 "a logit bias names token ids, which only llama-server reports", hint="Audit without it"
@@ -94,11 +96,13 @@ def plan_audit(
             prompt = _best_prompt(endpoint, settings, progress)
         listing, after_temperature = _probe(endpoint, llama, prompt, progress)
         settings.run(listing.listed, listing.history)  # a bias beyond the vocabulary fails before any draw
-        most = (min(llama.slots, CHOICES[0]),) if llama else CHOICES
+        most = (min(llama.slots or 1, CHOICES[0]),) if llama else CHOICES
         choices = _choices(endpoint, prompt, fields, [min(count, draws) for count in most], progress)
     finally:
-        endpoint.client.close()  # a plan may be dropped unused; the client opens again on demand
-    engine = llama.engine if llama else _OLLAMA if endpoint.kind == "ollama" else ENGINES.get(endpoint.kind)
+        client.close()  # a plan may be dropped unused; the client opens again on demand
+    engine = endpoint.stock_engine
+    if engine:
+        engine = replace(engine, defaults={**engine.defaults, **endpoint.stated_defaults(progress)})
     obstacle = _obstacle(listing, after_temperature)
     return AuditPlan(
         endpoint, listing, settings, fields, draws, choices, seed, after_temperature, engine, obstacle
@@ -110,9 +114,7 @@ def _best_prompt(endpoint: Endpoint, settings: Settings, progress: Progress) -> 
     settings = settings.without("logit_bias")
     return max(
         CHAT_PROMPTS if endpoint.chat else PROMPTS,
-        key=lambda prompt: spread(
-            Listing(true_top(endpoint.top(prompt, {}, progress, PROBE_WIDTH))), settings
-        ),
+        key=lambda prompt: spread(Listing(true_top(endpoint.top(prompt, progress, PROBE_WIDTH))), settings),
     )
 
 
@@ -121,8 +123,8 @@ def _probe(
 ) -> tuple[Listing, bool]:
     """At temperature 1 the logprobs are raw wherever they are taken; a second temperature shows where."""
     most = PROBE_WIDTH if llama else endpoint.width
-    raw, jitter = averaged([true_top(endpoint.top(prompt, {}, progress, most)) for _ in range(REPEATS)])
-    cold = endpoint.top(prompt, {"temperature": PROBE_TEMPERATURE}, progress, PROBE_WIDTH)
+    raw, jitter = averaged([true_top(endpoint.top(prompt, progress, most)) for _ in range(REPEATS)])
+    cold = endpoint.top_at(prompt, PROBE_TEMPERATURE, progress, PROBE_WIDTH)
     widened = stretch(raw, cold)
     after_temperature = widened is not None and widened > math.sqrt(1 / PROBE_TEMPERATURE)
     if llama:
@@ -143,16 +145,16 @@ def _obstacle(listing: Listing, after_temperature: bool) -> tuple[str, str] | No
 
 
 def _choices(
-    endpoint: Endpoint, prompt: str, fields: Mapping[str, object], counts: list[int], progress: Progress
+    endpoint: Endpoint, prompt: str, fields: dict[str, object], counts: list[int], progress: Progress
 ) -> int:
     """Several only if they all come back and can differ: some servers copy one draw into every choice."""
     for count in (count for count in dict.fromkeys(counts) if count > 1):
         try:
             for attempt in range(2):
-                drawn = endpoint.draw(prompt, fields, count, (attempt + 1) * SEED_STRIDE, progress).tokens
+                drawn = endpoint.draw(prompt, fields, count, (attempt + 1) * SEED_STRIDE, progress)[0]
                 if len(drawn) < count:
                     break
-                if len({chosen.token for chosen in drawn}) > 1 or fields.get("temperature") == 0:
+                if len({each.text for each in drawn}) > 1 or fields.get("temperature") == 0:
                     return count
         except ServerError as error:
             if error.is_final:

@@ -17,8 +17,9 @@ from logitlab.core.candidates import Ints
 from logitlab.core.draws import generator
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import Cancelled
-from logitlab.models.server.client import POLL_SECONDS, ServerError
-from logitlab.models.server.endpoint import Draws
+from logitlab.models.server.client import POLL_SECONDS
+from logitlab.models.server.failures import ServerError
+from logitlab.models.server.replies import ServerAnswer
 from logitlab.text.source import Chosen
 
 __all__ = ["DEFAULT_DRAWS", "AuditPlan", "plan_audit", "run_audit"]
@@ -29,6 +30,7 @@ REPORT_SECONDS = 0.1
 STRIKES, STRIKES_UNLESS_500 = 40, 10
 FEWEST_IDENTICAL = 3
 
+Draws = tuple[list[ServerAnswer], int]
 _Outcome = tuple[int, Draws | Exception]  # the draws that a request asked for, and what came of it
 
 
@@ -125,11 +127,12 @@ class _Ledger:
             raise outcome
         else:
             self.strikes = 0
-            self.failed += asked - len(outcome.tokens)
-            self.redrawn += asked * outcome.faults
+            tokens = [each.tokens[0] if each.tokens else Chosen(each.text) for each in outcome[0]]
+            self.failed += asked - len(tokens)
+            self.redrawn += asked * outcome[1]
             if not self.answers or (asked == self.plan.choices and len(self.answers) < 2):
-                self.answers[tuple(chosen.token for chosen in outcome.tokens)] += 1
-            for chosen in outcome.tokens:
+                self.answers[tuple(chosen.token for chosen in tokens)] += 1
+            for chosen in tokens:
                 self._count(chosen)
         self.settled += asked
 

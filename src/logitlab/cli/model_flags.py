@@ -8,15 +8,16 @@ from logitlab.models.connect import ModelSpec
 NAME_A_MODEL = "Give --model NAME_OR_FOLDER, --url http://host:port/v1, or --model toy"
 
 
-def add_model(parser: ArgumentParser) -> None:
+def add_model(parser: ArgumentParser, needs_url: bool = False) -> None:
     group = parser.add_argument_group("model")
+    local = "" if needs_url else "a Hugging Face name, a folder, or toy; with --url, "
+    group.add_argument("--model", metavar="NAME", help=f"{local}the server's model, if it has several")
     group.add_argument(
-        "--model",
-        metavar="NAME",
-        help="a Hugging Face name, a folder, or toy; with --url, the server's model",
+        "--url", required=needs_url, help="an OpenAI-compatible server, such as http://localhost:8080/v1"
     )
-    group.add_argument("--url", help="an OpenAI-compatible server, such as http://localhost:8080/v1")
     group.add_argument("--chat", action="store_true", help="send the prompt as a user's turn in a chat")
+    group.add_argument("--extra-body", metavar="JSON", help="fields to add to each request to the server")
+    group.add_argument("--proxy", metavar="URL", help="reach the server through this HTTP proxy")
 
 
 def model_spec(args: Namespace) -> ModelSpec | None:
@@ -24,8 +25,10 @@ def model_spec(args: Namespace) -> ModelSpec | None:
     for flag in ("model", "url"):
         if getattr(args, flag) == "":  # as from an unset shell variable
             raise LogitlabError(f"--{flag} is empty", hint=NAME_A_MODEL)
+    if not args.url and (args.extra_body is not None or args.proxy is not None):
+        raise LogitlabError("--extra-body and --proxy are for a server", hint="Add --url")
     if args.model or args.url:
-        return ModelSpec(args.model, args.url, args.chat)
+        return ModelSpec(args.model, args.url, args.chat, args.extra_body, args.proxy)
     if args.chat:
         raise LogitlabError("--chat needs a model", hint="Add --model or --url")
     return None

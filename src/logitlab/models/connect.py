@@ -1,6 +1,6 @@
 """From what the user named to a model that answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
@@ -13,6 +13,9 @@ class ModelSpec:
     model: str | None = None
     url: str | None = None
     chat: bool = False
+    # These two may hold secrets, so they are never shown or saved.
+    extra_body: str | None = field(default=None, repr=False)  # JSON, added to each request
+    proxy: str | None = field(default=None, repr=False)
 
 
 def open_model(spec: ModelSpec, progress: Progress = silent) -> Model:
@@ -20,7 +23,7 @@ def open_model(spec: ModelSpec, progress: Progress = silent) -> Model:
     if spec.url:
         from logitlab.models.server.model import ServerModel
 
-        return ServerModel(spec.url, spec.model, spec.chat)
+        return ServerModel(spec.url, spec.model, spec.chat, spec.extra_body, spec.proxy)
     if spec.model and spec.model != toy.NAME:
         from logitlab.models.local.model import load_model
 

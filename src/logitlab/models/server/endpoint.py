@@ -1,120 +1,157 @@
-"""One-token completions from an OpenAI-compatible server, and what it turns out to accept."""
+"""An OpenAI-style endpoint, and what it turns out to accept. A server with an API of its own extends it."""
 
+import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from logitlab.core.progress import Progress
+from logitlab.engines import llama_cpp
+from logitlab.engines.fields import Request, off_steps, request_for
+from logitlab.engines.servers import as_served, recognise
 from logitlab.errors import LogitlabError
-from logitlab.models.server.client import BUSY, Client, Reply, ServerError
-from logitlab.readers.options import ReadOptions
+from logitlab.models.server.client import Client, Reply
+from logitlab.models.server.failures import ServerError
+from logitlab.models.server.replies import ServerAnswer, answers_in
 from logitlab.readers.replies import read_reply
-from logitlab.text.source import Chosen, Position
+from logitlab.sampling.engine import Engine, Fields, Route, Server
+from logitlab.sampling.steps import Step, make_step
+from logitlab.text.source import Position
 
 EVERY_TOKEN = 1_000_000
-WIDTHS = (1000, 20, 5, 1)  # tried in turn; OpenAI and Ollama list 20, OpenAI's legacy endpoint 5
+WIDTHS = (1000, 20, 5, 1)  # tried in turn; OpenAI lists 20, and 5 on its legacy endpoint
 TRIES = 3  # a sampled end mark or part of a character can come without logprobs
-# By the `owned_by` field of /models; Ollama puts the model's namespace there.
-_KINDS = {"llamacpp": "llama.cpp", "vllm": "vllm", "library": "ollama"}
+SECONDS_A_TOKEN = 1.0  # added to a reply's deadline
+THINKING_PROBE_TOKENS = 16  # enough to get past the mark that opens a thought
+USUAL_NAMES = llama_cpp.ENGINE  # a server that is not recognised is sent settings under this engine's names
+
+_LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
 _STATED_LIMIT = re.compile(r"(?:max allowed:|or equal to|between 0 and|at most|<=) (\d{1,7})\b")
-_SAMPLED_ONLY = ReadOptions(allow_sampled_only=True)
-
-
-@dataclass(frozen=True)
-class Draws:
-    tokens: tuple[Chosen, ...]
-    faults: int
+_NO_THINKING = ({"reasoning_effort": "none"}, {"chat_template_kwargs": {"enable_thinking": False}})
 
 
 class Endpoint:
-    def __init__(self, url: str, model: str | None, chat: bool) -> None:
-        self.client = Client(url)
-        self.model = model
-        self.chat = chat
-        self.kind = ""  # an engine's name, once the server has said so
-        self.width = WIDTHS[0]  # how many alternatives to ask for
-        self._is_known = False
-        self._length_field = "max_tokens"
-        self._takes_seed = True
+    """Threads may share one."""
 
-    @property
-    def url(self) -> str:
-        return self.client.base + ("/chat/completions" if self.chat else "/completions")
+    def __init__(self, client: Client, model: str | None, chat: bool, engine: Engine | None) -> None:
+        self.client, self.model, self.chat = client, model, chat
+        self.engine = engine  # None until the server has said what it is
+        self.version: str | None = None
+        self.slots: int | None = None  # how many choices a request can have, if the server says
+        self.thinks = False  # a reply has shown the model thinking
+        self.width = (self.server.most_logprobs or EVERY_TOKEN) if engine else WIDTHS[0]
+        self._length_field = _LENGTH_FIELDS[0]
+        self._takes_seed = True
+        self._logprobs_is_switch = False
 
     @property
     def name(self) -> str:
-        return self.client.redacted(f"{self.model} at {self.client.base}" if self.model else self.client.base)
+        return self.client.access.name(self.model)
 
-    def identify(self, progress: Progress) -> None:
-        """Learn the engine, and the model if there is only one."""
-        if self._is_known:
-            return
+    @property
+    def server(self) -> Server:
+        return self.engine.server if self.engine and self.engine.server else Server()
+
+    @property
+    def route(self) -> Route:
+        return self.server.openai
+
+    @property
+    def url(self) -> str:
+        return self.client.access.base + ("/chat/completions" if self.chat else "/completions")
+
+    @property
+    def stock_engine(self) -> Engine | None:
+        """With the defaults that hold on this endpoint. A server that hides its version may be an old one."""
+        return self.engine and as_served(self.engine, self.route, self.version or "0")
+
+    @property
+    def way_round_drops(self) -> str:
+        """How to set what this endpoint drops."""
+        return self.route.remedy
+
+    @property
+    def way_round_thinking(self) -> str:
+        bodies = [self.server.no_thinking] if self.server.no_thinking else _NO_THINKING
+        flags = " or ".join(f"--extra-body '{json.dumps(body)}'" for body in bodies)
+        return f"Switch thinking off with {flags}"
+
+    def stated_defaults(self, progress: Progress) -> dict[str, float]:
+        """What launch flags or the model's file set, where the server tells."""
+        return {}
+
+    def templated(self, prompt: str, progress: Progress) -> str | None:
+        """The text that the model reads; None in a chat whose template the server does not show."""
+        return None if self.chat else prompt
+
+    def request_for(self, steps: Iterable[Step], ordered: bool = False) -> Request:
+        return request_for(steps, self.engine or USUAL_NAMES, self.route, ordered and bool(self.engine))
+
+    def complete(
+        self, prompt: str, fields: Fields, progress: Progress, width: int = 1, max_tokens: int | None = None
+    ) -> Reply:
+        """One token unless `max_tokens` is given, with `width` alternatives; no logprobs if that is 0."""
+        body = merged(self.client.access.extra_body, self._body(prompt, fields, width, max_tokens))
         try:
-            body = self.client.ask(f"{self.client.base}/models", None, progress, "Connecting").body
+            reply = self.client.ask(self.url, body, progress, (max_tokens or 0) * SECONDS_A_TOKEN)
         except ServerError as error:
-            if error.status in (0, *BUSY):
+            if error.status not in (400, 422) or not self._adapt(body, error.what):
                 raise
-            body = None  # a gateway or a narrow key may allow completions and nothing else
-        data = body.get("data") if isinstance(body, dict) else None
-        cards = [card for card in data if isinstance(card, dict)] if isinstance(data, list) else []
-        names = [str(card.get("id")) for card in cards]
-        card = next((card for card in cards if card.get("id") == self.model), cards[0] if cards else {})
-        self.kind = _KINDS.get(str(card.get("owned_by")), "")
-        if len(names) == 1 and (self.model is None or self.kind == "llama.cpp"):
-            self.model = names[0]  # llama-server answers with its one model whatever name it is given
-        elif names and self.model is None:
-            some = self.client.redacted(", ".join(names[:8]))[:300] + (", ..." if len(names) > 8 else "")
-            raise LogitlabError(
-                f"the server has {len(names)} models",
-                where=self.client.base,
-                hint=f"Choose with --model: {some}",
-            )
-        if self.kind in ("llama.cpp", "vllm"):
-            self.width = EVERY_TOKEN
-        self._is_known = True
+            return self.complete(prompt, fields, progress, width, max_tokens)
+        if not self.engine and isinstance(reply.body, dict):
+            self.engine = recognise(fingerprint=reply.body.get("system_fingerprint"))
+        return reply
 
-    def complete(self, prompt: str, width: int, fields: Mapping[str, object], progress: Progress) -> Reply:
-        body: dict[str, object] = {"model": self.model} if self.model else {}
-        if self.chat:
-            body |= {
-                "messages": [{"role": "user", "content": prompt}],
-                "logprobs": True,
-                "top_logprobs": width,
-            }
+    def _body(self, prompt: str, fields: Fields, width: int, max_tokens: int | None) -> Fields:
+        body: Fields = {"model": self.model} if self.model else {}
+        body |= {"messages": [{"role": "user", "content": prompt}]} if self.chat else {"prompt": prompt}
+        if width and (self.chat or self._logprobs_is_switch or self.server.logprobs_is_switch):
+            body |= {"logprobs": True, "top_logprobs": width}
+        elif width:
+            body["logprobs"] = width
+        # Some models need room for more than the one token that is read, and an extra body can give it.
+        own_length = next((key for key in _LENGTH_FIELDS if key in self.client.access.extra_body), None)
+        if max_tokens or not own_length:
+            body[own_length or self._length_field] = max_tokens or 1
+        body |= {"stream": False, **fields}
+        return {key: value for key, value in body.items() if key != "seed" or self._takes_seed}
+
+    def _adapt(self, body: Fields, said: str) -> bool:
+        """Whether the refusal names a field that can be sent in another way, as it then will be."""
+        is_ours = "max_tokens" not in self.client.access.extra_body
+        if "max_tokens" in body and is_ours and "max_completion_tokens" in said:
+            self._length_field = "max_completion_tokens"
+        elif "seed" in body and re.search(r"\bseed\b", said):
+            self._takes_seed = False
+        elif type(body.get("logprobs")) is int and re.search(r"logprobs.*\bbool", said):
+            self._logprobs_is_switch = True
         else:
-            body |= {"prompt": prompt, "logprobs": width}
-        body |= {self._length_field: 1, **fields}
-        if not self._takes_seed:
-            body.pop("seed", None)
-        try:
-            return self.client.ask(self.url, body, progress)
-        except ServerError as error:
-            if error.status not in (400, 422):
-                raise
-            if "max_tokens" in body and "max_completion_tokens" in error.what:
-                self._length_field = "max_completion_tokens"
-            elif "seed" in body and re.search(r"\bseed\b", error.what):
-                self._takes_seed = False
-            else:
-                raise
-        return self.complete(prompt, width, fields, progress)
+            return False
+        return True
 
-    def widest(
-        self, prompt: str, fields: Mapping[str, object], progress: Progress, most: int = EVERY_TOKEN
-    ) -> Any:
+    def draw(
+        self, prompt: str, fields: Fields, count: int, seed: int, progress: Progress
+    ) -> tuple[list[ServerAnswer], int]:
+        """Up to `count` one-token answers, and the number of server errors that were retried on the way."""
+        reply = self.complete(prompt, fields | {"seed": seed} | ({"n": count} if count > 1 else {}), progress)
+        return self.answers(reply.body)[:count], reply.faults
+
+    def answers(self, body: object) -> list[ServerAnswer]:
+        if not (answers := answers_in(body)):
+            raise ServerError("the reply has no choices", self.name, "See the server's log", 500, False)
+        return answers
+
+    def widest(self, prompt: str, fields: Fields, progress: Progress, most: int = EVERY_TOKEN) -> Any:
         """A reply with as many alternatives as the server allows, asked for with no temperature or cut."""
-        self.identify(progress)
-        raw: dict[str, object] = {"temperature": 1.0, "top_p": 1.0}
-        if self.kind == "vllm":  # it can be set to report after its samplers
-            raw |= {"top_k": -1, "min_p": 0.0}
+        cuts = ("top_k", "top_p", "min_p") if self.server.may_report_after_samplers else ("top_p",)
+        fields = merged(self.request_for(off_steps(("temperature", *cuts))).fields, fields)
         while True:
             width = min(self.width, most)
             try:
-                return self.complete(prompt, width, {**raw, **fields}, progress).body
+                return self.complete(prompt, fields, progress, width).body
             except ServerError as error:
                 # Some servers crash on a long list rather than refuse it.
-                if error.is_final or (error.status >= 500 and (self.kind or width <= WIDTHS[1])):
+                if error.is_final or (error.status >= 500 and (self.engine or width <= WIDTHS[1])):
                     raise
                 if width == 1:
                     self.width = WIDTHS[1]  # the list's length was not the trouble
@@ -125,45 +162,74 @@ class Endpoint:
                 self.width = stated[0] if stated else next(n for n in WIDTHS if n < width)
 
     def top(
-        self, prompt: str, fields: Mapping[str, object], progress: Progress, most: int = EVERY_TOKEN
+        self, prompt: str, progress: Progress, most: int = EVERY_TOKEN, fields: Fields | None = None
     ) -> Position:
         """The next token's alternatives."""
+        unreadable: LogitlabError | None = None
         for attempt in range(TRIES):
             try:
-                body = self.widest(prompt, fields, progress, most)
+                again = self._retry_fields() if attempt else {}
+                body = self.widest(prompt, merged(again, fields or {}), progress, most)
             except ServerError as error:
                 if error.status != 500 or error.is_final or attempt == TRIES - 1:
                     raise
                 continue
+            answers = answers_in(body)
+            self.thinks |= self.chat and any(answer.thought for answer in answers)
             try:
                 return read_reply(body, self.name).positions[0]
-            except LogitlabError:
-                self.width = min(self.width, WIDTHS[1]) if not self.kind else self.width
-        other = "without --chat" if self.chat else "with --chat (Ollama gives them only there)"
-        raise LogitlabError(
-            "the reply has no logprobs for the next token",
-            where=self.name,
-            hint=f"Try {other}, or a model and a server that return top logprobs",
-        )
+            except LogitlabError as error:
+                unreadable = error if _has_logprobs(body) else None
+                self.width = self.width if self.engine else min(self.width, WIDTHS[1])
+        raise self._no_logprobs(prompt, unreadable, progress)
 
-    def draw(
-        self, prompt: str, fields: Mapping[str, object], count: int, seed: int, progress: Progress
-    ) -> Draws:
-        """Logprobs are asked for because they name a token exactly, where a reply's text may be trimmed."""
-        reply = self.complete(
-            prompt, 1, {**fields, "seed": seed} | ({"n": count} if count > 1 else {}), progress
-        )
-        choices = reply.body.get("choices") if isinstance(reply.body, dict) else None
-        if not isinstance(choices, list) or not choices or not all(isinstance(c, dict) for c in choices):
-            raise ServerError("the reply has no choices", self.name, "See the server's log", 500, False)
-        return Draws(tuple(_drawn(choice) for choice in choices[:count]), reply.faults)
+    def top_at(self, prompt: str, temperature: float, progress: Progress, most: int) -> Position:
+        fields = self.request_for([make_step("temperature", temperature)]).fields
+        return self.top(prompt, progress, most, fields)
+
+    def top_after(self, prompt: str, written: str, progress: Progress) -> Position:
+        """The alternatives for the token that follows what the model has written so far."""
+        if not self.chat or not written:
+            return self.top(prompt + written, progress)
+        if not self.server.continues_chat:
+            raise LogitlabError(
+                "this server's chat endpoint cannot be asked to continue a reply",
+                where=self.name,
+                hint="Only the first token can be shown; leave out --chat to step through a text",
+            )
+        messages = [{"role": "user", "content": prompt}, {"role": "assistant", "content": written}]
+        fields = {"messages": messages, "continue_final_message": True, "add_generation_prompt": False}
+        return self.top(prompt, progress, fields=fields)
+
+    def _retry_fields(self) -> Fields:
+        """What makes a token that comes with logprobs likelier, after one that did not."""
+        return {}
+
+    def _no_logprobs(
+        self, prompt: str, unreadable: LogitlabError | None, progress: Progress
+    ) -> LogitlabError:
+        if self.chat and not self.thinks and not unreadable:
+            longer = self.complete(prompt, {}, progress, 0, THINKING_PROBE_TOKENS)
+            self.thinks = any(answer.thought for answer in answers_in(longer.body))
+        if self.thinks:
+            what = "this is a thinking model, and the server gives no logprobs while it thinks"
+            return LogitlabError(what, where=self.name, hint=self.way_round_thinking)
+        if unreadable:
+            what = f"the server's logprobs cannot be used: {unreadable.what}"
+            return LogitlabError(what, where=self.name, hint="See the server's log")
+        other = "Try with --chat, or use" if not self.chat else "Use"
+        hint = f"{other} a model and a server that return top logprobs"
+        return LogitlabError("the reply has no logprobs for the next token", where=self.name, hint=hint)
 
 
-def _drawn(choice: dict[str, Any]) -> Chosen:
-    try:
-        chosen = read_reply({"choices": [choice | {"index": 0}]}, "", _SAMPLED_ONLY).positions[0].chosen
-    except LogitlabError:
-        chosen = None
-    message = choice.get("message")
-    text = message.get("content") if isinstance(message, dict) else choice.get("text")
-    return chosen or Chosen(text if isinstance(text, str) else "")
+def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> Fields:
+    """The second's fields win, and objects that both have are merged in turn."""
+    both = (key for key in first.keys() & second.keys() if type(first[key]) is type(second[key]) is dict)
+    return {**first, **second, **{key: merged(first[key], second[key]) for key in both}}
+
+
+def _has_logprobs(body: Any) -> bool:
+    choices = body.get("choices") if isinstance(body, dict) else None
+    choice = choices[0] if isinstance(choices, list) and choices else body
+    logprobs = choice.get("logprobs") if isinstance(choice, dict) else None
+    return any(logprobs.values()) if isinstance(logprobs, dict) else bool(logprobs)

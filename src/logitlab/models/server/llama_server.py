@@ -1,78 +1,82 @@
 """llama-server's own endpoints, which give the whole vocabulary and take token ids."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from logitlab.core.progress import Progress
-from logitlab.engines import ENGINES
 from logitlab.errors import LogitlabError
-from logitlab.models.server.client import BUSY, ServerError
-from logitlab.models.server.endpoint import EVERY_TOKEN, Endpoint
+from logitlab.models.server.client import Client
+from logitlab.models.server.endpoint import EVERY_TOKEN, Endpoint, merged
+from logitlab.models.server.replies import END_MARK
 from logitlab.readers.replies import read_reply
 from logitlab.sampling.catalog import COMMON, SAMPLERS
-from logitlab.sampling.engine import Engine
-from logitlab.text.source import Position
-
-END_MARK = re.compile(r"</s>|<eos>|<end_of_turn>|<\|(im_end|eot_id|eom_id|end|end_?of_?text|return)\|>")
+from logitlab.sampling.engine import Engine, Fields
+from logitlab.text.source import Chosen, Position
 
 
-class LlamaServer:
-    def __init__(self, endpoint: Endpoint, props: dict[str, Any]) -> None:
-        self._endpoint = endpoint
+class LlamaServer(Endpoint):
+    def __init__(self, client: Client, model: str | None, chat: bool, engine: Engine, props: Fields) -> None:
+        super().__init__(client, model, chat, engine)
+        self.slots = max(props["total_slots"], 1) if isinstance(props.get("total_slots"), int) else 1
         self._props = props
         self._first: Position | None = None  # its vocabulary is shared by every later position
         self._letter: int | None = None
+        self._tokenized: tuple[str, tuple[int, ...]] | None = None
 
-    @classmethod
-    def behind(cls, endpoint: Endpoint, progress: Progress) -> "LlamaServer | None":
-        """None for another server, or where a gateway passes only the OpenAI-style endpoints."""
-        endpoint.identify(progress)
-        if endpoint.kind != "llama.cpp":
-            return None
-        try:
-            props = endpoint.client.ask(f"{endpoint.client.root}/props", None, progress, "Connecting").body
-        except ServerError as error:
-            if error.status in (0, 401, *BUSY):
-                raise
-            return None
-        return cls(endpoint, props) if isinstance(props, dict) else None
-
-    @property
-    def slots(self) -> int:
-        slots = self._props.get("total_slots")
-        return max(slots, 1) if isinstance(slots, int) else 1
-
-    @property
-    def engine(self) -> Engine:
-        """With the defaults that launch flags or the model's file gave this server."""
-        engine = ENGINES["llama.cpp"]
+    def stated_defaults(self, progress: Progress) -> dict[str, float]:
         try:
             params = self._props["default_generation_settings"]["params"]
-            values = {name: SAMPLERS[name].range.check(round(params[name], 6), name) for name in COMMON}
+            return {name: max(SAMPLERS[name].range.check(round(params[name], 6), name), 0) for name in COMMON}
         except (KeyError, TypeError, LogitlabError):
-            return engine
-        return replace(engine, defaults={name: max(value, 0) for name, value in values.items()})
+            return {}
 
-    def _ask(self, path: str, body: dict[str, object], key: str, kind: type, progress: Progress) -> Any:
-        endpoint = self._endpoint
-        reply = endpoint.client.ask(
-            endpoint.client.root + path, {"model": endpoint.model, **body}, progress
-        ).body
+    def ask(self, path: str, body: Fields, progress: Progress, extra_seconds: float = 0) -> Any:
+        """The reply from one of its own endpoints."""
+        access = self.client.access
+        body = merged(access.extra_body, {"model": self.model, **body})
+        return self.client.ask(access.root + path, body, progress, extra_seconds).body
+
+    def _ask(self, path: str, body: Fields, key: str, kind: type, progress: Progress) -> Any:
+        reply = self.ask(path, body, progress)
         if not isinstance(reply, dict) or not isinstance(reply.get(key), kind):
             raise LogitlabError(
-                f"the reply from {path} has no {key}", where=endpoint.name, hint="Update llama-server"
+                f"the reply from {path} has no {key}", where=self.name, hint="Update llama-server"
             )
         return reply[key]
 
     def templated(self, prompt: str, progress: Progress) -> str:
-        if not self._endpoint.chat:
+        if not self.chat:
             return prompt
-        body: dict[str, object] = {"messages": [{"role": "user", "content": prompt}]}
+        body = {"messages": [{"role": "user", "content": prompt}]}
         return str(self._ask("/apply-template", body, "prompt", str, progress))
+
+    def position_after(self, prompt: str, taken: Sequence[Chosen], progress: Progress) -> Position:
+        known = self._tokenized
+        if known is None or known[0] != prompt:
+            known = self._tokenized = prompt, self.token_ids(self.templated(prompt, progress), progress)
+        ids = list(known[1])
+        for chosen in taken:
+            token_id = chosen.index if chosen.token_id is None else chosen.token_id
+            ids += (
+                self.token_ids(chosen.token, progress, starts_text=False) if token_id is None else [token_id]
+            )
+        position = self.position(ids, progress)
+        return position if taken else replace(position, prompt=prompt, prompt_ids=known[1])
+
+    def scored(self, opening: str, text: str, progress: Progress) -> Iterator[Position]:
+        """A position for each token of a text. The first has the ids of all that comes before it."""
+        # Tokenized together, since a text on its own may gain a leading space.
+        ids = self.token_ids(opening + text, progress)
+        alike = [a == b for a, b in zip(self.token_ids(opening, progress), ids, strict=False)]
+        start = max([*alike, False].index(False), 1)
+        for at in range(start, len(ids)):
+            done = (at - start) / (len(ids) - start)
+            position = self.position(ids[:at], lambda *_, done=done: progress("Scoring the text", done))
+            chosen = replace(position.choose(ids[at]), logprob=float(position.logits[ids[at]]))
+            yield replace(position, chosen=chosen, prompt_ids=ids[:start] if at == start else ())
 
     def token_ids(self, text: str, progress: Progress, starts_text: bool = True) -> tuple[int, ...]:
         return tuple(
@@ -96,12 +100,12 @@ class LlamaServer:
             "logit_bias": [[self._letter, 1e4]],
         }
         entries = self._ask("/completion", body, "completion_probabilities", list, progress)
-        listed = read_reply({"completion_probabilities": entries}, self._endpoint.name).positions[0]
+        listed = read_reply({"completion_probabilities": entries}, self.name).positions[0]
         order = np.argsort(listed.token_ids or ())
         if len(order) != len(listed.tokens) or max(listed.token_ids or ()) != len(order) - 1:
             raise LogitlabError(
                 "the server did not list its whole vocabulary",
-                where=self._endpoint.name,
+                where=self.name,
                 hint="Update llama-server, and start it without --backend-sampling",
             )
         logits = listed.logits[order].astype(np.float32)

@@ -1,0 +1,162 @@
+"""Where requests go and what they carry: the address, the headers, a proxy, and which of these are secret."""
+
+import base64
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+
+from logitlab.errors import LogitlabError
+
+KEY_VARIABLE = "LOGITLAB_API_KEY"
+HEADERS_VARIABLE = "LOGITLAB_HEADERS"
+EXAMPLE = "Give one such as http://localhost:8080/v1"
+# What is asked of the server, and so how its reply is read, depends on these.
+OWN_FIELDS = ("model", "prompt", "messages", "stream", "logprobs", "top_logprobs", "echo", "n", "seed")
+SHORTEST_SECRET = 4
+SHORTEST_PRIVATE_VALUE = 8  # shorter values in an extra body are words such as "none", unless named as keys
+
+_ENDPOINT = re.compile(r"(?P<native>/api/(generate|chat))$|(/chat)?/completions$")
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*([ -~]*)", re.ASCII)
+_SECRET_NAME = re.compile(r"key|token|secret|auth|pass|credential", re.IGNORECASE)
+
+
+@dataclass(frozen=True, repr=False)
+class Access:
+    base: str  # of the OpenAI-style API, with no credentials
+    query: str = ""
+    is_chat: bool = False  # the address names a chat endpoint
+    is_native: bool = False  # the address names an endpoint of the server's own API
+    headers: Mapping[str, str] = field(default_factory=dict)
+    extra_body: Mapping[str, Any] = field(default_factory=dict)
+    proxy: str | None = None
+    credentials: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, url: str, extra_body: str | None = None, proxy: str | None = None) -> "Access":
+        """The key and the headers come from the environment."""
+        parts = _split(url, "the server's address", EXAMPLE)
+        path = parts.path.rstrip("/")
+        ending = _ENDPOINT.search(path)
+        is_native = bool(ending and ending["native"])
+        path = _ENDPOINT.sub("/v1" if is_native else "", path) or "/v1"
+        key, own_headers = _key(), _headers()
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        if basic := _basic(parts):
+            headers["Authorization"] = f"Basic {basic}"
+        if "authorization" in map(str.lower, own_headers):
+            headers = {}
+        credentials = {key, *_credentials(parts)}
+        for value in own_headers.values():
+            credentials |= {value, value.rpartition(" ")[2]}  # a token can be repeated without its scheme
+        if proxy is not None:
+            credentials |= _credentials(_split(proxy, "--proxy", "Give one such as http://proxy:3128"))
+        return cls(
+            f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}",
+            f"?{parts.query}" if parts.query else "",
+            bool(ending and "/chat" in ending[0]),
+            is_native,
+            headers | own_headers,
+            _extra_body(extra_body),
+            proxy and proxy.strip(),
+            frozenset(credentials),
+        )
+
+    @property
+    def root(self) -> str:
+        """Where a server's own endpoints are, beside the OpenAI-style ones."""
+        return self.base.removesuffix("/v1")
+
+    def name(self, model: str | None) -> str:
+        return _blanked(f"{model} at {self.base}" if model else self.base, self.credentials)
+
+    def redacted(self, text: str) -> str:
+        """A server's words, without anything private that they repeat."""
+        return _blanked(text, self.credentials | frozenset(_private_values("", self.extra_body)))
+
+
+def _split(url: str, what: str, hint: str) -> SplitResult:
+    try:
+        parts = urlsplit(url.strip())
+        is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_valid = False
+    # The address is not repeated, since a mistyped one may hold a password anywhere.
+    if not is_valid or not url.strip().isprintable() or "@" in parts.path + parts.fragment:
+        raise LogitlabError(f"{what} is not a valid http or https URL", hint=hint)
+    return parts
+
+
+def _basic(parts: SplitResult) -> str:
+    pair = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
+    return "" if pair == ":" else base64.b64encode(pair.encode()).decode()
+
+
+def _credentials(parts: SplitResult) -> set[str]:
+    password = unquote(parts.password or parts.username or "")
+    return {password, _basic(parts), parts.query, *(value for _, value in parse_qsl(parts.query))}
+
+
+def _key() -> str:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise LogitlabError(f"{KEY_VARIABLE} holds characters that no key has", hint="Set it again")
+    return key
+
+
+def _headers() -> dict[str, str]:
+    """From a JSON object, or from a `Name: value` on each line."""
+    text = os.environ.get(HEADERS_VARIABLE, "").strip()
+    if text.startswith("{"):
+        lines = [f"{name}: {value}" for name, value in _json_object(text, HEADERS_VARIABLE).items()]
+    else:
+        lines = [line.strip() for line in text.splitlines() if line.strip()]
+    headers = {}
+    for number, line in enumerate(lines, 1):
+        if not (header := _HEADER.fullmatch(line)):
+            raise LogitlabError(
+                f"header {number} in {HEADERS_VARIABLE} is not a name and a value in ASCII",
+                hint="Write each on a line of its own, such as api-key: VALUE",
+            )
+        headers[header[1]] = header[2].strip()
+    return headers
+
+
+def _extra_body(text: str | None) -> dict[str, Any]:
+    body = {} if text is None else _json_object(text, "--extra-body")
+    if taken := [key for key in OWN_FIELDS if key in body]:
+        raise LogitlabError(f"--extra-body cannot set {taken[0]}, which logitlab sets", hint="Leave it out")
+    return body
+
+
+def _json_object(text: str, what: str) -> dict[str, Any]:
+    hint = """Write it as '{"name": "value"}', with single quotes around it for the shell"""
+    try:
+        body = json.loads(text)
+        json.dumps(body, allow_nan=False)
+    except (ValueError, RecursionError) as error:
+        raise LogitlabError(f"{what} is not valid JSON ({error})", hint=hint) from None
+    if not isinstance(body, dict):
+        raise LogitlabError(f"{what} is not a JSON object", hint=hint)
+    return body
+
+
+def _private_values(name: str, value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _private_values(key, inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _private_values(name, inner)
+    elif isinstance(value, str) and (len(value) >= SHORTEST_PRIVATE_VALUE or _SECRET_NAME.search(name)):
+        yield value
+
+
+def _blanked(text: str, secrets: frozenset[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return text

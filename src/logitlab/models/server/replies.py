@@ -1,0 +1,77 @@
+"""What a server wrote, from each choice of its reply."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from logitlab.errors import LogitlabError
+from logitlab.readers.options import ReadOptions
+from logitlab.readers.replies import read_reply
+from logitlab.text.source import Chosen
+
+END_MARK = re.compile(r"</s>|<eos>|<end_of_turn>|<\|(im_end|eot_id|eom_id|end|end_?of_?text|return)\|>")
+# An end mark, a control token or part of a character: servers spell these in many ways, or not at all.
+ODD_TOKEN = re.compile(r"<[^<>\s]+>|.*\ufffd.*|(bytes:)?(.*\\x[0-9a-f]{2}.*)|", re.DOTALL)
+THINKING_MARK = re.compile(r"\s*(<think>|<thinking>|<\|channel\|?>|\[THINK\]|<seed:think>)")
+SAMPLED_ONLY = ReadOptions(allow_sampled_only=True)
+_BLANKS = re.compile(r"[\sĠĊĉ▁]")  # as plain text and as tokenizers spell them
+
+
+@dataclass(frozen=True)
+class ServerAnswer:
+    text: str
+    tokens: tuple[Chosen, ...]  # as its logprobs name them, each with its own; empty if there are none
+    length: int | None  # in tokens, if the server says
+    ended: bool  # false if it was cut at the limit
+    thought: bool = False  # the model began by thinking
+
+    @property
+    def is_misnamed(self) -> bool:
+        """Whether the logprobs name another first token than the text starts with, as mlx-lm's do."""
+        if not self.tokens or self.thought or ODD_TOKEN.fullmatch(self.tokens[0].token):
+            return False
+        named, written = visible(self.tokens[0].token), visible(self.text)
+        if not written or "\ufffd" in written or not named.isascii():
+            return False
+        return named != written if len(self.tokens) == 1 else not written.startswith(named)
+
+
+def visible(token: str) -> str:
+    """Its text without blanks, which servers trim from a reply and tokenizers spell in their own ways."""
+    return _BLANKS.sub("", token)
+
+
+def answers_in(body: Any) -> list[ServerAnswer]:
+    """From an OpenAI-style reply, or from Ollama's own, which is like a single choice."""
+    if not isinstance(body, dict):
+        return []
+    if "done" in body:
+        return [_answer(body, body.get("done_reason"), body.get("eval_count"))]
+    choices, usage = body.get("choices"), body.get("usage")
+    if not isinstance(choices, list) or not all(isinstance(choice, dict) for choice in choices):
+        return []
+    length = usage.get("completion_tokens") if isinstance(usage, dict) and len(choices) == 1 else None
+    return [_answer(choice, choice.get("finish_reason"), length) for choice in choices]
+
+
+def _answer(choice: dict[str, Any], reason: object, length: object) -> ServerAnswer:
+    message = choice["message"] if isinstance(choice.get("message"), dict) else {}
+    text = message.get("content") or choice.get("text") or choice.get("response")
+    text = text if isinstance(text, str) else ""
+    tokens = _tokens(choice.get("logprobs"))
+    thought = any(message.get(key) for key in ("reasoning", "reasoning_content", "thinking"))
+    return ServerAnswer(
+        text,
+        tokens,
+        length if isinstance(length, int) else len(tokens) or None,
+        reason != "length",
+        thought or bool(THINKING_MARK.match(text or (tokens[0].token if tokens else ""))),
+    )
+
+
+def _tokens(logprobs: object) -> tuple[Chosen, ...]:
+    try:
+        positions = read_reply({"choices": [{"logprobs": logprobs}]}, "", SAMPLED_ONLY).positions
+    except LogitlabError:
+        return ()
+    return tuple(position.chosen for position in positions if position.chosen)
