@@ -1,25 +1,136 @@
-"""Many continuations of one text, drawn by a chain."""
+"""Sampled answers, for many prompts and settings at once. The model is asked once for each prefix."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from logitlab.answers.answer import Answer, Answers
-from logitlab.core.candidates import Candidates
+from logitlab.answers.walk import Walk, walk_to
+from logitlab.core.candidates import Candidates, Floats
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import draw_one, generator
 from logitlab.core.progress import Progress, silent
 from logitlab.core.ranges import Range
 from logitlab.errors import LogitlabError
-from logitlab.models.base import Model
+from logitlab.models.base import Model, Prefix, batch_size, next_positions
 from logitlab.models.generate import extended, is_finished, taken_since, with_choice
 from logitlab.sampling.settings import Settings
 from logitlab.text.score import MAX_TEXT_TOKENS
-from logitlab.text.source import Source
+from logitlab.text.source import Chosen, Position, Source
+from logitlab.text.walk import history_at
 
-_ANSWER_STREAM = 2  # a branch of the seed, apart from the draws of the table and of a text
-
-
-RUNS = Range(1, 1000, whole=True)
-
-
+RUNS = Range(1, 100_000, whole=True)
 LENGTH = Range(1, MAX_TEXT_TOKENS, whole=True)
+_ANSWER_STREAM = 2  # a branch of the seed, apart from the draws of the table and of a text
+_UNIFORMS_AT_ONCE = 2**21
+
+
+@dataclass(frozen=True)
+class Party:
+    """Runs under one setting that have drawn the same tokens so far."""
+
+    prefix: Prefix
+    walk: Walk
+    runs: Sequence[int]
+    logprobs: tuple[float, ...] = ()  # of each token drawn, under the chain
+    raw_logprob_nats: float = 0.0  # of all of them, before any sampler
+    conditional: bool = False  # some step saw only the top tokens
+    ended: bool = False
+
+    @property
+    def answer(self) -> Answer:
+        tokens = self.prefix.taken[-len(self.logprobs) :]
+        return Answer(tokens, len(self.runs), sum(self.logprobs), self.ended, self.logprobs)
+
+
+def finish(
+    model: Model, parties: Sequence[Party], uniforms: Sequence[Floats], progress: Progress = silent
+) -> Iterator[Party]:
+    """Draw until every run has ended, and give each party as soon as it has.
+
+    A run has a line of `uniforms`, a number for each token that it may draw, so its answer does not depend
+    on which runs go with it.
+    """
+    length = len(uniforms[0])
+    width, drawn = batch_size(model, length), 0
+
+    def report(*_: object) -> None:
+        progress("Sampling answers", drawn / (len(uniforms) * length))
+
+    starts: dict[Prefix, list[Party]] = {}
+    for party in parties:
+        starts.setdefault(party.prefix, []).append(party)
+    # The deepest go first. Their pasts are then still in the model's cache, and answers end one by one.
+    waiting = list(reversed(starts.values()))
+    while waiting:
+        report()
+        batch, waiting[-width:] = waiting[-width:], []
+        positions = next_positions(model, [together[0].prefix for together in batch], report)
+        for together, position in zip(batch, positions, strict=True):
+            live = Candidates.of(position.logits)
+            going_on: dict[Chosen, list[Party]] = {}
+            for party in chain.from_iterable(_step(each, position, live, uniforms) for each in together):
+                drawn += len(party.runs)
+                if party.ended or len(party.logprobs) == length:
+                    drawn += len(party.runs) * (length - len(party.logprobs))
+                    yield party
+                else:
+                    going_on.setdefault(party.prefix.taken[-1], []).append(party)
+            waiting += going_on.values()
+
+
+def _step(party: Party, position: Position, live: Candidates, uniforms: Sequence[Floats]) -> Iterator[Party]:
+    """Each run draws a token, and those that drew the same one stay together."""
+    theory, depth = party.walk.theory(position, live), len(party.logprobs)
+    runs_of: dict[int, list[int]] = {}
+    for run in party.runs:
+        runs_of.setdefault(draw_one(theory, uniforms[run][depth]), []).append(run)
+    for index, runs in runs_of.items():
+        yield Party(
+            Prefix(party.prefix.prompt, (*party.prefix.taken, position.choose(index))),
+            party.walk.after(position, theory, index),
+            runs,
+            (*party.logprobs, theory.logprob(index)),
+            party.raw_logprob_nats + float(position.logits[index]) - live.top - live.log_total,
+            party.conditional or position.is_slice,
+            index in position.stops,
+        )
+
+
+def sample_answers(
+    model: Model,
+    prefix: Prefix,
+    settings: Settings,
+    seed: int,
+    runs: int = 20,
+    length: int = 8,
+    progress: Progress = silent,
+) -> Answers:
+    """The distinct answers that `runs` runs give from a prefix, each of at most `length` tokens."""
+    runs = int(RUNS.check(runs, "the number of runs"))
+    length = int(LENGTH.check(length, "an answer's length"))
+    walk = walk_to(model, prefix, settings, progress)
+    answers: dict[tuple[Chosen, ...], Answer] = {}
+    conditional, most = False, _UNIFORMS_AT_ONCE // length
+    for start in range(0, runs, most):
+        uniforms = [generator(seed, _ANSWER_STREAM, run).random(length) for run in range(start, runs)[:most]]
+        part = within(progress, f"Asking {runs:,} times", start / runs, len(uniforms) / runs)
+        for party in finish(model, [Party(prefix, walk, range(len(uniforms)))], uniforms, part):
+            answer = party.answer
+            if earlier := answers.get(answer.tokens):
+                answer = replace(earlier, count=earlier.count + answer.count)
+            answers[answer.tokens] = answer
+            conditional |= party.conditional
+    return Answers.of(answers.values(), length, conditional)
+
+
+def within(progress: Progress, doing: str, start: float, share: float) -> Progress:
+    """The progress of one part of a longer job."""
+
+    def report(_: str, fraction: float | None = None, /) -> None:
+        progress(doing, start + share * (fraction or 0))
+
+    return report
 
 
 def ask_many(
@@ -59,7 +170,7 @@ def ask_many(
         position, depth = path.positions[here], here - at
         conditional |= position.is_slice
         # A bias names indices, which mean other tokens in another list.
-        chain = settings if position.tokens is origin.tokens else settings.without("logit_bias")
+        chain = settings if position.tokens is origin.tokens else settings.for_other_tokens()
         theory = first if first and not depth else _theory(path, here, chain)
         groups: dict[int, list[int]] = {}
         for run in together:
@@ -76,4 +187,4 @@ def ask_many(
 
 
 def _theory(source: Source, at: int, settings: Settings) -> Distribution:
-    return settings.run(Candidates.of(source.positions[at].logits), source.history(at))
+    return settings.run(Candidates.of(source.positions[at].logits), history_at(source, at))
