@@ -1,0 +1,1 @@
+"""A study: prompts x settings x several answers each."""
