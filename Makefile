@@ -3,10 +3,12 @@ VENV ?= .venv
 # The versions that the engine rules and the audit were checked against.
 TORCH ?= torch==2.13.0
 LLAMA_CPP ?= llama.cpp=9222=cpu*
+OLLAMA_BUILD ?= ollama=0.24.0=cpu*
 
 BIN := $(VENV)/bin
 LLAMA_SERVER ?= $(shell command -v llama-server || echo $(abspath $(VENV))/llama/bin/llama-server)
-export LLAMA_SERVER
+OLLAMA ?= $(shell command -v ollama || echo $(abspath $(VENV))/ollama/bin/ollama)
+export LLAMA_SERVER OLLAMA
 
 .PHONY: run test check lint test-system test-models bench pictures
 
@@ -27,7 +29,7 @@ lint: $(VENV)/.dev
 test-system: $(VENV)/.dev
 	$(BIN)/pytest -m system $(ARGS)
 
-test-models: $(VENV)/.model $(LLAMA_SERVER)
+test-models: $(VENV)/.model $(LLAMA_SERVER) $(OLLAMA)
 	$(BIN)/pytest -m models $(ARGS)
 
 bench: $(VENV)/.model
@@ -55,3 +57,7 @@ $(VENV)/.model: $(VENV)/.dev
 $(abspath $(VENV))/llama/bin/llama-server: | $(BIN)/python
 	@command -v micromamba >/dev/null || { echo "Put llama-server or micromamba on PATH, or set LLAMA_SERVER."; exit 1; }
 	micromamba create --yes --quiet --prefix $(abspath $(VENV))/llama --channel conda-forge '$(LLAMA_CPP)'
+
+$(abspath $(VENV))/ollama/bin/ollama: | $(BIN)/python
+	@command -v micromamba >/dev/null || { echo "Put ollama or micromamba on PATH, or set OLLAMA."; exit 1; }
+	micromamba create --yes --quiet --prefix $(abspath $(VENV))/ollama --channel conda-forge '$(OLLAMA_BUILD)'

@@ -10,6 +10,10 @@ class LogitlabError(ValueError):
         self.where = where
         self.hint = hint
 
+    def at(self, where: str) -> "LogitlabError":
+        """The same error, said of a file or a place in one."""
+        return LogitlabError(self.what, where=where, hint=self.hint)
+
     def __str__(self) -> str:
         text = f"{self.where}: {self.what}" if self.where else self.what
         return f"{text}. {self.hint}" if self.hint else text

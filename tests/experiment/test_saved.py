@@ -70,9 +70,11 @@ def test_a_long_seed_survives(tmp_path):
 
 
 def test_a_newer_version_is_refused_by_name(cli, tmp_path):
-    (path := tmp_path / "future.json").write_text(json.dumps({"format": "logitlab-experiment", "version": 2}))
+    (path := tmp_path / "future.json").write_text(
+        json.dumps({"format": "logitlab-experiment", "version": 99})
+    )
     outcome = cli("show", path)
-    assert outcome.code == 2 and "future.json" in outcome.err and "version 2" in outcome.err
+    assert outcome.code == 2 and "future.json" in outcome.err and "version 99" in outcome.err
 
 
 def test_flags_win_over_a_saved_file_that_windows_saved_again(cli, tmp_path):

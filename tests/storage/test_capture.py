@@ -53,7 +53,10 @@ def test_slices_keep_their_own_tokens_order_and_mass():
         (rewritten(lambda about: about.update(version=2)), "version 2.*Upgrade"),
         (rewritten(lambda about: about["positions"].pop()), "do not match"),
         (rewritten(lambda about: about["positions"][0].update(prompt_ids=[4])), "index.*out of range"),
-        (rewritten(lambda about: about["positions"][0].update(prompt=3)), "prompt has the wrong type"),
+        (
+            rewritten(lambda about: about["positions"][0].update(prompt=3)),
+            "Expected `str`, got `int`.*prompt",
+        ),
         (rewritten(logits=np.full((2, 4), np.nan, np.float32)), "NaN"),
         (rewritten(logits=np.full((2, 4), None)), "damaged"),
         (VERSION_1[:300], "damaged"),

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from logitlab.cli.experiment_flags import add_counts, add_experiment, add_sweep, content_from, experiment_from
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
+from logitlab.cli.output import write_out
 from logitlab.errors import LogitlabError
 from logitlab.tui.screen import opening_screen
 from logitlab.tui.views import VIEWS
@@ -35,7 +36,7 @@ def run(args: Namespace) -> int:
     if args.version:
         from importlib.metadata import version
 
-        print(f"logitlab {version('logitlab')}")
+        write_out(f"logitlab {version('logitlab')}\n")
         return 0
     spec = model_spec(args)
     if args.prompt is not None and not spec:

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from logitlab.core.progress import Progress, silent
 from logitlab.display.terminal import is_utf8
@@ -14,6 +15,7 @@ from logitlab.display.text import printable
 from logitlab.errors import LogitlabError
 from logitlab.reports.export import FORMATS, render
 from logitlab.reports.report import Report
+from logitlab.storage.files import check_writable
 
 
 def add_format(parser: ArgumentParser) -> None:
@@ -26,29 +28,55 @@ def add_force(parser: ArgumentParser) -> None:
 
 
 def check_output(path: Path, force: bool) -> None:
+    """Call it before the work, so that no request is paid for and then lost."""
     if str(path) == "-" or os.path.isdir(path) or not os.path.isdir(path.parent):
         raise LogitlabError("this is not a file in an existing folder", where=str(path), hint="Check -o")
     if os.path.isfile(path) and not force:
         raise LogitlabError("this file exists", where=str(path), hint="Choose another name, or add --force")
+    check_writable(path)
+
+
+def say(line: str) -> None:
+    """A line on stderr. If nobody can hear it, the work still goes on."""
+    if sys.stderr:
+        try:
+            print(printable(line), file=sys.stderr, flush=True)
+        except OSError:
+            _silence(sys.stderr)
+
+
+def write_out(text: str) -> None:
+    """A reader that has all it wants, as with `| head`, changes neither the work nor the exit code."""
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        _silence(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise LogitlabError(f"the output cannot be written ({error.strerror})", where="stdout") from None
+
+
+def _silence(stream: TextIO) -> None:
+    """Otherwise Python would fail on what is left in its buffer when it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def tell(notes: Iterable[str]) -> None:
     for note in notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
+        say(f"note: {note}")
 
 
 def emit(report: Report, args: Namespace) -> None:
     if args.format != "table" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # data is UTF-8 whatever the locale
-    sys.stdout.write(render(report, args.format, args.ascii or not is_utf8()))
-    sys.stdout.flush()
+    write_out(render(report, args.format, args.ascii or not is_utf8()))
     tell(report.notes)
 
 
 @contextmanager
 def terminal_progress() -> Iterator[Progress]:
     """A progress bar on stderr, if a person is watching it."""
-    if not sys.stderr.isatty():
+    if not sys.stderr or not sys.stderr.isatty():
         yield silent
         return
     from rich import console, progress
@@ -57,6 +85,7 @@ def terminal_progress() -> Iterator[Progress]:
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(compact=True),
     )
     with progress.Progress(
         *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
@@ -64,6 +93,8 @@ def terminal_progress() -> Iterator[Progress]:
         task = bar.add_task("", total=None, visible=False)
 
         def report(doing: str, fraction: float | None = None, /) -> None:
+            if (fraction or 0) < bar.tasks[0].completed:  # another job, with its own pace
+                bar.reset(task)
             bar.tasks[0].total = None if fraction is None else 1
             bar.update(task, description=printable(doing), completed=fraction or 0, visible=True)
 

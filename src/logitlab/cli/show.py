@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from logitlab.cli.command import flag_type
 from logitlab.cli.experiment_flags import add_counts, add_experiment, experiment_from
-from logitlab.cli.output import add_format, emit, tell
+from logitlab.cli.output import add_format, emit, tell, write_out
 from logitlab.core.ranges import Range
 from logitlab.engines.export import TARGETS, write_settings
 from logitlab.experiment.analysis import Analysis
@@ -34,7 +34,7 @@ def run(args: Namespace) -> int:
     experiment, notes = experiment_from(args)
     if args.export_settings:
         text, unexpressed = write_settings(experiment.settings, args.export_settings)
-        print(text.rstrip("\n"))
+        write_out(text.rstrip("\n") + "\n")
         notes += unexpressed
     else:
         target = None if args.target is None else token_index(experiment.table.tokens, args.target)

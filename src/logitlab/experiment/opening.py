@@ -37,6 +37,8 @@ def read_named(name: str, options: ReadOptions, progress: Progress = silent) -> 
     from logitlab.storage import decoding, files
 
     data, shown = files.read_bytes(name, progress), _shown(name)
+    if files.is_experiment(data):
+        return _saved(data, shown)
     if read.is_binary(data):
         return read.read_data(data, shown, options, progress)
     text, notes = decoding.decode(data, shown, options.encoding)
@@ -64,12 +66,17 @@ def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> 
 def read_content(
     text: str, name: str, options: ReadOptions, progress: Progress = silent, notes: tuple[str, ...] = ()
 ) -> Content:
-    from logitlab.experiment.saved import read_experiment
     from logitlab.readers.read import read_text
 
     if SAVED_MARK.search(text):
-        return read_experiment(text, name)
+        return _saved(text, name)
     return read_text(text, name, options, progress, notes)
+
+
+def _saved(text: str | bytes, name: str) -> Saved:
+    from logitlab.experiment.saved import read_experiment
+
+    return read_experiment(text, name)
 
 
 def origin_of(name: str, options: ReadOptions) -> tuple[str, ...] | None:

@@ -3,20 +3,45 @@
 import io
 import json
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, to_builtins
 from numpy.typing import NDArray
 
 from logitlab.errors import LogitlabError
-from logitlab.storage.records import DAMAGE, Vocabulary, indices_in, position_record, read_position, typed
+from logitlab.storage.records import (
+    PositionRecord,
+    Vocabulary,
+    VocabularyRecord,
+    position_fields,
+    read_position,
+)
+from logitlab.storage.schema import Index, check_indices, convert, damaged, version_of
 from logitlab.text.source import Chosen, Position, Source
 
 VERSION = 1
 MAX_UNPACKED_BYTES = 2**30
 MAX_JSON_BYTES = 2**26
+# What unpacking a damaged file can raise. zipfile's RuntimeError is an encrypted or unknown compression.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(LookupError, TypeError, ValueError, OverflowError, MemoryError),
+)
+
+
+class CapturedPosition(PositionRecord):
+    columns: list[Index] | None  # its own tokens among the vocabulary's, where positions list different ones
+
+
+class About(Struct):
+    version: int
+    model: str
+    processed: bool
+    positions: list[CapturedPosition]
 
 
 def capture_bytes(source: Source) -> bytes:
@@ -26,19 +51,18 @@ def capture_bytes(source: Source) -> bytes:
         raise LogitlabError("these logits are too many for one capture", hint="Capture fewer prompts a file")
     for row, position, listed in zip(logits, source.positions, columns, strict=True):
         row[slice(None) if listed is None else listed] = position.logits
-    about = {
-        "version": VERSION,
-        "model": source.name,
-        "processed": source.processed,
-        "positions": list(map(_position_fields, source.positions, columns)),
-    }
+    records = [
+        CapturedPosition(**position_fields(position), columns=listed)
+        for position, listed in zip(source.positions, columns, strict=True)
+    ]
+    about = About(VERSION, source.name, source.processed, records)
     out = io.BytesIO()
     np.savez_compressed(out, logitlab=_packed(about), vocabulary=_packed(vocabulary.record()), logits=logits)
     return out.getvalue()
 
 
 def _packed(value: object) -> NDArray[np.uint8]:
-    return np.frombuffer(json.dumps(value, separators=(",", ":")).encode(), np.uint8)
+    return np.frombuffer(json.dumps(to_builtins(value), separators=(",", ":")).encode(), np.uint8)
 
 
 def _shared_vocabulary(positions: Sequence[Position]) -> tuple[Vocabulary, Sequence[list[int] | None]]:
@@ -62,39 +86,27 @@ def _shared_vocabulary(positions: Sequence[Position]) -> tuple[Vocabulary, Seque
     return Vocabulary([key.token for key in keys], [key.piece for key in keys], token_ids), columns
 
 
-def _position_fields(position: Position, columns: list[int] | None) -> dict[str, object]:
-    return position_record(position) | {"columns": columns}
-
-
 def read_capture(data: bytes, name: str) -> Source:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            about = json.loads(_member(archive, "logitlab", MAX_JSON_BYTES).tobytes())
-            if (version := typed(about, "version", int)) > VERSION:
-                raise LogitlabError(
-                    f"this capture has version {version}, and this logitlab reads up to version {VERSION}",
-                    hint="Upgrade logitlab",
-                )
-            words = json.loads(_member(archive, "vocabulary", MAX_JSON_BYTES).tobytes())
+            stored = json.loads(_member(archive, "logitlab", MAX_JSON_BYTES).tobytes())
+            version_of(stored, VERSION, "capture")
+            about = convert(stored, About, "capture")
+            stored = json.loads(_member(archive, "vocabulary", MAX_JSON_BYTES).tobytes())
+            vocabulary = Vocabulary.from_record(convert(stored, VocabularyRecord, "capture"))
             logits = _member(archive, "logits", MAX_UNPACKED_BYTES)
-        if logits.shape != (len(about["positions"]), len(words["tokens"])) or not logits.size:
+        if logits.shape != (len(about.positions), len(vocabulary.tokens)) or not logits.size:
             raise ValueError("its logits do not match its vocabulary and positions")
-        vocabulary, rows = (
-            Vocabulary.from_record(words),
-            logits.astype(np.float32, casting="equiv", copy=False),
-        )
+        rows = logits.astype(np.float32, casting="equiv", copy=False)
         positions = tuple(
-            _read_position(fields, row, vocabulary)
-            for fields, row in zip(about["positions"], rows, strict=True)
+            _read_position(record, row, vocabulary) for record, row in zip(about.positions, rows, strict=True)
         )
-        reading = f"capture of {typed(about, 'model', str)}, read as {positions[0].values}"
-        return Source(name, positions, reading, processed=typed(about, "processed", bool))
     except LogitlabError as error:
-        raise LogitlabError(error.what, where=name, hint=error.hint) from None
-    except DAMAGE as error:
-        raise LogitlabError(
-            f"this capture is damaged ({str(error)[:120]})", where=name, hint="Copy or capture it again"
-        ) from None
+        raise error.at(name) from None
+    except _DAMAGE as error:
+        raise damaged("capture", error).at(name) from None
+    reading = f"capture of {about.model}, read as {positions[0].values}"
+    return Source(name, positions, reading, processed=about.processed)
 
 
 def _member(archive: zipfile.ZipFile, key: str, limit: int) -> NDArray[Any]:
@@ -105,8 +117,8 @@ def _member(archive: zipfile.ZipFile, key: str, limit: int) -> NDArray[Any]:
         return np.lib.format.read_array(member, allow_pickle=False)
 
 
-def _read_position(fields: dict[str, Any], logits: NDArray[np.float32], vocabulary: Vocabulary) -> Position:
-    if fields["columns"] is not None:
-        columns = indices_in(fields["columns"], len(logits))
-        logits, vocabulary = logits[list(columns)], vocabulary.select(columns)
-    return read_position(fields, logits, vocabulary)
+def _read_position(record: CapturedPosition, logits: NDArray[np.float32], vocabulary: Vocabulary) -> Position:
+    if record.columns is not None:
+        check_indices(record.columns, len(logits))
+        logits, vocabulary = logits[record.columns], vocabulary.select(record.columns)
+    return read_position(record, logits, vocabulary)

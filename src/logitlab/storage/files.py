@@ -3,11 +3,14 @@
 import gzip
 import io
 import os
+import re
 import secrets
 import stat
 import sys
+import tempfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +19,14 @@ from logitlab.errors import LogitlabError
 from logitlab.storage import limits
 
 _BLOCK = 1 << 22
+# Whatever is within the readers' limits can be saved and opened again, though base64 makes it larger.
+MAX_EXPERIMENT_BYTES = 2_000_000_000
+_EXPERIMENT = re.compile(rb'\{\s*"format": "logitlab-experiment"')
+
+
+def is_experiment(data: bytes) -> bool:
+    """Whether it starts as logitlab itself writes one."""
+    return bool(_EXPERIMENT.match(data))
 
 
 def read_bytes(path: str, progress: Progress = silent) -> bytes:
@@ -52,10 +63,11 @@ def read_bytes(path: str, progress: Progress = silent) -> bytes:
 
 
 def _drain(stream: IO[bytes] | gzip.GzipFile, name: str, size: int, progress: Progress) -> bytes:
-    limits.check_size(size, limits.MAX_BYTES, name)
-    held = io.BytesIO()
+    held, limit = io.BytesIO(), limits.MAX_BYTES
     while block := stream.read(_BLOCK):
-        limits.check_size(held.tell() + len(block), limits.MAX_BYTES, name)
+        if not held.tell() and is_experiment(block):
+            limit = MAX_EXPERIMENT_BYTES
+        limits.check_size(max(size, held.tell() + len(block)), limit, name)
         held.write(block)
         progress("Reading", min(held.tell() / size, 1.0) if size else None)
     return held.getvalue()
@@ -63,15 +75,29 @@ def _drain(stream: IO[bytes] | gzip.GzipFile, name: str, size: int, progress: Pr
 
 def write_atomic(path: Path, data: bytes) -> None:
     """Write beside the file and rename, so that a failure leaves the old content whole."""
+    with _writing(path) as (target, mode):
+        if mode is not None and not stat.S_ISREG(mode):
+            target.write_bytes(data)  # renaming would replace the pipe or device itself
+        else:
+            _replace(target, data, mode)
+
+
+def check_writable(path: Path) -> None:
+    """By making a file beside it, since permissions say nothing of a read-only disk."""
+    with _writing(path) as (target, mode):
+        if mode is None or stat.S_ISREG(mode):
+            tempfile.TemporaryFile(dir=target.parent).close()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[tuple[Path, int | None]]:
+    """The file that a path leads to, and its mode if it exists."""
     try:
         target = Path(os.path.realpath(os.path.expanduser(path)))
         mode = target.stat().st_mode if target.exists() else None
-        if mode is not None and not stat.S_ISREG(mode):
-            target.write_bytes(data)  # renaming would replace the pipe or device itself
-        elif mode is not None and not os.access(target, os.W_OK):
+        if mode is not None and not os.access(target, os.W_OK):
             raise PermissionError("the file is read-only")
-        else:
-            _replace(target, data, mode)
+        yield target, mode
     except (OSError, ValueError) as error:
         raise LogitlabError(
             f"it cannot be written ({getattr(error, 'strerror', None) or error})",

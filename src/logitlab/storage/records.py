@@ -1,33 +1,41 @@
-"""Positions and vocabularies as JSON values. Captures and saved experiments both store these."""
+"""Positions and vocabularies as they are stored. Captures and saved experiments share these schemas."""
 
-import zipfile
-import zlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from logitlab.storage.schema import Index, check_indices
 from logitlab.text.source import Chosen, Position, Values
 
-_NONE = type(None)
-# What reading a damaged file can raise. zipfile's RuntimeError is an encrypted or unknown compression.
-DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(LookupError, TypeError, ValueError, AttributeError, OverflowError, MemoryError),
-)
+
+class VocabularyRecord(Struct):
+    tokens: tuple[str, ...]
+    pieces: dict[Index, str]  # true bytes in hexadecimal, for the tokens that have them
+    ids: tuple[Index, ...] | None
 
 
-def typed(fields: dict[str, Any], key: str, *kinds: type) -> Any:
-    if type(fields[key]) not in kinds:
-        raise ValueError(f"{key} has the wrong type")
-    return fields[key]
+class ChosenRecord(Struct):
+    token: str
+    index: Index | None
+    logprob: float | None
+    piece: str | None
+    token_id: int | None
 
 
-def indices_in(given: Any, size: int) -> tuple[int, ...]:
-    if not all(type(index) is int and 0 <= index < size for index in given):
-        raise ValueError("it holds an index or a count that is out of range")
-    return tuple(given)
+class PositionRecord(Struct):
+    """All but its vocabulary and logits, which each format stores in its own way."""
+
+    prompt: str
+    prompt_ids: tuple[Index, ...]
+    values: Values
+    covered: Annotated[float, Meta(ge=0, lt=1.01)] | None
+    starts_text: bool
+    alternatives: bool
+    stops: list[Index]
+    chosen: ChosenRecord | None
 
 
 class Vocabulary(NamedTuple):
@@ -40,69 +48,68 @@ class Vocabulary(NamedTuple):
         return cls(position.tokens, position.pieces, position.token_ids)
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Vocabulary":
-        tokens = tuple(typed(record, "tokens", list))
-        token_ids = None if record["ids"] is None else indices_in(record["ids"], 2**63)
-        if set(map(type, tokens)) != {str} or (token_ids is not None and len(token_ids) != len(tokens)):
-            raise ValueError("its vocabulary is not a list of tokens")
-        pieces: list[bytes | None] = [None] * len(tokens)
-        for index, piece in record["pieces"].items():
-            pieces[int(index)] = bytes.fromhex(piece)
-        return cls(tokens, tuple(pieces) if record["pieces"] else None, token_ids)
+    def from_record(cls, record: VocabularyRecord) -> "Vocabulary":
+        if record.ids is not None and len(record.ids) != len(record.tokens):
+            raise ValueError("its token ids do not match its tokens")
+        check_indices(record.pieces, len(record.tokens))
+        pieces = (_from_hex(record.pieces.get(index)) for index in range(len(record.tokens)))
+        return cls(record.tokens, tuple(pieces) if record.pieces else None, record.ids)
 
-    def record(self) -> dict[str, Any]:
-        return {
-            "tokens": list(self.tokens),
-            "pieces": {i: piece.hex() for i, piece in enumerate(self.pieces or ()) if piece is not None},
-            "ids": None if self.token_ids is None else list(map(int, self.token_ids)),
-        }
+    def record(self) -> VocabularyRecord:
+        return VocabularyRecord(
+            tuple(self.tokens),
+            {index: piece.hex() for index, piece in enumerate(self.pieces or ()) if piece is not None},
+            None if self.token_ids is None else tuple(map(int, self.token_ids)),
+        )
 
     def select(self, columns: Sequence[int]) -> "Vocabulary":
         return Vocabulary._make(None if part is None else tuple(part[i] for i in columns) for part in self)
 
 
-def position_record(position: Position) -> dict[str, object]:
-    """All but its vocabulary and logits."""
+def position_fields(position: Position) -> dict[str, Any]:
+    """The fields of a `PositionRecord`."""
     chosen = position.chosen
     return {
         "prompt": position.prompt,
-        "prompt_ids": list(map(int, position.prompt_ids)),
+        "prompt_ids": tuple(map(int, position.prompt_ids)),
         "values": position.values,
-        "covered": position.covered,
+        "covered": None if position.covered is None else float(position.covered),
         "starts_text": position.starts_text,
         "alternatives": position.alternatives,
         "stops": sorted(map(int, position.stops)),
-        "chosen": chosen and vars(chosen) | {"piece": None if chosen.piece is None else chosen.piece.hex()},
+        "chosen": chosen
+        and ChosenRecord(
+            chosen.token,
+            chosen.index,
+            None if chosen.logprob is None else float(chosen.logprob),
+            None if chosen.piece is None else chosen.piece.hex(),
+            chosen.token_id,
+        ),
     }
 
 
 def read_position(
-    fields: dict[str, Any], logits: NDArray[np.floating[Any]], vocabulary: Vocabulary
+    record: PositionRecord, logits: NDArray[np.floating[Any]], vocabulary: Vocabulary
 ) -> Position:
-    covered = typed(fields, "covered", float, int, _NONE)
-    if fields["values"] not in get_args(Values) or not 0 <= (covered or 0) < 1.01:
-        raise ValueError("it does not say what its values are")
+    chosen = None
+    if taken := record.chosen:
+        chosen = Chosen(taken.token, taken.index, taken.logprob, _from_hex(taken.piece), taken.token_id)
+    check_indices([*record.prompt_ids, *record.stops, (chosen and chosen.index) or 0], max(len(logits), 1))
     return Position(
         vocabulary.tokens,
         logits,
-        fields["values"],
-        covered,
-        chosen=None if fields["chosen"] is None else _read_chosen(fields["chosen"], len(logits)),
-        prompt=typed(fields, "prompt", str),
-        prompt_ids=indices_in(fields["prompt_ids"], len(logits)),
-        starts_text=typed(fields, "starts_text", bool),
+        record.values,
+        record.covered,
+        chosen=chosen,
+        prompt=record.prompt,
+        prompt_ids=record.prompt_ids,
+        starts_text=record.starts_text,
         pieces=vocabulary.pieces,
         token_ids=vocabulary.token_ids,
-        stops=frozenset(indices_in(fields["stops"], len(logits))),
-        alternatives=typed(fields, "alternatives", bool),
+        stops=frozenset(record.stops),
+        alternatives=record.alternatives,
     )
 
 
-def _read_chosen(fields: dict[str, Any], size: int) -> Chosen:
-    return Chosen(
-        typed(fields, "token", str),
-        None if fields["index"] is None else indices_in([fields["index"]], size)[0],
-        typed(fields, "logprob", float, int, _NONE),
-        None if fields["piece"] is None else bytes.fromhex(fields["piece"]),
-        typed(fields, "token_id", int, _NONE),
-    )
+def _from_hex(piece: str | None) -> bytes | None:
+    return None if piece is None else bytes.fromhex(piece)

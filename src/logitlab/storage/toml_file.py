@@ -1,24 +1,39 @@
 """Themes, tours and the config are TOML files that people write by hand."""
 
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from logitlab.errors import LogitlabError
 from logitlab.storage.decoding import decode
 from logitlab.storage.files import read_bytes
 
+T = TypeVar("T")
+
 VERSION = 1
+_KINDS = {
+    "str": "text",
+    "int": "a whole number",
+    "bool": "true or false",
+    "object": "a table",
+    "array": "a list",
+}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Its keys, less the optional `version`."""
     try:
         data = tomllib.loads(decode(read_bytes(str(path)), path.name).text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise LogitlabError(f"this is not valid TOML: {error}", where=path.name) from None
+        repr(data)  # a number with thousands of digits would otherwise fail in whichever message shows it
+    except LogitlabError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise LogitlabError(
+            f"this is not valid TOML: {str(error).partition(';')[0]}", where=path.name
+        ) from None
     if (version := data.pop("version", VERSION)) != VERSION:
         raise LogitlabError(
             f"it is format version {version}, and this logitlab reads {VERSION}",
@@ -36,7 +51,21 @@ def check_name(name: object, known: Collection[str], kind: str) -> str:
     raise LogitlabError(f"there is no {kind} called {name!r}", hint=hint)
 
 
-def table_in(data: Mapping[str, Any], key: str) -> dict[str, Any]:
-    if not isinstance(table := data.get(key, {}), dict):
-        raise LogitlabError(f"{key} must be a table", hint=f"Start it with [{key}]")
-    return table
+def declared(data: Mapping[str, Any], schema: type[T], kind: str) -> T:
+    """A table as its msgspec schema. People type these files, so a mistake is put in their words."""
+    import msgspec
+
+    fields = {field.encode_name: field for field in msgspec.structs.fields(cast(Any, schema))}
+    for key, value in data.items():
+        try:
+            msgspec.convert(value, fields[check_name(key, fields, kind)].type)
+        except msgspec.ValidationError as error:
+            wanted = re.match(r"Expected `(\w+)", str(error))
+            said = _KINDS.get(wanted[1]) if wanted and " - at " not in str(error) else None
+            raise LogitlabError(
+                f"{key} must be {said}" if said else f"{key} is not valid ({error})"
+            ) from None
+    for name, field in fields.items():
+        if field.required and name not in data:
+            raise LogitlabError(f"it has no {name}")
+    return msgspec.convert(data, schema)

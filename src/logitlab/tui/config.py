@@ -17,7 +17,7 @@ from logitlab.experiment.state import Experiment
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.steps import parse_value
 from logitlab.storage.folders import config_folder
-from logitlab.storage.toml_file import check_name, read_toml, table_in
+from logitlab.storage.toml_file import check_name, declared, read_toml
 from logitlab.tui.keys import Keys
 from logitlab.tui.themes import DEFAULT_THEME, PLAIN_THEME, Theme, bundled_theme, load_theme
 
@@ -44,29 +44,28 @@ def load_config(theme_name: str | None = None, ascii_only: bool = False) -> Conf
         except LogitlabError as error:
             mistakes.append(str(error) if error.where == label else f"{label}: {error}")
 
-    path, data, tables = config_folder() / "config.toml", dict[str, Any](), dict[str, dict[str, Any]]()
-    with noted():
-        data = read_toml(path) if path.exists() else {}
-    for key, value in data.items():
+    path, data = config_folder() / "config.toml", dict[str, Any]()
+    if path.exists():
+        from logitlab.storage.preferences import ConfigFile
+
         with noted():
-            if check_name(key, ("theme", "ascii", "defaults", "keys"), "setting") in ("defaults", "keys"):
-                tables[key] = table_in(data, key)
-            elif key == "ascii" and not isinstance(value, bool):
-                raise LogitlabError("ascii must be true or false")
+            for key, value in read_toml(path).items():
+                with noted():
+                    data[key] = getattr(declared({key: value}, ConfigFile, "setting"), key)
     defaults, keys = Experiment(load_example(DEFAULT_SOURCE)), Keys()
-    for key, value in tables.get("defaults", {}).items():
+    for key, value in data.get("defaults", {}).items():
         with noted():
             defaults = _with_default(defaults, check_name(key, _DEFAULTS, "default"), value)
-    for name, value in tables.get("keys", {}).items():
+    for name, value in data.get("keys", {}).items():
         with noted():
             keys.bind(name, value)
     mistakes += [f"config.toml: {note}" for note in keys.left_without_a_key()]
     fallback = _usual_theme(os.environ)
     theme = bundled_theme(fallback)
     with noted(f"Using the {fallback} theme"):
-        theme = load_theme(theme_name or str(data.get("theme", fallback)))
+        theme = load_theme(theme_name or data.get("theme", fallback))
     return Config(
-        theme, ascii_only or data.get("ascii") is True or not is_utf8(), keys, defaults, tuple(mistakes)
+        theme, ascii_only or data.get("ascii", False) or not is_utf8(), keys, defaults, tuple(mistakes)
     )
 
 

@@ -94,21 +94,18 @@ def load_theme(name: str) -> Theme:
     files = theme_files()
     if name in files and files[name].parent == BUNDLED:
         return bundled_theme(name)
-    from logitlab.storage.toml_file import check_name, read_toml, table_in
+    from logitlab.storage.preferences import ThemeFile
+    from logitlab.storage.toml_file import check_name, declared, read_toml
 
     path = Path(name).expanduser() if name.endswith(".toml") else files[check_name(name, files, "theme")]
-    data = read_toml(path)
     try:
-        for key in data:
-            check_name(key, ("name", "dark", "colors"), "theme key")
-        if not isinstance(dark := data.get("dark", True), bool):
-            raise LogitlabError("dark must be true or false")
-        colors = dict(bundled_theme("dark" if dark else "light").colors)
-        for key, value in table_in(data, "colors").items():
+        file = declared(read_toml(path), ThemeFile, "theme key")
+        colors = dict(bundled_theme("dark" if file.dark else "light").colors)
+        for key, value in file.colors.items():
             colors[check_name(key, colors, "colour")] = _color(key, value)
     except LogitlabError as error:
-        raise LogitlabError(error.what, where=path.name, hint=error.hint) from None
-    return Theme(path.stem, dark, colors)
+        raise error.at(path.name) from None
+    return Theme(path.stem, file.dark, colors)
 
 
 def _color(key: str, value: object) -> Color:

@@ -1,0 +1,146 @@
+"""The schema of a saved experiment, and the way up from older versions. docs/saving.md describes it."""
+
+import base64
+import json
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from logitlab.storage.records import PositionRecord, VocabularyRecord
+from logitlab.storage.schema import Index, Number, convert, damaged, stored_number, version_of
+
+VERSION = 2
+READABLE_LOGITS = 4096  # longer rows are stored as base64, which is exact and a quarter of the size
+Count = Annotated[int, Meta(ge=0, le=10**15)]
+
+
+class PackedLogits(Struct):
+    type: Literal["<f4", "<f8"]
+    base64: str
+
+
+class SavedPosition(PositionRecord):
+    vocabulary: Index
+    logits: list[Number] | PackedLogits
+
+
+class SourceRecord(Struct):
+    name: str
+    reading: str
+    notes: tuple[str, ...]
+    processed: bool
+    vocabularies: list[VocabularyRecord]
+    positions: Annotated[list[SavedPosition], Meta(min_length=1)]
+
+
+class StepRecord(Struct):
+    name: str
+    value: Number | list[tuple[Index, Number]]
+    options: dict[str, Any]  # each sampler checks its own
+    bypassed: bool
+    default: bool
+
+
+class SettingsRecord(Struct):
+    engine: str
+    chain: list[StepRecord]
+
+
+class EditsRecord(Struct):
+    logits: dict[Index, Number]
+    names: dict[Index, str]
+    added: Index
+    banned: list[Index]
+    deleted: list[Index]
+
+
+class PinRecord(Struct):
+    settings: SettingsRecord
+    edits: dict[Index, EditsRecord]
+
+
+class CountsRecord(Struct):
+    label: str
+    position: Index
+    counts: list[Count]
+    from_audit: bool
+
+
+class AuditRecord(Struct):
+    settings: SettingsRecord
+    counts: list[Count]
+    findings: dict[str, Any]  # `storage.audit` has their schema
+
+
+class SweepRecord(Struct):
+    over: str
+    values: list[Number]
+
+
+class ExperimentFile(Struct, kw_only=True):
+    format: Literal["logitlab-experiment"] = "logitlab-experiment"
+    version: int = VERSION
+    position: Index
+    history: tuple[Index, ...] | None
+    draws: Count
+    batch: Count
+    rng: str
+    seed: str | int  # written as text, since JSON tools round long integers
+    settings: SettingsRecord
+    sweep: SweepRecord
+    edits: dict[Index, EditsRecord]  # by position
+    pin: PinRecord | None
+    counts: CountsRecord | None
+    audit: AuditRecord | None
+    screen: dict[str, Any]
+    source: SourceRecord
+
+
+def encode(file: ExperimentFile) -> bytes:
+    # The standard library writes the text, because a token may be a lone surrogate, which msgspec refuses.
+    is_small = sum(len(vocabulary.tokens) for vocabulary in file.source.vocabularies) <= READABLE_LOGITS
+    indent = 1 if is_small and len(file.source.positions) <= READABLE_LOGITS else None
+    return f"{json.dumps(msgspec.to_builtins(file), allow_nan=False, indent=indent)}\n".encode()
+
+
+def decode(text: str | bytes) -> ExperimentFile:
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise damaged("experiment", error) from None
+    if version_of(stored, VERSION, "experiment") == 1:
+        stored = _from_version_1(stored)
+    return convert(stored, ExperimentFile, "experiment")
+
+
+def pack_logits(logits: NDArray[np.floating[Any]]) -> list[Number] | PackedLogits:
+    if len(logits) <= READABLE_LOGITS:
+        return list(map(stored_number, logits.tolist()))
+    kind: Literal["<f4", "<f8"] = "<f4" if logits.itemsize == 4 else "<f8"
+    return PackedLogits(kind, base64.b64encode(logits.astype(kind).tobytes()).decode())
+
+
+def unpack_logits(stored: list[Number] | PackedLogits) -> NDArray[np.floating[Any]]:
+    if isinstance(stored, list):
+        return np.array(list(map(float, stored)))
+    return np.frombuffer(base64.b64decode(stored.base64, validate=True), stored.type)
+
+
+class _Version1(Struct):
+    """The parts that version 2 changed."""
+
+    screen: dict[str, Any]
+    counts: dict[str, Any] | None
+    source: dict[str, Any]
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    old = convert(stored, _Version1, "experiment")
+    screen = dict(old.screen)
+    sweep = {"over": screen.pop("sweep_over", None), "values": screen.pop("sweep_values", None)}
+    screen["options"] = {name: screen.pop(name, None) for name in ("info_sides", "compare_sides")}
+    counts = old.counts and old.counts | {"from_audit": old.source.get("name") == "audit"}
+    return stored | {"screen": screen, "sweep": sweep, "counts": counts}
