@@ -1,27 +1,38 @@
 """The chain rule over an experiment's text, with the user's edits counted in."""
 
-import numpy as np
+from dataclasses import replace
 
 from logitlab.core.progress import Progress, silent
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.table import Table
-from logitlab.text.score import Current, Score, score
+from logitlab.text.loops import Cure, Loop, cures
+from logitlab.text.score import Score, TokenScore, score
+from logitlab.text.walk import Edited
 
 
 def score_text(experiment: Experiment, progress: Progress = silent) -> Score:
-    source, edited = experiment.source, dict[int, Current]()
-    for at, edits in experiment.edits.items():
-        position = source.positions[at]
-        if not edits or not position.chosen or (index := position.chosen.index) is None:
-            continue
-        progress("Scoring the text")
-        settings = experiment.settings
-        if (
-            position.tokens is not source.positions[experiment.position].tokens
-            or experiment.table.edits.added
-        ):
-            settings = settings.without("logit_bias")  # its indices mean other tokens here
-        theory = settings.run(Table(position, edits).live, source.history(at))
-        banned = index in edits.banned | edits.deleted
-        edited[at] = theory.logprob(index), "ban" if banned else theory.cut_by(np.array([index]))[0]
-    return score(source, experiment.settings, progress, edited)
+    def with_ban(token: TokenScore) -> TokenScore:
+        edits, chosen = (
+            experiment.edits.get(token.position),
+            experiment.source.positions[token.position].chosen,
+        )
+        is_banned = edits and chosen and chosen.index in edits.banned | edits.deleted
+        return replace(token, cut_by="ban") if is_banned else token
+
+    scored = score(experiment.source, experiment.settings, progress, _edited(experiment))
+    return replace(scored, tokens=tuple(map(with_ban, scored.tokens)))
+
+
+def loop_cures(
+    experiment: Experiment, loop: Loop, progress: Progress = silent, turn: int | None = None
+) -> tuple[Cure, ...]:
+    return cures(experiment.source, loop, experiment.settings, progress, _edited(experiment), turn)
+
+
+def _edited(experiment: Experiment) -> Edited:
+    positions = experiment.source.positions
+    return {
+        at: Table(positions[at], edits).live
+        for at, edits in experiment.edits.items()
+        if edits and positions[at].chosen
+    }

@@ -1,22 +1,42 @@
-"""Reports on whole texts: the chain rule over one, and the answers of many runs."""
+"""The chain rule over a text, token by token."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from logitlab.core.information import bits
+from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import MISSING, counted, fixed, log_probability, percent, whole
 from logitlab.display.text import clip, visible
+from logitlab.errors import LogitlabError
+from logitlab.experiment.state import Experiment
+from logitlab.experiment.text_score import loop_cures, score_text
+from logitlab.reports.loops import loop_record, loop_sentences
 from logitlab.reports.report import Column, Report
 from logitlab.sampling.labels import cut_label
 from logitlab.sampling.steps import chain_text
+from logitlab.text.loops import Cure, Loop
 from logitlab.text.score import Score, TokenScore, Total
+
+USAGE = "Give a saved reply, or a model and a text: logitlab score --model toy --text 'the cat sat'"
+LOOPS_TOLD = 3  # the last ones get sentences and cures; the table and the JSON mark them all
+
+
+def score_and_report(
+    experiment: Experiment, progress: Progress = silent, notes: Sequence[str] = ()
+) -> Report:
+    """Score an experiment's text, and find what would break its loops."""
+    scored, source = score_text(experiment, progress), experiment.source
+    if not scored.tokens:
+        raise LogitlabError("no token was chosen in it, so there is no text", where=source.name, hint=USAGE)
+    cures = {each.loop: loop_cures(experiment, each.loop, progress) for each in scored.loops[-LOOPS_TOLD:]}
+    return score_report(scored, (*source.notes, *notes), cures)
 
 
 def _product(nats: float | None) -> str:
     return MISSING if nats is None else log_probability(nats)
 
 
-def _token_row(token: TokenScore) -> dict[str, object]:
+def _token_row(score: Score, token: TokenScore) -> dict[str, object]:
     row: dict[str, object] = {"position": token.position, "token": token.token, "text": token.text}
     for prefix, logprob, running in (
         ("", token.logprob, token.running),
@@ -28,12 +48,30 @@ def _token_row(token: TokenScore) -> dict[str, object]:
             f"{prefix}surprisal_bits": None if logprob is None else bits(0.0 - logprob),
             f"{prefix}running_nats": None if logprob is None else running,
         }
-    return row | {"cut_by": token.cut_by}
+    row["cut_by"] = token.cut_by
+    if score.loops:
+        looping = score.loop_at(token.position)
+        row["loop_turn"] = looping.loop.turn_at(token.position) if looping else None
+    if score.is_unreliable:
+        row["unreliable"] = token.is_unreliable
+    carriers = (step.name for step in score.settings.active if step.sampler.carries)
+    return row | {f"{name}_state": dict(token.state).get(name) for name in carriers}
 
 
-def score_report(score: Score, notes: Sequence[str] = ()) -> Report:
+def _marks(score: Score) -> Iterator[Column]:
+    """Columns that only some texts and chains need."""
+    for step in score.settings.active:
+        if carried := step.sampler.carries:
+            yield Column(f"{step.name}_state", carried.name, fixed)
+    if score.loops:
+        yield Column("loop_turn", "turn", lambda turn: str(turn or ""))
+
+
+def score_report(
+    score: Score, notes: Sequence[str] = (), cures: Mapping[Loop, Sequence[Cure]] | None = None
+) -> Report:
     """Keys without `raw_` are under the samplers, and so are the raw model's when none is on."""
-    steps = score.settings.active
+    steps, cures = score.settings.active, cures or {}
     columns = [Column("position", "#", whole), Column("token", "token")]
     for prefix in ("raw_", ""):
         shown, label = not (prefix and score.is_raw), prefix.replace("_", " ")
@@ -45,19 +83,27 @@ def score_report(score: Score, notes: Sequence[str] = ()) -> Report:
         ]
     cut = any(token.cut_by for token in score.tokens)
     columns.append(Column("cut_by", "cut by" if cut else "", cut_label, left=True))
-    rows = [_token_row(token) for token in score.tokens]
+    if score.is_unreliable:
+        columns.append(Column("unreliable", "caution", lambda flag: "unreliable" if flag else "", left=True))
+    columns += _marks(score)
+    rows = [_token_row(score, token) for token in score.tokens]
     data = {
         "logprob_nats": score.current.logprob_nats,
         "perplexity": score.current.perplexity,
         "scored": score.current.known,
         "raw_logprob_nats": score.raw.logprob_nats,
         "raw_perplexity": score.raw.perplexity,
+        "looped": any(each.ends_text for each in score.loops),
+        "loops": [loop_record(each, cures.get(each.loop, ())) for each in score.loops],
         "tokens": rows,
     }
     title = f"{score.name}: {counted(len(rows), 'token')}"
     title += f" in {score.texts:,} texts" if score.texts > 1 else ""
     title += f", {chain_text(steps)}" if steps else ""
-    return Report(title, columns, rows, data, tuple(_score_summary(score)), (*notes, *score.notes))
+    summary = list(_score_summary(score))
+    for each in score.loops[-LOOPS_TOLD:]:
+        summary += loop_sentences(each, cures.get(each.loop, ()))
+    return Report(title, columns, rows, data, tuple(summary), (*notes, *score.notes))
 
 
 def _score_summary(score: Score) -> Iterator[str]:
@@ -70,7 +116,8 @@ def _score_summary(score: Score) -> Iterator[str]:
         token = f"{clip(visible(cut.token), 24)} at position {cut.position}"
         yield f"Samplers: they can never write this text, since {cut_label(cut.cut_by)} cuts {token}."
     else:
-        yield f"Samplers: {_total_text(score.current, len(score.tokens))}."
+        doubt = " (unreliable: a repetition penalty needs true logits)" if score.is_unreliable else ""
+        yield f"Samplers: {_total_text(score.current, len(score.tokens))}{doubt}."
 
 
 def _total_text(total: Total, tokens: int) -> str:

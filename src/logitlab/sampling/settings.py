@@ -133,6 +133,18 @@ class Settings:
         """Without the steps that name tokens by index, for a position that lists other tokens."""
         return replace(self, chain=tuple(step for step in self.chain if not step.sampler.names_tokens))
 
+    def within(self, vocabulary: int) -> "Settings":
+        """Without any bias on a token beyond a vocabulary, such as one that was added at another position."""
+        if not self.names_tokens:
+            return self
+        chain = (
+            replace(step, value=tuple(pair for pair in step.value if pair[0] < vocabulary))
+            if step.sampler.names_tokens
+            else step
+            for step in self.chain
+        )
+        return replace(self, chain=tuple(chain))
+
     def moved(self, name: str, places: int) -> "Settings":
         chain = list(self.chain)
         at = [step.name for step in chain].index(name)

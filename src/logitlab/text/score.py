@@ -4,20 +4,21 @@ import codecs
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
+from logitlab.core.history import State
 from logitlab.core.information import perplexity
 from logitlab.core.progress import Progress, silent
 from logitlab.sampling.settings import Settings
+from logitlab.text.loops import Loop, find_loops, turn_chances
 from logitlab.text.source import Chosen, Position, Source
-from logitlab.text.walk import Outcome, shares_tokens, walk
+from logitlab.text.walk import Edited, Outcome, shares_tokens, walk
 
 MAX_TEXT_TOKENS = 256  # a token's logits take 0.2 MB with GPT-2 and 1 MB with the largest vocabularies
 UNREPORTED = -9999.0  # what an API writes for a sampled token whose logprob it withholds
-
-Current = tuple[float | None, str | None]  # a logprob under the samplers, and the step that cut the token
 
 # A few numbers a position, gone when it goes. They make one more token cost one position, not the text.
 _RAW: WeakKeyDictionary[Position, tuple[float | None, float]] = WeakKeyDictionary()
@@ -36,6 +37,17 @@ class TokenScore:
     raw_running: float  # from the start of its own text
     running: float
     starts_text: bool
+    state: State = ()  # what the samplers carried into this position
+    is_unreliable: bool = False  # `logprob` rests on true logits, and the source holds none
+
+
+@dataclass(frozen=True)
+class ScoredLoop:
+    loop: Loop  # in the source's positions
+    text: str  # of one turn
+    chances: tuple[float | None, ...]  # of each whole turn, under the samplers
+    raw_chances: tuple[float | None, ...]
+    ends_text: bool
 
 
 @dataclass(frozen=True)
@@ -62,11 +74,19 @@ class Score:
     settings: Settings
     notes: tuple[str, ...] = ()
     edited: bool = False
+    loops: tuple[ScoredLoop, ...] = ()
+
+    def loop_at(self, at: int) -> ScoredLoop | None:
+        return next((each for each in reversed(self.loops) if each.loop.turn_at(at)), None)
 
     @property
     def is_raw(self) -> bool:
         """Whether `current` is only `raw` again."""
         return not (self.settings.active or self.edited)
+
+    @cached_property
+    def is_unreliable(self) -> bool:
+        return any(token.is_unreliable for token in self.tokens)
 
     @property
     def texts(self) -> int:
@@ -85,38 +105,62 @@ def text_pieces(taken: Sequence[Chosen]) -> list[str]:
 
 
 def score(
-    source: Source,
-    settings: Settings,
-    progress: Progress = silent,
-    edited: Mapping[int, Current] | None = None,
+    source: Source, settings: Settings, progress: Progress = silent, edited: Edited | None = None
 ) -> Score:
-    """Every position that has a chosen token, under the raw model and under the samplers.
-
-    `edited` gives the figure under the samplers at positions whose logits the user changed.
-    """
-    notes = []
+    """Every position that has a chosen token, under the raw model and under the samplers."""
+    notes, edited = [], edited or {}
     if not shares_tokens(source):
         if settings.names_tokens:
             notes.append("The bias is left out: an index means another token at each of these positions")
         settings = settings.for_other_tokens()
     tokens: list[TokenScore] = []
+    loops: list[ScoredLoop] = []
     for text in _texts(source):
-        raw_running = running = 0.0
-        outcomes = walk([source.positions[at] for at in text], settings)
-        for (at, chosen), piece in zip(text.items(), text_pieces(list(text.values())), strict=True):
-            progress("Scoring the text", at / len(source.positions))
-            raw = _raw(source.positions[at])[0]
-            outcome = next(outcomes) if settings.active else Outcome(raw)
-            logprob, cut_by = (edited or {}).get(at, (outcome.logprob, outcome.cut_by))
-            raw_running, running = raw_running + (raw or 0.0), running + (logprob or 0.0)
-            starts = at - 1 not in text
-            tokens.append(
-                TokenScore(at, chosen.token, piece, raw, logprob, cut_by, raw_running, running, starts)
-            )
+        scored = []
+        for token in _score_text(source, text, settings, edited):
+            progress("Scoring the text", token.position / len(source.positions))
+            scored.append(token)
+        tokens += scored
+        loops += _loops(source, scored)
     raw_total = Total.of(token.raw_logprob for token in tokens)
     current = Total.of(token.logprob for token in tokens)
     notes.extend(_caveats(source, tokens, settings))
-    return Score(source.name, tuple(tokens), raw_total, current, settings, tuple(notes), bool(edited))
+    return Score(
+        source.name, tuple(tokens), raw_total, current, settings, tuple(notes), bool(edited), tuple(loops)
+    )
+
+
+def _score_text(
+    source: Source, text: Mapping[int, Chosen], settings: Settings, edited: Edited
+) -> Iterator[TokenScore]:
+    start = min(text)
+    changed = {at - start: live for at, live in edited.items()}
+    outcomes = walk([source.positions[at] for at in text], settings, changed)
+    raw_running = running = 0.0
+    for (at, chosen), piece in zip(text.items(), text_pieces(list(text.values())), strict=True):
+        position = source.positions[at]
+        raw = _raw(position)[0]
+        outcome = next(outcomes) if settings.active or edited else Outcome()
+        logprob = outcome.logprob if settings.active or at in edited else raw
+        raw_running, running = raw_running + (raw or 0.0), running + (logprob or 0.0)
+        yield TokenScore(
+            at, chosen.token, piece, raw, logprob, outcome.cut_by, raw_running, running, at == start,
+            outcome.state, outcome.needed_logits and position.values != "logits",
+        )  # fmt: skip
+
+
+def _loops(source: Source, text: Sequence[TokenScore]) -> Iterator[ScoredLoop]:
+    last = source.positions[text[-1].position]
+    words = text[:-1] if last.chosen and last.chosen.index in last.stops else text
+    chosen = (source.positions[token.position].chosen for token in words)
+    for loop in find_loops([(each.token, each.piece) for each in chosen if each]):
+        yield ScoredLoop(
+            loop.shifted(text[0].position),
+            "".join(text[at].text for at in loop.turn(1)),
+            turn_chances(loop, lambda at: text[at].logprob),
+            turn_chances(loop, lambda at: text[at].raw_logprob),
+            ends_text=loop.end == len(words),
+        )
 
 
 def least_certain(source: Source) -> int:

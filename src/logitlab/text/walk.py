@@ -38,7 +38,7 @@ def history_at(source: Source, at: int, edited: Edited | None = None) -> History
     first, here, earlier = source.positions[start], source.positions[at], source.positions[start:at]
     indices, unlisted = list(first.prompt_ids), dict[str, int]()
     for position in earlier:
-        token = _taken(position, position.tokens is first.tokens is here.tokens)
+        token = taken(position, position.tokens is first.tokens is here.tokens)
         indices.append(-1 - unlisted.setdefault(token, len(unlisted)) if isinstance(token, str) else token)
     changed = tuple((place - start, live) for place, live in (edited or {}).items() if start <= place < at)
     state_under = _StateAfter(tuple(earlier), changed, shares_tokens(source)) if earlier else None
@@ -63,7 +63,7 @@ def walk(text: Sequence[Position], settings: Settings, edited: Edited | None = N
         history = history.among(position.tokens, position.stops)
         outcome = _outcome(position, (edited or {}).get(at), settings, history)
         yield outcome
-        history = replace(history.then(_taken(position)), state=outcome.state_after)
+        history = replace(history.then(taken(position)), state=outcome.state_after)
 
 
 @dataclass(frozen=True)
@@ -80,29 +80,36 @@ class _StateAfter:
         return last.state_after
 
 
-def _taken(position: Position, by_index: bool = True) -> int | str:
+def taken(position: Position, by_index: bool = True) -> int | str:
+    """The chosen token's index, or its text if the position does not list it."""
     assert position.chosen is not None
-    index = position.chosen.index
-    return index if by_index and index is not None else position.chosen.token
+    index = position.chosen.index if by_index and position.alternatives else None
+    if index is None or (position.is_slice and position.logits[index] == -np.inf):
+        return position.chosen.token
+    return index
 
 
 def _outcome(position: Position, live: Candidates | None, settings: Settings, history: History) -> Outcome:
-    index = _taken(position, position.alternatives)
-    if isinstance(index, str) or (not live and position.is_slice and position.logits[index] == -np.inf):
+    index = taken(position)
+    if isinstance(index, str):
         return Outcome(state=history.state, state_after=history.state)
-    known = _OUTCOMES.get(position, {})
-    key = (settings.active, settings.engine.rules, history, live)
-    if key in known:
-        return known[key]
-    theory = settings.run(live or Candidates.of(position.logits), history)
+    if live:
+        return _run(live, index, settings, history)
+    known, key = _OUTCOMES.get(position, {}), (settings.active, settings.engine.rules, history)
+    if key not in known:
+        outcome = _run(Candidates.of(position.logits), index, settings, history)
+        # A new dictionary each time, because another thread may be reading the old one.
+        _OUTCOMES[position] = known = dict([*known.items(), (key, outcome)][-REMEMBERED_CHAINS:])
+    return known[key]
+
+
+def _run(live: Candidates, index: int, settings: Settings, history: History) -> Outcome:
+    theory = settings.within(live.vocabulary).run(live, history)
     logprob = theory.logprob(index)
-    outcome = Outcome(
+    return Outcome(
         logprob,
         theory.cut_by(np.array([index]))[0] if logprob == -math.inf else None,
         tuple((each.step.name, each.context.state) for each in theory.stages if each.step.sampler.carries),
         theory.after(index).state,
         any(each.step.sampler.needs_logits and not each.changed_nothing for each in theory.stages),
     )
-    # A new dictionary each time, because another thread may be reading the old one.
-    _OUTCOMES[position] = dict([*known.items(), (key, outcome)][-REMEMBERED_CHAINS:])
-    return outcome
