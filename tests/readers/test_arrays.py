@@ -67,7 +67,7 @@ def workbook():
         (npy(np.zeros(0)), "no values"),
         (npy(np.array([1j])), "complex"),
         (npy(np.array([[1, 2], [3, np.nan]])), "position 1: the value of '1' is NaN"),
-        (workbook(), "zip archive"),
+        (workbook(), "workbook cannot be read"),
         (b"\x80\x04\x95\x05\x00\x00\x00\x00\x00\x00\x00]\x94K\x01a.", "binary file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

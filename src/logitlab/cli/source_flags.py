@@ -13,11 +13,16 @@ def add_source(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source", nargs="?", metavar="SOURCE", help=f"a file, - for stdin, or one of: {', '.join(EXAMPLES)}"
     )
+    add_reading(parser)
+
+
+def add_reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading a file")
     group.add_argument("--values", choices=get_args(Values), help="what its numbers are")
     group.add_argument(
         "--vocab", metavar="FILE", help="token names: a JSON list, vocab.json or tokenizer.json"
     )
+    group.add_argument("--choice", type=int, default=0, metavar="N", help="which choice of a reply, from 0")
     group.add_argument("--encoding", help="its text encoding, such as cp1252")
     group.add_argument(
         "--recorded-temperature",
@@ -28,7 +33,9 @@ def add_source(parser: ArgumentParser) -> None:
 
 
 def read_options(args: Namespace, allow_sampled_only: bool = False) -> ReadOptions:
-    return ReadOptions(args.values, args.vocab, args.encoding, args.recorded_temperature, allow_sampled_only)
+    return ReadOptions(
+        args.values, args.vocab, args.encoding, args.recorded_temperature, allow_sampled_only, args.choice
+    )
 
 
 def source_name(args: Namespace) -> str:

@@ -12,6 +12,7 @@ class ReadOptions:
     encoding: str | None = None
     recorded_temperature: float | None = None  # already applied to the values, and to be undone
     allow_sampled_only: bool = False  # scoring a text needs no alternatives
+    choice: int = 0  # which of a reply's choices to read
 
 
 DEFAULTS = ReadOptions()

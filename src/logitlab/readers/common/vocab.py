@@ -81,7 +81,7 @@ def read_vocab(path: str, encoding: str | None = None) -> tuple[str, ...]:
             hint="Give a JSON list of tokens, a vocab.json or a tokenizer.json",
         ) from None
     limits.check_count(size, limits.MAX_TOKENS, "tokens", path)
-    unspell = _spelling(list(spelled.values()))
+    unspell = spelling_of(list(spelled.values()))
     names = {i: unspell(token) for i, token in spelled.items()} | added
     return tuple(names[i] if i in names else str(i) for i in range(size))
 
@@ -101,7 +101,7 @@ def _entries(body: Any) -> tuple[dict[int, str], dict[int, str]]:
     return {i: token for token, i in body.items()}, {}
 
 
-def _spelling(tokens: list[str]) -> Callable[[str], str]:
+def spelling_of(tokens: list[str]) -> Callable[[str], str]:
     """A vocabulary that is already plain text has words that start with a real space."""
     starts = [token[:1] for token in tokens if len(token) > 1]
     plain, byte_level, pieces = (starts.count(mark) for mark in " Ġ▁")

@@ -1,5 +1,6 @@
 """One generated token and its alternatives. The APIs differ mostly in what they call the same four things."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -18,11 +19,16 @@ TOP = ("top_logprobs", "topLogprobs", "top_probs", "probs", "top_tokens")
 _SPELLED_BYTES = re.compile(r"(?:bytes:|byte: )(.*\\x[0-9a-f]{2}.*)", re.DOTALL)
 _SPELLED_ID = re.compile(r"token_id:(\d{1,9})")
 
+BROKEN_MODEL = "The model computed no numbers: check its file, its precision and the server's log"
+
 Node = dict[Any, Any]
 
 
 class Malformed(Exception):
     """Part of a reply is not what its place calls for. The reader adds the file and the position."""
+
+    def __init__(self, what: str, hint: str = "Save the reply as the server sent it") -> None:
+        self.what, self.hint = what, hint
 
 
 def key_of(node: Node, names: Sequence[str]) -> str | None:
@@ -52,6 +58,26 @@ def is_id_map(node: object) -> bool:
     return str(key).isdecimal() and isinstance(first, dict) and "logprob" in first and "token" not in first
 
 
+def starts_with_entry(items: Any) -> bool:
+    return isinstance(items, list | tuple) and any(is_entry(item) or is_id_map(item) for item in items[:2])
+
+
+def top_of(entry: object) -> Any:
+    """An entry's alternatives, under whatever name it keeps them."""
+    if not isinstance(entry, dict):
+        return None
+    return get(entry, *TOP) or next(filter(starts_with_entry, entry.values()), None)
+
+
+def as_entry(item: Any) -> Any:
+    """Some APIs write an entry as [token or id, logprob], and SGLang as [logprob, id, text]."""
+    if not isinstance(item, list | tuple) or len(item) not in (2, 3):
+        return item
+    if len(item) == 3:
+        return dict(zip(("logprob", "id", "token"), item, strict=True))
+    return {"id" if type(item[0]) is int else "token": item[0], "logprob": item[1]}
+
+
 def holds_probs(entry: Node) -> bool:
     return key_of(entry, ("prob", "probs", "top_probs")) is not None and key_of(entry, LOGPROB) is None
 
@@ -61,6 +87,8 @@ def from_entry(entry: Node | None, top: Any) -> RawPosition | None:
     sampled = None
     if entry is not None and get(entry, *LOGPROB, "prob") is not None:
         sampled = _candidates([entry])
+        if math.isnan(sampled.numbers[0]):
+            raise Malformed(f"the logprob of {brief(get(entry, *TEXT, *ID))} is NaN", BROKEN_MODEL)
     if not top:
         if sampled is not None:
             sampled.chosen, sampled.alternatives = _chosen(sampled, sampled), False
@@ -77,12 +105,14 @@ def from_entry(entry: Node | None, top: Any) -> RawPosition | None:
 
 
 def from_id_map(node: Node, chosen_id: object = None) -> RawPosition:
-    """vLLM puts the token that was taken first."""
+    """Without its id, the token taken is the one ranked below the list, or else the first."""
     if not all(str(key).isdecimal() and len(str(key)) < 10 and isinstance(node[key], dict) for key in node):
         raise Malformed("a candidate is not a token id with its logprob")
     candidates = [{**value, "id": int(key)} for key, value in node.items()]
     position = _candidates(candidates)
-    taken = next((candidate for candidate in candidates if candidate["id"] == chosen_id), candidates[0])
+    named = [each for each in candidates if each["id"] == chosen_id]
+    below = [each for each in candidates if type(each.get("rank")) is int and each["rank"] > len(candidates)]
+    taken = (named or below or candidates)[0]
     position.chosen = _chosen(_candidates([taken]), position)
     return position
 
@@ -92,6 +122,8 @@ def _from_map(top: Node) -> RawPosition:
 
 
 def _candidates(top: Any) -> RawPosition:
+    if isinstance(top, list) and not isinstance(top[0], dict):
+        top = list(map(as_entry, top))
     if not isinstance(top, list) or not all(isinstance(candidate, dict) for candidate in top):
         raise Malformed("the alternatives are not a list of tokens with their logprobs")
     # Gemini leaves out a field that is 0 or empty, so one candidate may not show every key.
@@ -104,6 +136,8 @@ def _candidates(top: Any) -> RawPosition:
     if ids is not None and not all(type(i) is int and 0 <= i < 1 << 31 for i in ids):
         ids = None
     if set(map(type, values)) != {float}:
+        if set(map(type, values)) == {type(None)}:
+            raise Malformed("every logprob is null, which is how JSON writes NaN", BROKEN_MODEL)
         values = [
             _number(value, text, value_key == "prob") for value, text in zip(values, texts, strict=True)
         ]

@@ -4,14 +4,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from logitlab.core.progress import Progress, silent
+from logitlab.display.numbers import counted
 from logitlab.errors import LogitlabError
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.meaning import interpret
 from logitlab.readers.common.raw import RawPosition, RawSource, brief
 from logitlab.readers.common.scale import SENTINEL
 from logitlab.readers.options import DEFAULTS, ReadOptions
+from logitlab.readers.replies.drawn import check_against_text, unspell
 from logitlab.readers.replies.entries import Malformed
-from logitlab.readers.replies.shapes import SHAPES, Part
+from logitlab.readers.replies.part import Part
+from logitlab.readers.replies.shapes import SHAPES
 from logitlab.storage import limits
 from logitlab.text.source import Source
 
@@ -48,14 +51,12 @@ def error_message(body: object) -> str | None:
 
 def find_reply(body: object, file: InputFile) -> RawSource | None:
     """None if nothing in `body` looks like a reply."""
-    walk = _Walk(file.name, file.progress)
+    walk = _Walk(file)
     try:
         walk.visit(body, 0)
     except Malformed as error:
         raise LogitlabError(
-            str(error),
-            where=f"{file.name}, position {walk.count}",
-            hint="Save the reply as the server sent it",
+            error.what, where=f"{file.name}, position {walk.count}", hint=error.hint
         ) from None
     return walk.gathered(file.options)
 
@@ -65,17 +66,20 @@ class _Text:
     prompt: str = ""
     positions: list[RawPosition] = field(default_factory=list)
     finished: bool = False
+    said: str = ""
 
 
 class _Walk:
-    def __init__(self, name: str, progress: Progress) -> None:
-        self.name, self.progress = name, progress
+    def __init__(self, file: InputFile) -> None:
+        self.name, self.progress, self.choice = file.name, file.progress, file.options.choice
         self.texts: list[_Text] = []
         self.open: dict[int, _Text] = {}
         self.failures: list[tuple[str, str]] = []
         self.first: Part | None = None
         self.scored: Part | None = None
-        self.other_choices = False
+        self.choices = 1
+        self.unread: dict[str, None] = {}
+        self.remarks: list[str] = []
         self.count = self.visited = 0
 
     def visit(self, node: Any, depth: int, row: str = "") -> None:
@@ -92,7 +96,9 @@ class _Walk:
             if (message := error_message(node)) is not None:
                 self.failures.append((row, message))
                 return
-            if len(node) < 100 and (part := next(filter(None, (shape(node) for shape in SHAPES)), None)):
+            parts = (shape(node, self.choice) for shape in SHAPES)
+            if len(node) < 100 and (part := next(filter(None, parts), None)):
+                self.unread.update(dict.fromkeys(part.unread(node)))
                 self.take(part)
                 return
             node = node.values()
@@ -107,12 +113,18 @@ class _Walk:
 
     def take(self, part: Part) -> None:
         self.first = self.first or part
-        self.other_choices |= part.other_choices
+        self.choices = max(self.choices, part.choices)
+        if part.note and part.note not in self.remarks:
+            self.remarks.append(part.note)
         if part.lane not in self.open:
             self.open[part.lane] = _Text()
             self.texts.append(self.open[part.lane])
         text = self.open[part.lane] if part.unfinished else self.open.pop(part.lane)
         text.finished = not part.unfinished
+        text.said += part.said
+        if part.cumulative:
+            self.count -= len(text.positions)
+            text.prompt, text.positions = "", []
         repeats = part.recap and bool(text.positions)
         for step in part.steps:
             if isinstance(step, str):
@@ -130,7 +142,19 @@ class _Walk:
 
     def gathered(self, options: ReadOptions) -> RawSource | None:
         part = self.scored
+        if self.first and not 0 <= self.choice < self.choices:
+            raise LogitlabError(
+                f"there is no choice {self.choice} among its {counted(self.choices, 'choice')}",
+                where=self.name,
+                hint="--choice counts from 0",
+            )
         if part is None:
+            if self.unread:
+                raise LogitlabError(
+                    f"its logprobs are under {brief(next(iter(self.unread)))}, in a layout that is not known",
+                    where=self.name,
+                    hint="Save that field alone, or as a table such as position,token,logprob",
+                )
             if self.failures:
                 raise LogitlabError(
                     f"this is an API error, not a reply: {brief(self.failures[0][1], 300)}",
@@ -143,7 +167,11 @@ class _Walk:
                 )
             return None
         positions = []
+        disagreements = []
         for text in self.texts:
+            unspell(text.positions)
+            if text.positions and (note := check_against_text(text.positions, text.said, part.has_bytes)):
+                disagreements.append(note)
             if kept := [each for each in text.positions if each.alternatives or options.allow_sampled_only]:
                 kept[0].starts_text, kept[0].prompt = True, text.prompt
                 positions += kept
@@ -153,6 +181,7 @@ class _Walk:
                 where=self.name,
                 hint=f"Request {part.request}; `logitlab score` can read it as it is",
             )
+        self.remarks += disagreements[:3]
         scale: Any = "probs" if part.probs else "logprobs"
         return RawSource(part.api, positions, scale, self.notes(positions, part), True, part.processed)
 
@@ -162,8 +191,14 @@ class _Walk:
         ]
         if len(self.failures) > 3:
             notes.append(f"{len(self.failures) - 3:,} more failed and were skipped.")
-        if self.other_choices:
-            notes.append("The reply has several choices; only the first was read.")
+        notes += self.remarks
+        if self.choices > 1:
+            notes.append(
+                f"The reply has several choices, 0 to {self.choices - 1}. Choice {self.choice} was read; "
+                "--choice N reads another."
+            )
+        if self.unread:
+            notes.append(f"The logprobs under {', '.join(map(brief, self.unread))} were not read.")
         if empty := sum(text.finished and not text.positions for text in self.texts):
             notes.append(f"Replies without logprobs were skipped: {empty:,}.")
         if self.count > len(positions):
@@ -181,7 +216,7 @@ def _is_table(items: list[Any] | tuple[Any, ...]) -> bool:
     if len(items) < 1000:
         return False
     first = items[0]
-    if isinstance(first, dict) and (error_message(first) or any(shape(first) for shape in SHAPES)):
+    if isinstance(first, dict) and (error_message(first) or any(shape(first, 0) for shape in SHAPES)):
         return False
     cells = (
         first.values() if isinstance(first, dict) else first if isinstance(first, list | tuple) else [first]

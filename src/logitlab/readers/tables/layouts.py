@@ -162,6 +162,7 @@ def separated_by(delimiter: str) -> Layout:
 
 
 COMMAS = separated_by(",")
+MARKDOWN = Layout("Markdown table", _bars)
 SPACES = Layout("text table", _spaces, loose=True)
 SIGNS = Layout("text table", _signs)
 COLUMN = Layout("column of numbers", _whole_lines)
@@ -170,7 +171,7 @@ COLUMN = Layout("column of numbers", _whole_lines)
 LAYOUTS = [
     separated_by("\t"),
     separated_by(";"),
-    Layout("Markdown table", _bars),
+    MARKDOWN,
     COMMAS,
     Layout("text table", _labelled),
     SIGNS,

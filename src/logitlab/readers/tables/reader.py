@@ -1,5 +1,7 @@
 """Text to a table: which layout it has, where its header is, and which lines are not rows."""
 
+import csv
+import io
 import re
 from collections import Counter
 from contextlib import suppress
@@ -36,7 +38,18 @@ class _Fit:
 
 def read_table(text: str, file: InputFile) -> RawSource | None:
     sheet = parse_table(text, file)
-    return sheet and read_sheet(sheet, file)
+    return None if sheet is None else read_sheet(sheet, file)
+
+
+def read_cells(cells: list[list[str]], kind: str, file: InputFile) -> RawSource:
+    """A spreadsheet's cells, among which titles, totals and the header are found as in a CSV file."""
+    filled = [column for column in zip(*cells, strict=True) if any(column)]
+    csv.writer(text := io.StringIO(), "excel-tab", lineterminator="\n").writerows(zip(*filled, strict=True))
+    raw = read_table(("sep=\t\n" if len(filled) > 1 else "") + text.getvalue(), file)
+    if raw is None:
+        raise file.error("no tokens with numbers were found in it", "Give columns such as token and logit")
+    raw.kind = kind
+    return raw
 
 
 def parse_table(text: str, file: InputFile) -> Sheet | None:

@@ -1,0 +1,43 @@
+"""Spreadsheets: .xlsx, .xls and .ods."""
+
+import io
+
+from logitlab.readers.binary.archives import check_unpacked_size, member_sizes
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.raw import RawSource, brief
+from logitlab.readers.tables.reader import read_cells
+from logitlab.storage import limits
+
+
+def recognises(data: bytes) -> bool:
+    members = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & member_sizes(data).keys()
+    return bool(members) or data.startswith(b"\xd0\xcf\x11\xe0")
+
+
+def cells(data: bytes, file: InputFile, notes: list[str]) -> list[list[str]]:
+    """The rows of the first sheet that holds anything."""
+    import python_calamine
+
+    check_unpacked_size(data, limits.MAX_TEXT, file)
+    try:
+        book = python_calamine.load_workbook(io.BytesIO(data))
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
+    except python_calamine.CalamineError as error:
+        raise file.error(
+            f"this workbook cannot be read ({brief(str(error), 80)})", "Save it again, or save a sheet as CSV"
+        ) from None
+    if len(sheets) > 1:
+        others = ", ".join(brief(sheet.name) for sheet in sheets[1:5])
+        notes.append(f"The sheet {brief(sheets[0].name)} was read, and not {others}; save another as CSV.")
+    # A spreadsheet holds every number as a float, the token 7 among them.
+    return [
+        [str(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in row] for row in rows
+    ]
+
+
+def read(data: bytes, file: InputFile) -> RawSource:
+    notes: list[str] = []
+    raw = read_cells(cells(data, file, notes), "spreadsheet", file)
+    raw.notes += notes
+    return raw

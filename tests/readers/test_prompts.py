@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from logitlab.errors import LogitlabError
+from logitlab.readers.prompts import read_prompts
+
+TWO = [("Capital of France, please?", "Paris"), ("Say hi", None)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(text, encoding="utf-8"):
+        (tmp_path / "p").write_bytes(text.encode(encoding))
+        return read_prompts(str(tmp_path / "p"))
+
+    return write_and_read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'prompt,expect\n"Capital of France, please?",Paris\nSay hi,\n',
+        'prompt, expect\n"Capital of France, please?", Paris\nSay hi\n',
+        "Prompts;\r\n;\r\nPrompt;Expected\r\nCapital of France, please?;Paris\r\n;\r\nSay hi;\r\n",
+        "sep=;\nid;EXPECT;prompt\n1;Paris;Capital of France, please?\n2;;Say hi",
+        "My quiz\n\nprompt\texpect\nCapital of France, please?\tParis\nSay hi\t",
+        "| prompt | expect |\n|---|---|\n| Capital of France, please? | Paris |\n| Say hi | |",
+        '{"prompt": "Capital of France, please?", "expect": "Paris"}\n\n{"Prompt": "Say hi", "expect": null}',
+        json.dumps({"prompts": [{"prompt": TWO[0][0], "expect": "Paris"}, "Say hi"]}, indent=1),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_two_prompts_in_many_layouts(read, text, encoding):
+    assert read(text, encoding) == (TWO, ())
+
+
+@pytest.mark.parametrize("header", ["", "prompt\n"])
+def test_plain_lines_are_kept_as_typed(read, header):
+    lines = ['"Hi" means, in French', "[INST] a; b | c", " 2 + 2 = ", "# a heading"]
+    assert read(header + "\n\n".join(lines)) == ([(line, None) for line in lines], ())
+
+
+def test_cells_keep_their_text(read):
+    assert read('prompt,expect\n"Q: 3+4\nA:",007\nNA,NA')[0] == [("Q: 3+4\nA:", "007"), ("NA", "NA")]
+    assert read('prompt\n"a, b"\n"c\nd"')[0] == [("a, b", None), ("c\nd", None)]
+    assert read('{"prompt": "1-1", "expect": 0}')[0] == [("1-1", "0")]
+
+
+def test_a_column_that_has_no_effect_is_named(read):
+    assert "'expekt' had no effect" in read("prompt,expekt\na,b")[1][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n", "no prompts"),
+        ("prompt,expect\n", "no prompts"),
+        ("prompt,expect\nOne, two,three", "line 2: the row has 3 cells"),
+        ("prompt,expect\n,Paris", "line 2: the prompt is empty"),
+        ('prompt,expect\n"a,b\nc,d', "line 2: a cell does not end"),
+        ("France?\tParis\nSpain?\tMadrid", "no header"),
+        ("France?,Paris\nSpain?,Madrid", "no header"),
+        ('{"prompt": "a"}\n{"text": "b"}', "item 2 has no"),
+        ('{"prompt": "a", "expect": ["b"]}', "expects a list"),
+        ('{"prompt": "a"}\n{"prompt": "b', "cut off"),
+    ],
+)
+def test_bad_prompts(read, text, message):
+    with pytest.raises(LogitlabError, match=message):
+        read(text)
