@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logitlab.errors import LogitlabError
-from logitlab.experiment.opening import open_named, open_text
+from logitlab.experiment.opening import read_content, read_named
 from logitlab.readers.common.raw import RawPosition, RawSource
 from logitlab.readers.counts import read_counts
 from logitlab.readers.read import ReadOptions, read_data
@@ -125,5 +125,5 @@ def test_a_reader_is_one_function_and_one_line(monkeypatch, tmp_path):
     monkeypatch.setattr("logitlab.readers.read.TEXT_READERS", [read_tally, *TEXT_READERS])
     (tmp_path / "f").write_text("TALLY a bcd", encoding="utf-16")
     options = ReadOptions()
-    for source in (open_named(str(tmp_path / "f"), options), open_text("TALLY a bcd", "paste", options)):
+    for source in (read_named(str(tmp_path / "f"), options), read_content("TALLY a bcd", "paste", options)):
         assert (source.reading, source.positions[0].logits.tolist()) == ("tally, read as logits", [1, 3])
