@@ -259,11 +259,6 @@ def test_the_table_is_short_but_the_maths_is_whole(cli):
     )
 
 
-def test_flags_that_name_tokens_are_not_matched_to_an_example_in_place_of_a_model(cli):
-    outcome = cli("--model toy --logit-bias the=2")
-    assert outcome.code == 2 and "--logit-bias names tokens" in outcome.err
-
-
 @pytest.mark.parametrize("form", ["csv", "json"])
 def test_an_exported_top_list_is_still_a_slice(cli, tmp_path, form):
     (listed := tmp_path / "top.csv").write_text("token,prob\nyes,0.5\nno,0.3\n")

@@ -66,7 +66,7 @@ def test_over_ssh_no_key_is_lost_and_a_dropped_line_keeps_the_edits(ssh):
         terminal.send("+" * 100 + "\r7.5\r")
         terminal.wait_for("temperature 6.00", "7.50")
         terminal.child.kill(9)
-    eventually(recovery.newest_kept)
+    eventually(recovery.kept)
     with Terminal(*ssh) as terminal:
         terminal.wait_for("Restore them")
         terminal.send("\r")

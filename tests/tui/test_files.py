@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from logitlab.experiment import recovery
+from logitlab.experiment.state import Saved
 from tests.tui.driver import app_for, running
 
 REPLY = Path(__file__).parents[1] / "data" / "typed" / "openai_chat.json"
@@ -93,7 +94,7 @@ async def test_saving_asks_before_it_overwrites():
         await app.press("enter", "escape")
         assert path.read_text() == "precious"
         await app.press("w", "kept.json", "enter", "y")
-        assert json.loads(path.read_text())["version"] == 1
+        assert json.loads(path.read_text())["format"] == "logitlab-experiment"
 
 
 async def test_a_failed_save_leaves_the_edits_unsaved():
@@ -190,14 +191,15 @@ async def test_quitting_asks_only_about_unsaved_edits(keys, leaves):
         assert app.app.left_on_purpose == leaves
 
 
-async def test_kept_work_is_offered_once():
+async def test_kept_work_is_offered_until_it_is_dropped():
     async with running() as app:
         await app.press("L")
-        recovery.keep(app.experiment)
+        recovery.keep(Saved(app.experiment))
     async with running() as app:
         await app.press("enter")
         assert app.row("▸ the 3.10") and app.lab.store.unsaved
-    assert recovery.newest_kept() is None
+        await app.press("q", "y")
+    assert not recovery.kept()
 
 
 @pytest.mark.parametrize(("flags", "command"), [("", "logitlab e.json"), ("-t 2", "")])

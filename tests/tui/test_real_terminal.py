@@ -105,7 +105,7 @@ def test_a_signal_keeps_the_edits_and_restores_the_terminal(number):
         terminal.child.kill(number)
         assert terminal.exit_code() == 128 + number
         assert_restored(terminal)
-    assert recovery.newest_kept()
+    assert recovery.kept()
 
 
 def test_a_lost_terminal_ends_the_app_even_if_no_signal_reaches_it():
@@ -118,4 +118,4 @@ def test_a_lost_terminal_ends_the_app_even_if_no_signal_reaches_it():
         _, alive = psutil.wait_procs([app], PATIENCE)
         for each in alive:
             each.kill()
-    assert not alive and recovery.newest_kept()
+    assert not alive and recovery.kept()

@@ -4,13 +4,28 @@ import os
 import stat
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
-from logitlab.cli.experiment_flags import add_counts, add_experiment, add_sweep, content_from, experiment_from
+from logitlab.cli.experiment_flags import (
+    add_counts,
+    add_experiment,
+    add_sweep,
+    content_from,
+    experiment_from,
+    with_history_and_counts,
+)
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import write_out
 from logitlab.errors import LogitlabError
+from logitlab.experiment import edits
 from logitlab.tui.screen import opening_screen
 from logitlab.tui.views import VIEWS
+
+if TYPE_CHECKING:
+    from logitlab.tui.lab import Lab
+
+TOKEN_FLAGS = ("logit_bias", "history", "target", "counts")
 
 
 def add_looks(parser: ArgumentParser) -> None:
@@ -41,12 +56,6 @@ def run(args: Namespace) -> int:
     spec = model_spec(args)
     if args.prompt is not None and not spec:
         raise LogitlabError("--prompt needs a model", hint=NAME_A_MODEL)
-    for flag in ("logit_bias", "history", "target", "counts") if spec and args.source is None else ():
-        if getattr(args, flag) is not None:
-            raise LogitlabError(
-                f"--{flag.replace('_', '-')} names tokens, and the model's are not known until it has loaded",
-                hint="Set it in the app, or open a file made by `logitlab capture`",
-            )
     # Textual has to stay out of the headless commands, which import this module's flags.
     from logitlab.tui.config import load_config
     from logitlab.tui.launch import check_terminal, launch, make_app
@@ -56,6 +65,10 @@ def run(args: Namespace) -> int:
     if args.source in (None, "-"):
         check_terminal()  # before waiting on a pipe; a named file's own fault is the better message
     config = load_config(args.theme, args.ascii)
+    # A model's tokens are not known until it has loaded, so the flags that name tokens wait for it.
+    waiting = Namespace(**vars(args))
+    for flag in TOKEN_FLAGS:
+        setattr(args if spec and args.source is None else waiting, flag, None)
     content = content_from(args)
     experiment, notes = experiment_from(args, config.defaults, content)
     screen = opening_screen(content, experiment)
@@ -67,7 +80,15 @@ def run(args: Namespace) -> int:
         zoom=args.zoom or screen.zoom,
         log_scale=args.log_scale or screen.log_scale,
     )
-    app = make_app(experiment, config, notes, spec, args.prompt, screen=screen)
+    app = make_app(
+        experiment,
+        config,
+        notes,
+        spec,
+        args.prompt,
+        screen=screen,
+        once_loaded=partial(_name_tokens, waiting),
+    )
     flags = {name for name, value in vars(args).items() if value is not None and value is not False}
     if (
         experiment.origin is None
@@ -78,6 +99,18 @@ def run(args: Namespace) -> int:
             experiment, screen, args.source
         )  # a saved experiment, just as it was saved
     return launch(app, owns_process=True)
+
+
+def _name_tokens(args: Namespace, lab: "Lab") -> None:
+    if all(getattr(args, flag) is None for flag in TOKEN_FLAGS):
+        return
+    experiment, notes = with_history_and_counts(lab.experiment, args)
+    if args.logit_bias:
+        bias = edits.bias_step(experiment.table.tokens, args.logit_bias)
+        experiment = edits.set_settings(experiment, experiment.settings.with_step(bias))
+    selected = None if args.target is None else experiment.table.index_named(args.target)
+    lab.store.look(experiment, replace(lab.screen, selected=selected))
+    lab.tell(notes)
 
 
 def _is_piped() -> bool:

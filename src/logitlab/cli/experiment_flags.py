@@ -44,15 +44,18 @@ def experiment_from(
         experiment = edits.go_to(experiment, args.position)
     settings, notes = settings_from(args, experiment.table.tokens, experiment.settings)
     experiment = edits.set_settings(experiment, settings)
-    if args.history is not None:
-        experiment = edits.set_history(experiment, [name for name in args.history.split(",") if name])
     experiment = replace(
         experiment, seed=experiment.seed if args.seed is None else args.seed, rng=args.rng or experiment.rng
     )
     experiment = edits.set_draws(experiment, experiment.draws if args.draws is None else args.draws)
     if swept := getattr(args, "over", None) or getattr(args, "temps", None):
         experiment = edits.set_sweep(experiment, swept)
-    if path := getattr(args, "counts", None):
-        experiment, read = open_counts(experiment, path, args.encoding)
-        notes += read
-    return experiment, notes
+    experiment, read = with_history_and_counts(experiment, args)
+    return experiment, (*notes, *read)
+
+
+def with_history_and_counts(experiment: Experiment, args: Namespace) -> tuple[Experiment, tuple[str, ...]]:
+    if args.history is not None:
+        experiment = edits.set_history(experiment, [name for name in args.history.split(",") if name])
+    path = getattr(args, "counts", None)
+    return open_counts(experiment, path, args.encoding) if path else (experiment, ())

@@ -29,9 +29,9 @@ BATCH = Range(1, DRAWS.high, whole=True)
 
 def checked(experiment: Experiment) -> Experiment:
     """Refuse a state in which nothing could be drawn."""
-    live, bias = experiment.table.live, experiment.settings.step("logit_bias")
-    if bias and experiment.settings.runs(bias):
-        # Any cut before the bias may leave only tokens that it bans, so the whole chain has to run.
+    live = experiment.table.live
+    if any(step.sampler.names_tokens for step in experiment.settings.active):
+        # Any cut before a bias may leave only tokens that it bans, so the whole chain has to run.
         experiment.settings.run(live, experiment.token_history)
     return experiment
 
@@ -90,17 +90,7 @@ def nudge_setting(experiment: Experiment, name: str, steps: int) -> Experiment:
     name = settings.temperature_name if name == "temperature" else name
     sampler = sampler_named(name)
     step = settings.step(name) or Step(name, sampler.off)
-    value = step.value
-    if name == "top_k":
-        # Off is "all of them", so it lies above the largest k rather than below 1.
-        size = len(experiment.table)
-        value = (value or (min(size, sampler.usual + 1) if steps < 0 else size)) + steps
-        value = 0 if steps > 0 and value >= size else max(value, 1)
-    elif value == math.inf:
-        value = value if steps > 0 else 10
-    else:
-        start = 0.5 + sampler.step if name == "xtc" and step.is_off and steps < 0 else value
-        value = min(max(round(start + steps * sampler.step, 10), sampler.range.low), sampler.range.high)
+    value = sampler.nudged(step.value, steps, len(experiment.table))
     return set_settings(experiment, settings.with_value(name, value))
 
 
@@ -200,10 +190,10 @@ def _carried_to(new: Experiment, old: Experiment) -> Experiment:
         return after.tokens.index(token) if token in after.tokens else None
 
     def carried(settings: Settings) -> Settings:
-        if not (bias := settings.step("logit_bias")):
-            return settings
-        pairs = [(there, amount) for index, amount in bias.value if (there := moved(index)) is not None]
-        return settings.with_step(bias.with_value(pairs))
+        for step in (step for step in settings.chain if step.sampler.names_tokens):
+            pairs = [(there, amount) for index, amount in step.value if (there := moved(index)) is not None]
+            settings = settings.with_step(step.with_value(pairs))
+        return settings
 
     history = old.history and tuple(there for there in map(moved, old.history) if there is not None)
     pinned = new.pin and replace(new.pin, settings=carried(new.pin.settings))

@@ -88,10 +88,19 @@ def origin_of(name: str, options: ReadOptions) -> tuple[str, ...] | None:
         "--values": options.values,
         "--vocab": options.vocab and expanduser(options.vocab),
         "--encoding": options.encoding,
+        "--choice": options.choice or None,
         "--recorded-temperature": None if recorded is None else number_text(recorded),
     }
-    path = f"./{name}" if name.startswith("-") else expanduser(name)
-    return (path, *(f"{flag}={value}" for flag, value in flags.items() if value is not None))
+    return (
+        name if name in EXAMPLES else as_argument(name),
+        *(f"{flag}={value}" for flag, value in flags.items() if value is not None),
+    )
+
+
+def as_argument(path: str) -> str:
+    """A path that cannot be taken for a flag, a command or an example."""
+    path = expanduser(path)
+    return f"./{path}" if path.startswith("-") or not {".", "/"} & set(path) else path
 
 
 def open_counts(

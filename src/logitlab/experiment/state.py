@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from logitlab.core.candidates import History, Ints
+from logitlab.core.candidates import Candidates, Ints
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED
+from logitlab.core.history import History
 from logitlab.experiment.table import NO_EDITS, Edits, Table, table_of
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.settings import Settings
 from logitlab.text.source import Source
+from logitlab.text.walk import history_at
 
 if TYPE_CHECKING:
     from logitlab.audit import Audit
@@ -64,8 +66,19 @@ class Experiment:
 
     @property
     def token_history(self) -> History:
-        """What the penalties see."""
-        return self.source.history(self.position) if self.history is None else History(self.history)
+        """What came before this position, for the samplers that read it."""
+        if self.history is not None:
+            return History(self.history, tokens=self.table.tokens, stops=self.table.position.stops)
+        edited = self._edited_before() if self.settings.carries_state else None
+        return history_at(self.source, self.position, edited)
+
+    def _edited_before(self) -> dict[int, Candidates]:
+        """The tokens in play at the earlier positions that the user has edited."""
+        return {
+            at: table_of(self.source.positions[at], edits).live
+            for at, edits in self.edits.items()
+            if edits and at < self.position
+        }
 
     @property
     def counts_here(self) -> FixedCounts | None:

@@ -12,6 +12,7 @@ from logitlab.reports.report import Column, Report
 from logitlab.reports.sentences import MARKS, fit_sentence, infinite_cause, information, quoted
 from logitlab.reports.softmax_steps import step_phrases
 from logitlab.sampling.labels import chain_label, cut_label
+from logitlab.text.caveats import doubt_label
 
 
 def show_report(analysis: Analysis, top: int | None = None, target: int | None = None) -> Report:
@@ -19,6 +20,11 @@ def show_report(analysis: Analysis, top: int | None = None, target: int | None =
     table, theory, tally = analysis.table, analysis.theory, analysis.tally
     indices = analysis.order.indices if top is None else analysis.leading(top, [theory])
     rows = analysis.rows(indices, tally)
+    shifts = {name: amounts.tolist() for name, amounts in theory.shifts(indices).items()}
+    for at, row in enumerate(rows if shifts else ()):
+        row["shifts"] = {name: amounts[at] for name, amounts in shifts.items()}
+        row["shift"] = sum(row["shifts"].values())
+    doubt = doubt_label(table.position, theory)
     stats, summary = _statistics(analysis)
     if target is not None:
         stats, summary = (stats | _target(analysis, target)), [*summary, *_target_lines(analysis, target)]
@@ -32,7 +38,7 @@ def show_report(analysis: Analysis, top: int | None = None, target: int | None =
         Column("index", "index", str),
         Column("token", "token"),
         Column("logit", "logit", fixed),
-        Column("theory", "theory", percent),
+        Column("theory", "theory?" if doubt else "theory", percent),
         Column("count", "count", whole),
         Column("measured", "measured", percent),
         Column("delta", "delta", points),
@@ -40,6 +46,10 @@ def show_report(analysis: Analysis, top: int | None = None, target: int | None =
         Column("noise", "noise", lambda band: points(band, "±")),
         Column("outside_noise", " ", lambda marked: "*" if marked else ""),
     ]
+    if shifts:  # last in the CSV, whose other columns keep their places
+        columns.append(Column("shift", "logit moved", lambda amount: f"{amount:+.2f}" if amount else ""))
+    if doubt:
+        summary.insert(0, f"? The theory is {doubt}.")
     data = {
         "source": analysis.experiment.source.name,
         "positions": len(analysis.experiment.source.positions),
@@ -50,8 +60,10 @@ def show_report(analysis: Analysis, top: int | None = None, target: int | None =
         "steps": [
             {"name": stage.step.name, "value": stage.step.value, **dict(stage.step.options)}
             | {"kept": stage.kept, "removed_mass": stage.removed}
+            | ({"state": stage.context.state} if stage.step.sampler.carries else {})
             for stage in theory.stages
         ],
+        "doubt": doubt or None,
         "tokens": rows,
         "stats": stats,
     }

@@ -21,7 +21,13 @@ from logitlab.storage.toml_file import check_name, declared, read_toml
 from logitlab.tui.keys import Keys
 from logitlab.tui.themes import DEFAULT_THEME, PLAIN_THEME, Theme, bundled_theme, load_theme
 
-_DEFAULTS = ("draws", "batch", "seed", "engine", *(name for name in SAMPLERS if name != "logit_bias"))
+_DEFAULTS = (
+    "draws",
+    "batch",
+    "seed",
+    "engine",
+    *(name for name, sampler in SAMPLERS.items() if not sampler.names_tokens),
+)
 
 
 @dataclass(frozen=True)

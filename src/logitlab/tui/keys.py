@@ -18,7 +18,20 @@ NAMED_KEYS = {
     "pagedown": "pgdn",
     "backspace": "bksp",
     **{f"f{number}": f"f{number}" for number in range(1, 13)},
-    **{f"ctrl+{letter}": f"ctrl+{letter}" for letter in "abcdefgklnopqrstuvwxy"},
+    **{f"ctrl+{letter}": f"ctrl+{letter}" for letter in "abcdefgklnopqrstuvwxyz"},
+}
+
+
+# What other programs have taught people's fingers. Help does not list these, since tmux can lose them.
+HABITS = {
+    "ctrl+z": "undo",
+    "ctrl+y": "redo",
+    "ctrl+s": "save",
+    "ctrl+o": "open",
+    "ctrl+f": "find",
+    "ctrl+p": "palette",
+    "ctrl+q": "quit",
+    "f1": "help",
 }
 
 
@@ -53,7 +66,7 @@ class Keys:
         ]
 
     def command(self, key: str, character: str | None) -> str | None:
-        return self._commands.get(key if key in NAMED_KEYS else character or "")
+        return self._commands.get(key if key in NAMED_KEYS else character or "") or HABITS.get(key)
 
     def labels(self, name: str) -> list[str]:
         return [NAMED_KEYS.get(key, key) for key, command in self._commands.items() if command == name]

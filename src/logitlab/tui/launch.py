@@ -7,8 +7,9 @@ import select
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from logitlab.errors import LogitlabError
@@ -43,13 +44,15 @@ def make_app(
     prompt: str | None = None,
     scenes: "Sequence[Scene]" = (),
     screen: Screen | None = None,
+    once_loaded: Callable[[Lab], None] = lambda lab: None,
 ) -> LogitLab:
     def begin(lab: Lab) -> None:
         lab.tell([*config.mistakes, *notes])
         if spec:
             actions.text.load_model(lab, spec, prompt)
-        elif not scenes and recovery.newest_kept():
-            actions.opening.offer_recovered(lab)
+            lab.tasks.when_free(partial(once_loaded, lab))
+        if not scenes and recovery.kept():
+            actions.leaving.offer_recovered(lab)
 
     return LogitLab(Store(experiment, screen or Screen()), config, scenes, begin)
 
@@ -81,9 +84,12 @@ def _tune_the_process() -> None:
 
 
 def _keep_unsaved(app: LogitLab) -> None:
-    if app.lab.store.unsaved and not app.left_on_purpose and not app.lab.scenes:
+    lab = app.lab
+    if not app.left_on_purpose and not lab.scenes:
         app.left_on_purpose = True
-        recovery.keep(app.lab.experiment, vars(app.lab.screen))
+        for work in lab.store.keeping.all_unsaved(lab.experiment, lab.screen):
+            with suppress(LogitlabError):  # nobody is left to hear of it
+                lab.store.keeping.keep([work])
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """The command line that opens the same screen."""
 
+import os
 import shlex
+from collections.abc import Iterable
 from dataclasses import replace
 
 from logitlab.experiment.state import Experiment, SweepPlan
@@ -8,6 +10,19 @@ from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text, number_text, value_text
 from logitlab.tui.screen import Screen
+
+
+def shell_line(words: Iterable[str]) -> str:
+    return " ".join(shlex.quote(word) if word.isprintable() else _escaped(word) for word in words)
+
+
+def _escaped(word: str) -> str:
+    """A shell's $'...' form, which spells control characters and bytes that are not UTF-8."""
+    spelled = (
+        chr(byte) if 32 <= byte < 127 and byte not in b"'\\!" else f"\\{byte:03o}"
+        for byte in os.fsencode(word)
+    )
+    return f"$'{''.join(spelled)}'"
 
 
 def obstacle(experiment: Experiment, screen: Screen) -> str:
@@ -42,7 +57,7 @@ def command_line(experiment: Experiment, screen: Screen, spelled_out: bool = Fal
     for flag, value in ((flag, str(value)) for flag, value in given if value is not None):
         words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
     switches = {"--zoom": screen.zoom, "--log-scale": screen.log_scale}
-    return shlex.join([*words, *(flag for flag, is_on in switches.items() if is_on)])
+    return shell_line([*words, *(flag for flag, is_on in switches.items() if is_on)])
 
 
 def _settings_flags(settings: Settings, spelled_out: bool) -> list[tuple[str, object]]:
@@ -53,8 +68,8 @@ def _settings_flags(settings: Settings, spelled_out: bool) -> list[tuple[str, ob
     if spelled_out or in_order != settings:
         return [*flags, ("--chain", chain_text(step for step in settings.chain if not step.bypassed))]
     for step in settings.given:
-        flag = "-t" if step.name == "temperature" else f"--{step.name.replace('_', '-')}"
-        if step.name == "logit_bias":
+        flag = step.sampler.short_flag or step.sampler.flag
+        if step.sampler.names_tokens:
             flags += [(flag, f"#{index}={number_text(amount)}") for index, amount in step.value]
         else:
             flags.append((flag, value_text(step)))

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from logitlab.examples import EXAMPLES
-from logitlab.experiment import edits, recovery
+from logitlab.experiment import edits
 from logitlab.experiment.opening import Content, open_counts, opened, origin_of, read_content, read_named
 from logitlab.experiment.state import Saved
 from logitlab.readers.options import ReadOptions
@@ -21,14 +20,17 @@ LISTED_FILES = 200
 
 
 def adopt(lab: Lab, content: Content, origin: tuple[str, ...] | None = None, path: str | None = None) -> None:
+    """Without a `path`, it is a paste, which exists nowhere else."""
     store, lost = lab.store, lab.store.unsaved
     experiment = opened(content, lab.experiment, origin)
     source, screen = experiment.source, opening_screen(content, experiment, lab.screen)
     store.edit(experiment, f"open {source.name}", screen=screen)
-    if isinstance(content, Saved):
+    if not path:
+        store.keeping.only_here(experiment)
+    elif isinstance(content, Saved):
         store.keeping.saved(experiment, screen, path)
     store.focus_on_view()
-    back = f". {lab.keys.label('undo')} brings back your unsaved edits" if lost else ""
+    back = f". {lab.keys.label('undo')} brings back your unsaved work" if lost else ""
     store.say(f"Opened {source.name}" + (f": {source.reading}" if source.reading else "") + back)
 
 
@@ -77,7 +79,7 @@ def _browse(
         for path in (os.path.join(inside, name) for name in names[:LISTED_FILES]):
             is_folder = os.path.isdir(path)
             action = partial(_browse, lab, title, take, examples, path) if is_folder else partial(take, path)
-            choice = Choice(os.path.basename(path) + "/" * is_folder, "", action)
+            choice = Choice(os.path.basename(path) + ("/" if is_folder else ""), "", action)
             found.insert(0 if path == typed and text.strip() not in EXAMPLES else len(found), choice)
         return found or [Choice(typed, "", partial(take, typed))]
 
@@ -105,24 +107,3 @@ def choose_settings(lab: Lab) -> None:
         lab.tell(notes)
 
     _browse(lab, "Open settings", take)
-
-
-def offer_recovered(lab: Lab) -> None:
-    if not (path := recovery.newest_kept()):
-        return
-
-    def restore(found: Content, kept: Path = path) -> None:
-        adopt(lab, found)
-        lab.store.keeping.only_here(lab.experiment)
-        kept.unlink(missing_ok=True)
-
-    choices = [
-        Choice(
-            "Restore them",
-            "",
-            lambda: lab.tasks.start("Restoring", partial(read_named, str(path), ReadOptions()), restore),
-        ),
-        Choice("Not now", "asks again next time", lambda: None),
-        Choice("Discard them", "", partial(path.unlink, missing_ok=True)),
-    ]
-    lab.ask(Menu("Unsaved edits", choices, "logitlab was cut off last time, and kept your edits."))

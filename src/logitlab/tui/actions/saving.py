@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,13 +12,14 @@ from logitlab.core.progress import Progress
 from logitlab.display.text import printable
 from logitlab.engines.export import TARGETS, write_settings
 from logitlab.errors import LogitlabError
+from logitlab.experiment.opening import as_argument
 from logitlab.experiment.saved import save_experiment
 from logitlab.reports.export import render
 from logitlab.storage.files import write_atomic
 from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line, wrap
-from logitlab.tui.reproduce import command_line, obstacle
+from logitlab.tui.reproduce import command_line, obstacle, shell_line
 from logitlab.tui.views import view_named
 
 EXPORTS = {"csv": ".csv", "json": ".json", "markdown": ".md", "svg": ".svg"}
@@ -129,7 +129,7 @@ def copy_command(lab: Lab) -> None:
     def of_file() -> None:
         safe = store.keeping.safe(lab.experiment)
         path = (safe and safe.path) or ""
-        _copy(lab, title, shlex.join(["logitlab", f"./{path}" if path.startswith("-") else path]))
+        _copy(lab, title, shell_line(["logitlab", as_argument(path)]))
 
     safe = store.keeping.safe(lab.experiment)
     if safe and safe.path and (vars(safe.experiment), safe.screen) == (vars(lab.experiment), lab.screen):
@@ -146,24 +146,3 @@ def copy_command(lab: Lab) -> None:
         _copy(
             lab, title, command_line(lab.experiment, lab.screen, spelled_out=defaults != type(defaults).of())
         )
-
-
-def quit_app(lab: Lab) -> None:
-    """A tour's scenes are for playing with, so it never asks."""
-    leave = lab.terminal.leave
-    if not lab.store.unsaved or lab.scenes:
-        return leave()
-    save_first, quit_key = partial(save, lab, leave), lab.keys.label("quit")
-    choices = [
-        Choice("Save, then quit", "w", save_first),
-        Choice("Quit without saving", f"{quit_key} or y", leave),
-        Choice("Stay", "n", lambda: None),
-    ]
-    shortcuts: dict[str, Callable[[], None]] = {
-        "w": save_first,
-        "n": lambda: None,
-        "y": leave,
-        quit_key: leave,
-        "\x03": leave,
-    }
-    return lab.ask(Menu("There is unsaved work", choices, shortcuts=shortcuts))

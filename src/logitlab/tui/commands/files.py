@@ -17,4 +17,5 @@ COMMANDS = (
         "Open an engine's settings file",
         lambda lab: actions.opening.choose_settings(lab),
     ),
+    Command("recover", "", "Restore work that was kept", lambda lab: actions.leaving.offer_recovered(lab)),
 )

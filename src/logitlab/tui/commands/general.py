@@ -13,5 +13,5 @@ COMMANDS = (
     Command("palette", ":", "Command palette", lambda lab: actions.general.palette(lab)),
     Command("help", "?", "Help", lambda lab: actions.helping.show_help(lab)),
     Command("cancel", "escape", "Cancel or stop; never quits", lambda lab: lab.cancel()),
-    Command("quit", "q ctrl+c", "Quit", lambda lab: actions.saving.quit_app(lab)),
+    Command("quit", "q ctrl+c", "Quit", lambda lab: actions.leaving.quit_app(lab)),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from logitlab.tui.render.lines import Line
 
@@ -41,7 +42,25 @@ class Page:
     bare: bool = False  # without side borders, so that a mouse can copy its text whole
 
 
-Question = Prompt | Menu | Page
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    initial: str | bool  # a line of text, or a tick box
+    placeholder: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """`accept` gets each field's value by its name. If it raises, the form stays open and shows why."""
+
+    title: str
+    hint: str
+    fields: Sequence[Field]
+    accept: Callable[[Mapping[str, Any]], None]
+
+
+Question = Prompt | Menu | Page | Form
 
 
 def searchable(choices: Sequence[Choice]) -> Callable[[str], list[Choice]]:

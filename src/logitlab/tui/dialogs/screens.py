@@ -1,4 +1,4 @@
-"""Prompts, menus and pages on screen.
+"""Prompts, forms, menus and pages on screen.
 
 The app hands each key to `press` and waits for it. Textual's own route is asynchronous, and would lose keys
 that arrive in one packet with the Enter that opens or closes a dialog.
@@ -13,15 +13,15 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import Checkbox, Input, Label, OptionList, Static
 from textual.widgets.option_list import Option
 
 from logitlab.display.text import clip, pad, printable
-from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt, Question
+from logitlab.tui.dialogs.questions import Choice, Field, Form, Menu, Page, Prompt, Question
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line
 
@@ -110,6 +110,56 @@ class PromptDialog(Dialog):
     async def press(self, event: events.Key) -> None:
         if event.key == "enter" and self.line:
             self.answer(partial(self.question.accept, self.line.value))
+        else:
+            await super().press(event)
+
+
+class FormDialog(Dialog):
+    DEFAULT_CSS = """
+    FormDialog Horizontal { height: 1; }
+    FormDialog Label { width: 12; }
+    FormDialog Input { width: 1fr; }
+    FormDialog Horizontal:focus-within Label { text-style: bold reverse; }
+    """
+    question: Form
+    keys_hint = "tab next, space ticks, enter accepts, esc cancels"
+
+    def parts(self) -> list[Widget]:
+        self.controls = [self._control(field) for field in self.question.fields]
+        rows = zip(self.question.fields, self.controls, strict=True)
+        return [
+            *self.hint(self.question.hint),
+            *(Horizontal(Label(Content(field.label)), control) for field, control in rows),
+        ]
+
+    def _control(self, field: Field) -> Input | Checkbox:
+        if isinstance(field.initial, bool):
+            return Checkbox(Content(field.placeholder), field.initial, compact=True)
+        line = self.input_line(field.initial)
+        line.placeholder = field.placeholder
+        return line
+
+    def on_mount(self) -> None:
+        self._enter(self.controls[0])
+
+    def on_descendant_focus(self) -> None:
+        self.line = self.focused if isinstance(self.focused, Input) else None
+
+    def _enter(self, control: Input | Checkbox) -> None:
+        self.set_focus(control)
+        self.on_descendant_focus()
+        if self.line:
+            self.line.select_all()
+
+    async def press(self, event: events.Key) -> None:
+        at = next((at for at, control in enumerate(self.controls) if control is self.focused), 0)
+        if event.key == "enter":
+            rows = zip(self.question.fields, self.controls, strict=True)
+            self.answer(partial(self.question.accept, {field.name: control.value for field, control in rows}))
+        elif move := {"tab": 1, "down": 1, "shift+tab": -1, "up": -1}.get(event.key):
+            self._enter(self.controls[(at + move) % len(self.controls)])
+        elif isinstance(box := self.controls[at], Checkbox) and event.key == "space":
+            box.toggle()
         else:
             await super().press(event)
 
@@ -209,4 +259,6 @@ class PageDialog(Dialog):
 
 
 def dialog_for(lab: Lab, question: Question) -> Dialog:
-    return {Prompt: PromptDialog, Menu: MenuDialog, Page: PageDialog}[type(question)](lab, question)
+    return {Prompt: PromptDialog, Menu: MenuDialog, Page: PageDialog, Form: FormDialog}[type(question)](
+        lab, question
+    )

@@ -1,7 +1,10 @@
 """Which work is not saved yet. Work is what cost effort or requests; settings are a few keys to set again."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
+from logitlab.experiment import recovery
 from logitlab.experiment.state import Experiment, Saved
 from logitlab.tui.screen import Screen
 
@@ -19,16 +22,42 @@ class Keeping:
     def __init__(self) -> None:
         self._safe: dict[object, Safe | None] = {}  # by an experiment's identity
         self._set_aside: dict[object, Saved] = {}
+        self._recovery_files: dict[object, Path] = {}
 
     def safe(self, experiment: Experiment) -> Safe | None:
         return self._safe.get(experiment.identity)
 
     def saved(self, experiment: Experiment, screen: Screen, path: str | None = None) -> None:
         self._safe[experiment.identity] = Safe(experiment, screen, path)
+        if path:
+            self._release(experiment)
 
-    def only_here(self, experiment: Experiment) -> None:
-        """It exists nowhere else, as with a paste."""
+    def only_here(self, experiment: Experiment, recovery_file: Path | None = None) -> None:
+        """It is saved nowhere, as with a paste. Its recovery file stays until it is, in case of a kill."""
         self._safe[experiment.identity] = None
+        if recovery_file:
+            self._recovery_files[experiment.identity] = recovery_file
+
+    def is_restored(self, recovery_file: Path) -> bool:
+        return recovery_file in self._recovery_files.values()
+
+    def keep(self, works: Iterable[Saved]) -> None:
+        """Write recovery files, which the next start offers."""
+        for work in works:
+            path = recovery.keep(work)
+            self._release(work.experiment)
+            self._recovery_files[work.experiment.identity] = path
+
+    def drop(self, works: Iterable[Saved]) -> None:
+        for work in works:
+            self._release(work.experiment)
+
+    def _release(self, experiment: Experiment) -> None:
+        if path := self._recovery_files.pop(experiment.identity, None):
+            recovery.discard(path)
+
+    def all_unsaved(self, now: Experiment, screen: Screen) -> list[Saved]:
+        return [*self.set_aside, Saved(now, vars(screen))] if self.is_unsaved(now) else self.set_aside
 
     def replaced(self, old: Experiment, old_screen: Screen, new: Experiment, new_screen: Screen) -> None:
         if old.identity is new.identity:
