@@ -1,10 +1,14 @@
 """The one interface that the toy, local and server models share."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from logitlab.core.progress import Progress, silent
 from logitlab.text.source import Chosen, Position
+
+if TYPE_CHECKING:
+    from logitlab.models.server.replies import ServerAnswer
+    from logitlab.sampling.settings import Settings
 
 
 class Prefix(NamedTuple):
@@ -20,6 +24,11 @@ class Model(Protocol):
     @property
     def name(self) -> str:
         """Safe to show and to save: it never holds a key."""
+        ...
+
+    @property
+    def chat(self) -> bool:
+        """Whether a prompt is sent as a user's turn."""
         ...
 
     def next_position(self, prompt: str, taken: Sequence[Chosen], progress: Progress = silent) -> Position:
@@ -57,6 +66,17 @@ class BatchedModel(Protocol):
 @runtime_checkable
 class StreamingModel(Protocol):
     def stream_text(self, prompt: str, text: str, progress: Progress = silent) -> Iterator[Position]: ...
+
+
+@runtime_checkable
+class SamplingServer(Protocol):
+    """A model that writes whole answers with samplers of its own. Threads may share one."""
+
+    def answer(
+        self, prompt: str, settings: "Settings", seed: int, max_tokens: int, progress: Progress = silent
+    ) -> "ServerAnswer": ...
+
+    def setting_notes(self, settings: "Settings", progress: Progress = silent) -> tuple[str, ...]: ...
 
 
 def next_positions(model: Model, prefixes: Sequence[Prefix], progress: Progress = silent) -> list[Position]:

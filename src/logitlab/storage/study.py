@@ -14,13 +14,13 @@ from msgspec import Meta, Struct
 
 from logitlab.errors import LogitlabError
 from logitlab.storage import limits
-from logitlab.storage.schema import convert, damaged
+from logitlab.storage.schema import Index, convert, damaged, version_of
 
 FORMAT = "logitlab-study"
 VERSION = 1
 
-Index = Annotated[int, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
+Key = tuple[int, int, int]  # an answer's prompt, repeat and row
 
 
 class Question(Struct, frozen=True):
@@ -63,11 +63,13 @@ class StudyAnswer(Struct, frozen=True):
     ended: bool  # by itself, and not at the length limit
     passed: bool | None  # None where the prompt expects nothing
     looped: bool
-    raw_logprob_nats: float | None = None  # of all its tokens, before any sampler
+    raw_logprob_nats: float | None = None  # before any sampler
+    raw_tokens: Index = 0  # how many tokens that covers: a server may list fewer than it generated
     logprobs: tuple[float, ...] = ()  # of each token under the chain, where logitlab drew it
+    served_by: str = ""  # the server and the model that it named, where a server wrote it
 
     @property
-    def key(self) -> tuple[int, int, int]:
+    def key(self) -> Key:
         return self.prompt, self.repeat, self.row
 
     @property
@@ -96,7 +98,7 @@ def read_study(data: bytes, name: str) -> Study:
     try:
         return _read(_whole_lines(data))
     except LogitlabError as error:
-        raise LogitlabError(error.what, where=name, hint=error.hint) from None
+        raise error.at(name) from None
 
 
 @contextmanager
@@ -150,10 +152,9 @@ def _read(data: bytes) -> Study:
         raise LogitlabError("this is not a saved study", hint="Choose another file")
     first, *lines = data.splitlines()
     header = _parsed(first, 1)
-    if isinstance(header, dict) and isinstance(version := header.get("version"), int) and version > VERSION:
-        raise LogitlabError("a newer logitlab saved this study", hint="Upgrade logitlab")
+    version_of(header, VERSION, "study")
     plan = convert(header, _Header, "study").plan
-    answers: dict[tuple[int, int, int], StudyAnswer] = {}
+    answers: dict[Key, StudyAnswer] = {}
     for number, line in enumerate(lines, 2):
         if line.strip():
             answer = convert(_parsed(line, number), StudyAnswer, "study")

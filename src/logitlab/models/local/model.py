@@ -58,6 +58,10 @@ class LocalModel:
     def batch_size(self, length: int) -> int:
         return self._cache.batch_size(length)
 
+    def check_room(self, prompt: str, tokens: int) -> None:
+        """Refuse a prompt that leaves the context no room for so many tokens after it."""
+        self._check_context(len(self._ids(Prefix(prompt))) + tokens - 1)
+
     def read_text(self, prompt: str, text: str, progress: Progress = silent) -> tuple[Position, ...]:
         prompt, prompt_ids, ids = self._split(prompt, text)
         if len(ids) > (most := MAX_LOGITS // len(self._tokenizer.tokens)):

@@ -1,0 +1,91 @@
+"""A study's answers from a model that runs here, drawn by logitlab's own chain.
+
+The last bits of a batched model's logits depend on what else is in the batch, and now and then that moves a
+draw. So answers are drawn in waves that the plan alone decides, each from an empty cache, and a wave that was
+interrupted is run again exactly as before.
+"""
+
+from collections.abc import Collection, Generator, Iterator
+
+from logitlab.answers.sampled import Party, finish, within
+from logitlab.answers.study.plan import keys_of, passes, random_for, settings_of
+from logitlab.answers.walk import Walk
+from logitlab.core.progress import Progress
+from logitlab.errors import LogitlabError
+from logitlab.models.base import BatchedModel, Model, Prefix, batch_size
+from logitlab.models.local.model import LocalModel
+from logitlab.storage.study import Key, Plan, StudyAnswer
+from logitlab.text.loops import ending_loop
+
+WAVE_TOKENS = 8192  # about the most that a wave draws, and so the most work that an interruption costs
+WAVE_PROMPT_CHARACTERS = 4000  # so that a wave's prompts leave room in the cache for its answers
+
+
+def drawn_answers(
+    model: Model, plan: Plan, saved: Collection[Key], progress: Progress
+) -> Generator[StudyAnswer, None, None]:
+    _check_prompts(model, plan)
+    walks = [Walk(settings_of(row)) for row in plan.settings]
+    waves = [wave for wave in _waves(model, plan) if any(key not in saved for key in wave)]
+    if not isinstance(model, BatchedModel):
+        waves = [[key for key in wave if key not in saved] for wave in waves]
+    done, total = 0, sum(map(len, waves))
+    for wave in waves:
+        if isinstance(model, BatchedModel):
+            model.clear_cache()
+        runs_of: dict[tuple[int, int], list[int]] = {}
+        for run, (prompt, _, row) in enumerate(wave):
+            runs_of.setdefault((prompt, row), []).append(run)
+        parties = [
+            Party(Prefix(plan.prompts[prompt].prompt), walks[row], runs)
+            for (prompt, row), runs in runs_of.items()
+        ]
+        uniforms = [random_for(plan, key).random(plan.max_tokens) for key in wave]
+        for party in finish(model, parties, uniforms, within(progress, "", done / total, len(wave) / total)):
+            yield from _recorded(plan, party, [wave[run] for run in party.runs if wave[run] not in saved])
+        done += len(wave)
+
+
+def _check_prompts(model: Model, plan: Plan) -> None:
+    """Before any work, since a study whose last prompt cannot be answered could never be finished."""
+    for number, question in enumerate(plan.prompts, 1):
+        try:
+            if isinstance(model, LocalModel):
+                model.check_room(question.prompt, plan.max_tokens)
+            else:
+                model.next_position(question.prompt, ())
+        except LogitlabError as error:
+            raise error.at(f"prompt {number}") from None
+
+
+def _waves(model: Model, plan: Plan) -> Iterator[list[Key]]:
+    width = batch_size(model, plan.max_tokens)
+    most = width * max(WAVE_TOKENS // (width * plan.max_tokens), 1)
+    wave: list[Key] = []
+    characters = 0
+    for key in keys_of(plan):
+        added = 0 if wave and wave[-1][0] == key[0] else len(plan.prompts[key[0]].prompt)
+        if len(wave) == most or (wave and added and characters + added > WAVE_PROMPT_CHARACTERS):
+            yield wave
+            wave, characters, added = [], 0, len(plan.prompts[key[0]].prompt)
+        wave.append(key)
+        characters += added
+    yield wave
+
+
+def _recorded(plan: Plan, party: Party, keys: list[Key]) -> Iterator[StudyAnswer]:
+    answer = party.answer
+    pieces, length = tuple(answer.pieces), len(answer.tokens)
+    looped = ending_loop(answer.tokens[:-1] if answer.ended else answer.tokens) is not None
+    for key in keys:
+        yield StudyAnswer(
+            *key,
+            pieces=pieces,
+            tokens=length,
+            ended=answer.ended,
+            passed=passes("".join(pieces), plan.prompts[key[0]].expect, plan.regex),
+            looped=looped,
+            raw_logprob_nats=party.raw_logprob_nats,
+            raw_tokens=length,
+            logprobs=answer.logprobs,
+        )

@@ -1,0 +1,47 @@
+"""A small scatter plot in plain characters, for a terminal, a file or Markdown alike."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+WIDTH, HEIGHT = 51, 11
+
+
+class Point(NamedTuple):
+    label: str
+    x: float
+    y: float
+
+
+class Axis(NamedTuple):
+    title: str
+    low: float
+    high: float
+    format: Callable[[float], str]
+
+    def cell(self, value: float, cells: int) -> int:
+        return round((value - self.low) / (self.high - self.low) * (cells - 1))
+
+    def ticks(self) -> tuple[str, str, str]:
+        return self.format(self.low), self.format((self.low + self.high) / 2), self.format(self.high)
+
+
+def scatter(points: Sequence[Point], x: Axis, y: Axis) -> list[str]:
+    """A label starts at its point. Labels that would touch are joined by commas, so that none is hidden."""
+    lines = [""] * HEIGHT
+    for point in sorted(points, key=lambda point: point.x):
+        row, column = y.cell(point.y, HEIGHT), x.cell(point.x, WIDTH)
+        touches = lines[row] and len(lines[row]) >= column
+        lines[row] = (f"{lines[row]}," if touches else lines[row].ljust(column)) + point.label
+    marks = dict(zip((0, HEIGHT // 2, HEIGHT - 1), y.ticks(), strict=True))
+    margin = max(map(len, marks.values()))
+    left, middle, right = x.ticks()
+    half = WIDTH // 2
+    return [
+        y.title,
+        *(
+            f"{marks.get(row, ''):>{margin}} {'+' if row in marks else '|'} {lines[row]}".rstrip()
+            for row in reversed(range(HEIGHT))
+        ),
+        f"{'':>{margin}} +-+{'-' * (half - 1)}+{'-' * (half - 1)}+",
+        f"{'':>{margin}}   {left:<{half - 1}}{middle:<{half}}{right}  {x.title}",
+    ]
