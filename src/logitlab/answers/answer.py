@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from logitlab.text.score import text_pieces
 from logitlab.text.source import Chosen
-from logitlab.text.tree import shared_length
 
 _MARKER = re.compile(r"<.+>|\[.+\]")  # as </s> or <|im_end|>, where the toy model's stop is a full stop
 
@@ -22,7 +22,7 @@ class Answer:
     ended: bool = False  # by a stop token, and not by the length limit
     logprobs: tuple[float, ...] = ()  # of each token, given those before it
 
-    @property
+    @cached_property
     def pieces(self) -> list[str]:
         """What each token adds to the text. A marker that only ends it adds nothing."""
         pieces = text_pieces(self.tokens)
@@ -53,23 +53,6 @@ class Answers:
     @property
     def runs(self) -> int:
         return sum(answer.count for answer in self.answers)
-
-    def frequency(self, answer: Answer) -> float:
-        return answer.count / self.runs
-
-    def shared(self, answer: Answer) -> int:
-        """How many tokens it shares with the most frequent answer before they part."""
-        return shared_length(self.answers[0].tokens, answer.tokens)
-
-    @property
-    def parts_at(self) -> int | None:
-        """The first token, from 0, on which the runs do not all agree; None if they are all alike."""
-        return min(map(self.shared, self.answers[1:]), default=None)
-
-    @property
-    def covered(self) -> float:
-        """The chance that one more run repeats one of these answers."""
-        return min(sum(answer.probability for answer in self.answers), 1.0)
 
     @property
     def agreement(self) -> float:

@@ -1,51 +1,191 @@
-"""Many answers to one prompt."""
+"""The likeliest whole answers to one prompt, against sampled ones."""
 
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from logitlab.answers.answer import Answers
-from logitlab.display.numbers import counted, percent, whole
-from logitlab.display.text import clip, visible
+import numpy as np
+
+from logitlab.answers.answer import Answer
+from logitlab.answers.merged import Node
+from logitlab.answers.stored import NOT_EXPLORED, StoredModel
+from logitlab.answers.survey import Scope, Survey, survey
+from logitlab.core import fit
+from logitlab.core.draws import DEFAULT_SEED
+from logitlab.core.progress import Progress, silent
+from logitlab.display.numbers import counted, percent, points, whole
+from logitlab.display.text import printable
+from logitlab.models.base import Model, Prefix
+from logitlab.reports.answer_tree import FORK_MARK, tree_data, tree_drawing
 from logitlab.reports.report import Column, Report
+from logitlab.reports.sentences import MARKS, fit_sentence
+from logitlab.sampling.labels import chain_label
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import chain_text
+from logitlab.text.score import text_pieces
+
+CONDITIONAL = "The server lists only its top tokens, so every figure is conditional on those lists"
 
 
-def answers_report(answers: Answers) -> Report:
-    rows = [
-        {
-            "count": answer.count,
-            "measured": answers.frequency(answer),
-            "theory": answer.probability,
-            "parts_at": answers.shared(answer) if place else None,
-            "text": answer.text,
-        }
-        for place, answer in enumerate(answers.answers)
-    ]
+def find_answers(
+    model: Model,
+    prompt: str,
+    settings: Settings,
+    scope: Scope,
+    seed: int = DEFAULT_SEED,
+    progress: Progress = silent,
+) -> Report:
+    found = survey(StoredModel(model), Prefix(prompt), settings, scope, seed, progress)
+    return answers_report(found, model.name)
+
+
+def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) -> Report:
+    search, sampled, runs = found.likeliest, found.sampled, found.sampled.runs
+    rows, tree = _rows(found), found.listed_tree
+    prompt = found.prefix.prompt + "".join(text_pieces(found.prefix.taken))
+    p_value = fit.fit_p_value(found.tally)
+    is_whole = bool(runs) and not found.unexplored_runs
+    measured = (
+        Column("count", "count" if runs else "", whole),
+        Column("measured", "measured" if runs else "", percent),
+        Column("noise", "noise" if runs else "", lambda band: points(band, "±")),
+        Column("outside_noise", " " if runs else "", lambda marked: "*" if marked else ""),
+    )
+    is_exact = search.certain == len(rows)
     columns = (
-        Column("count", "runs", whole),
-        Column("measured", "measured", percent),
-        Column("theory", "chain rule", percent),
-        Column("parts_at", "parts at", lambda at: "" if at is None else f"token {at + 1}"),
-        Column("text", "answer"),
+        Column("rank", "#", whole),
+        Column("certain", "" if is_exact else "rank", lambda is_so: "exact" if is_so else "open", left=True),
+        Column("theory", "theory", percent),
+        *measured,
+        Column(
+            "ended", "" if all(row["ended"] for row in rows) else "ended", lambda it: "yes" if it else "no"
+        ),
+        Column("text", "answer", whole=True),
     )
-    data = {"runs": answers.runs, "agreement": answers.agreement, "answers": rows}
-    title = (
-        f"{counted(answers.runs, 'run')} of up to {counted(answers.length, 'token')}: "
-        f"{counted(len(rows), 'distinct answer')}"
-    )
-    sliced = "Only the top tokens are listed, so the draws and their probabilities are conditional on them"
-    notes = [sliced] if answers.conditional else []
-    return Report(title, columns, rows, data, tuple(_answers_summary(answers)), notes)
+    data = {
+        "model": model_name,
+        "prompt": prompt,
+        "engine": found.settings.engine.name,
+        "chain": chain_text(found.settings.active),
+        "max_tokens": found.scope.max_tokens,
+        "answers": rows,
+        "covered": search.covered,
+        "conditional": found.conditional,
+        "search": {
+            "prefixes": search.prefixes,
+            "ran_out": search.ran_out,
+            "certain": search.certain,
+            "unlisted_at_most": _unlisted_at_most(found),
+        },
+        "stats": {
+            "draws": runs,
+            "seed": found.seed,
+            "distinct": None if found.unexplored_runs else len(sampled.answers),
+            "agreement": min(sampled.agreement, 1.0) if is_whole else None,
+            "measured_agreement": sampled.measured_agreement if is_whole else None,
+            "p_value": None if found.unexplored_runs else p_value,
+        },
+        "other_answers": [_row(each, runs) for each in found.others if each.tokens[-1] != NOT_EXPLORED],
+        "tree": tree_data(tree),
+    }
+    title = f'{model_name}: answers of up to {counted(found.scope.max_tokens, "token")} to "{prompt}"'
+    title += f", {counted(runs, 'run')}, seed {found.seed}" if runs else ""
+    summary = [f"Samplers: {chain_label(found.settings)}.", *_findings(found, p_value)]
+    if any(row["outside_noise"] for row in rows):
+        summary.append(MARKS)
+    drawing = list(tree_drawing(tree, prompt[-40:], found.fork)) if len(rows) > 1 else []
+    return Report(title, columns, rows, data, summary, (*notes, *_caveats(found)), drawing)
 
 
-def _answers_summary(answers: Answers) -> Iterator[str]:
-    if answers.parts_at is None:
+def _row(answer: Answer, runs: int) -> dict[str, Any]:
+    return {
+        "text": answer.text,
+        "theory": answer.probability,
+        "logprob_nats": answer.logprob_nats,
+        "count": answer.count,
+        "measured": answer.count / runs if runs else None,
+        "ended": answer.ended,
+        "tokens": [chosen.token for chosen in answer.tokens],
+    }
+
+
+def _rows(found: Survey) -> list[dict[str, Any]]:
+    runs = found.sampled.runs
+    probs = np.minimum([answer.probability for answer in found.listed], 1.0)
+    bands = fit.noise_band(probs, runs).tolist()
+    outside = fit.outside_band(probs, np.array([answer.count for answer in found.listed]), runs).tolist()
+    return [
+        {"rank": place + 1, "certain": place < found.likeliest.certain}
+        | _row(answer, runs)
+        | {"noise": bands[place] if runs else None, "outside_noise": outside[place]}
+        for place, answer in enumerate(found.listed)
+    ]
+
+
+def _unlisted_at_most(found: Survey) -> float:
+    search = found.likeliest
+    last = search.answers[-1].logprob_nats if len(search.answers) == found.scope.top else -math.inf
+    return min(math.exp(max(search.bound_nats, last)), 1 - search.covered)
+
+
+def _findings(found: Survey, p_value: float | None) -> Iterator[str]:
+    yield search_sentence(found)
+    sampled = found.sampled
+    if not sampled.runs:
+        return
+    if found.unexplored_runs:
+        yield f"{found.unexplored_runs:,} of the {counted(sampled.runs, 'run')} left the explored tree."
+        return
+    yield f"{fit_sentence(p_value, found.tally)}."
+    if len(sampled.answers) == 1:
         yield "Every run gave the same answer."
-    else:
-        shared = "".join(answers.answers[0].pieces[: answers.parts_at])
-        after = f", after {clip(visible(shared), 32)}" if shared else ""
-        yield f"They first part at token {answers.parts_at + 1}{after}."
-    pairs = answers.measured_agreement
+        return
+    elsewhere = sum(answer.count for answer in found.others)
     yield (
-        f"Chance that two runs agree: {percent(min(answers.agreement, 1.0))} (their mean probability)"
-        + ("." if pairs is None else f"; {percent(pairs)} of these pairs did.")
+        f"{counted(sampled.runs, 'run')} gave {counted(len(sampled.answers), 'distinct answer')}"
+        + (f"; {elsewhere:,} of the runs gave one that is not listed." if elsewhere else ".")
     )
-    yield f"These answers hold {percent(float(f'{answers.covered:.12g}'))} of all the probability."
+    yield (
+        f"Two runs agree with chance {percent(min(sampled.agreement, 1.0))}; "
+        f"{percent(sampled.measured_agreement)} of these pairs did."
+    )
+    if found.fork:
+        yield fork_sentence(found.fork, sampled.runs)
+
+
+def search_sentence(found: Survey) -> str:
+    search, listed = found.likeliest, len(found.listed)
+    holds = f"{'holds' if listed == 1 else 'hold'} {percent(float(f'{search.covered:.12g}'))}"
+    if search.certain == listed and (listed == found.scope.top or search.bound_nats == -math.inf):
+        which = "The likeliest answer" if listed == 1 else f"The {listed:,} likeliest answers"
+        if search.bound_nats == -math.inf and listed < found.scope.top:
+            return f"The samplers allow only {counted(listed, 'answer')}."
+        return f"{which}, exactly, {holds} of the probability."
+    cause = "The search ran out of budget" if search.ran_out else "Not all of the tree is explored"
+    ranks = f"the first {search.certain:,} certainly in rank" if search.certain else "none certainly in rank"
+    return (
+        f"{cause}: {counted(listed, 'answer')} found {holds}, {ranks}. "
+        f"No other has more than {percent(_unlisted_at_most(found))}."
+    )
+
+
+def fork_sentence(fork: Node, runs: int) -> str:
+    text = printable((fork.before + fork.text).strip())
+    where = (
+        f'after "{text if len(text) <= 32 else "…" + text[-31:]}"' if fork.tokens else "at the first token"
+    )
+    share = percent(fork.parting_pairs / math.comb(runs, 2))
+    return f"{FORK_MARK} Runs most often part {where}: {share} of all pairs."
+
+
+def _caveats(found: Survey) -> Iterator[str]:
+    if found.conditional:
+        yield CONDITIONAL
+    if found.likeliest.ran_out:
+        yield (
+            f"The search stopped after {found.likeliest.prefixes:,} prefixes. "
+            "A larger --budget, a smaller --top or --max-tokens, or a cut such as --min-p lets it finish"
+        )
+    if max(Counter(answer.text for answer in found.listed).values(), default=0) > 1:
+        yield "An answer is a sequence of tokens, and some of these spell the same text with other tokens"

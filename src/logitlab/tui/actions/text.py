@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from logitlab.answers import sampled
+from logitlab.answers.stored import StoredModel, prefix_at
+from logitlab.answers.survey import Scope, survey
 from logitlab.core.progress import Progress
 from logitlab.display.text import editable, typed
 from logitlab.errors import LogitlabError
@@ -205,11 +207,11 @@ def ask_many(lab: Lab) -> None:
             int(sampled.RUNS.check(runs, "the runs")),
             int(sampled.LENGTH.check(length or 8, "the length")),
         )
-        experiment, first = lab.experiment, lab.analysis.theory
-        start = model, experiment.source, experiment.position, experiment.settings, experiment.seed
+        now, scope = lab.experiment, Scope(10, sizes[1], sizes[0])
+        start = StoredModel(model), prefix_at(now.source, now.position), now.settings, scope, now.seed
         lab.tasks.start(
             "Asking",
-            lambda progress: answers_report(sampled.ask_many(*start, *sizes, progress, first)),
+            lambda progress: answers_report(survey(*start, progress), model.name),
             show,
         )
 

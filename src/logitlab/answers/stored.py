@@ -1,0 +1,90 @@
+"""Logits kept by prefix, so that a model is asked nothing twice and a tree can be reweighted without it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from logitlab.core.progress import Progress, silent
+from logitlab.errors import LogitlabError
+from logitlab.models.base import BatchedModel, Model, Prefix, batch_size, next_positions
+from logitlab.text.source import Chosen, Position, Source
+
+MAX_STORED_BYTES = 2**28
+POSITION_BYTES = 2048  # about what a position and its prefix take beside the logits
+
+# What follows a prefix whose logits are not stored: one certain token that ends the answer. The search and
+# the sampled runs then need no special case, and the mass that reaches it is the mass not explored.
+_UNKNOWN = Position(("",), np.zeros(1), token_ids=(-1,), stops=frozenset({0}))
+NOT_EXPLORED = _UNKNOWN.choose(0)
+
+
+class StoredModel:
+    """Answers from `known`, and asks `model`, if there is one, for the rest."""
+
+    def __init__(self, model: Model | None, known: Mapping[Prefix, Position] | None = None) -> None:
+        self.name = model.name if model else "stored logits"
+        self.chat: bool = getattr(model, "chat", False)
+        self._model = model
+        self._known = known or {}
+        self._used: dict[Prefix, Position] = {}
+        self._room = MAX_STORED_BYTES
+
+    def next_positions(self, prefixes: Sequence[Prefix], progress: Progress = silent) -> list[Position]:
+        found = {prefix: self._used.get(prefix) or self._known.get(prefix) for prefix in prefixes}
+        if self._model and (missing := [prefix for prefix, position in found.items() if not position]):
+            found.update(zip(missing, next_positions(self._model, missing, progress), strict=True))
+        for prefix, position in found.items():
+            # What is asked for first lies nearest the root, so it is the later positions that are not kept.
+            if position and prefix not in self._used and _size(position) <= self._room:
+                self._used[prefix] = position
+                self._room -= _size(position)
+        return [found[prefix] or _UNKNOWN for prefix in prefixes]
+
+    def stored(self) -> dict[Prefix, Position]:
+        """The positions that were asked for, and as many of those known before as there is room for."""
+        stored, room = dict(self._used), self._room
+        for prefix, position in self._known.items():
+            if prefix not in stored and (room := room - _size(position)) >= 0:
+                stored[prefix] = position
+        return stored
+
+    def next_position(self, prompt: str, taken: Sequence[Chosen], progress: Progress = silent) -> Position:
+        return self.next_positions([Prefix(prompt, tuple(taken))], progress)[0]
+
+    def batch_size(self, length: int) -> int:
+        return batch_size(self._model, length) if self._model else 1
+
+    def clear_cache(self) -> None:
+        if isinstance(self._model, BatchedModel):
+            self._model.clear_cache()
+
+    def read_text(self, prompt: str, text: str, progress: Progress = silent) -> tuple[Position, ...]:
+        raise LogitlabError("stored logits cannot score another text")
+
+    def close(self) -> None:
+        """The model belongs to whoever opened it."""
+
+
+def prefix_at(source: Source, at: int) -> Prefix:
+    """What comes before a position of the branch that is being looked at."""
+    start = source.text_start(at)
+    taken = tuple(position.chosen for position in source.positions[start:at] if position.chosen)
+    return Prefix(source.positions[start].prompt, taken)
+
+
+def positions_of(source: Source, start: int) -> Iterator[tuple[Prefix, Position]]:
+    """Every position of the text that begins at `start`, on every branch, with no token chosen."""
+    for branch in (*source.branches, source.positions):
+        prefix = Prefix(branch[start].prompt)
+        for position in branch[start:]:
+            if (prefix.taken and position.starts_text) or not position.alternatives:
+                break
+            yield prefix, replace(position, chosen=None) if position.chosen else position
+            if not position.chosen or position.chosen.index is None:
+                break
+            prefix = Prefix(prefix.prompt, (*prefix.taken, position.choose(position.chosen.index)))
+
+
+def _size(position: Position) -> int:
+    return position.logits.nbytes + POSITION_BYTES

@@ -1,0 +1,106 @@
+"""Theory against measured for whole answers: the likeliest ones beside sampled runs."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from logitlab.answers.answer import Answer, Answers
+from logitlab.answers.likeliest import Likeliest, likeliest
+from logitlab.answers.merged import Node, busiest_fork, merged
+from logitlab.answers.sampled import RUNS, sample_answers
+from logitlab.answers.stored import NOT_EXPLORED
+from logitlab.core.candidates import Candidates
+from logitlab.core.distribution import Distribution
+from logitlab.core.draws import DEFAULT_SEED, Tally
+from logitlab.core.progress import Progress, silent
+from logitlab.models.base import Model, Prefix
+from logitlab.sampling.settings import Settings
+
+RUNS_OR_NONE = replace(RUNS, low=0)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """How much to find out."""
+
+    top: int = 10
+    max_tokens: int = 16
+    runs: int = 200
+    budget: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    prefix: Prefix
+    settings: Settings
+    seed: int
+    scope: Scope
+    likeliest: Likeliest
+    sampled: Answers
+
+    @cached_property
+    def listed(self) -> tuple[Answer, ...]:
+        """The likeliest answers, each with the number of runs that gave it."""
+        counts = {answer.tokens: answer.count for answer in self.sampled.answers}
+        return tuple(replace(each, count=counts.get(each.tokens, 0)) for each in self.likeliest.answers)
+
+    @cached_property
+    def others(self) -> tuple[Answer, ...]:
+        """What the other runs gave, the most frequent first."""
+        listed = {answer.tokens for answer in self.listed}
+        return tuple(answer for answer in self.sampled.answers if answer.tokens not in listed)
+
+    @property
+    def conditional(self) -> bool:
+        return self.likeliest.conditional or self.sampled.conditional
+
+    @cached_property
+    def tally(self) -> Tally:
+        """A bin for each listed answer and one for the rest.
+
+        The search never sees the runs. A bin chosen because a run fell in it would make the test reject.
+        """
+        rest = math.log(max(1 - self.likeliest.covered, math.ulp(1.0)))
+        theory = Distribution(Candidates.of(np.array([*(each.logprob_nats for each in self.listed), rest])))
+        counts = [*(each.count for each in self.listed), sum(each.count for each in self.others)]
+        return Tally.of_counts(theory, np.array(counts, np.int64))
+
+    @cached_property
+    def unexplored_runs(self) -> int:
+        """The runs that left the stored logits before they were whole."""
+        return sum(answer.count for answer in self.others if answer.tokens[-1] == NOT_EXPLORED)
+
+    @cached_property
+    def tree(self) -> Node:
+        """The likeliest answers, every run, and the likeliest beginnings that are not explored."""
+        every = (*self.likeliest.unexplored[: self.scope.top], *self.listed, *self.others)
+        return merged(list({answer.tokens: answer for answer in every}.values()))
+
+    @cached_property
+    def listed_tree(self) -> Node:
+        return merged(self.listed, self.others)
+
+    @cached_property
+    def fork(self) -> Node | None:
+        return busiest_fork(self.tree)
+
+
+def survey(
+    model: Model,
+    prefix: Prefix,
+    settings: Settings,
+    scope: Scope,
+    seed: int = DEFAULT_SEED,
+    progress: Progress = silent,
+) -> Survey:
+    """Give it a `StoredModel`, so that the runs ask nothing that the search has asked."""
+    runs = int(RUNS_OR_NONE.check(scope.runs, "the number of runs"))
+    found = likeliest(model, prefix, settings, scope.top, scope.max_tokens, scope.budget, progress)
+    sampled = (
+        sample_answers(model, prefix, settings, seed, runs, scope.max_tokens, progress)
+        if runs
+        else Answers((), scope.max_tokens)
+    )
+    return Survey(prefix, settings, seed, scope, found, sampled)

@@ -1,0 +1,61 @@
+"""The tree of answers as rows of text and as data, the same in the app, in Markdown and in JSON."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from logitlab.answers.merged import Node
+from logitlab.display.numbers import percent, whole
+from logitlab.display.text import printable
+
+FORK_MARK = "◆"
+
+
+class TreeRow(NamedTuple):
+    node: Node
+    guide: str  # the lines that lead to it
+    under: str  # the same columns, for the rows that its text wraps onto
+
+
+def tree_rows(root: Node) -> list[TreeRow]:
+    rows, waiting = [], [TreeRow(root, "", "")]
+    while waiting:
+        rows.append(row := waiting.pop())
+        for child in reversed(row.node.children):
+            fork, under = ("└ ", "  ") if child is row.node.children[-1] else ("├ ", "│ ")
+            waiting.append(TreeRow(child, row.under + fork, row.under + under))
+    return rows
+
+
+def node_label(node: Node, ascii_only: bool = False) -> str:
+    """Words read without their leading space. A piece that goes on with a word has a hyphen before it."""
+    if not node.text:
+        return "(end)" if node.ended else "" if not node.explored else "(part of a character)"
+    text = printable(node.text, ascii_only)
+    joins = node.before[-1:].isalnum() and text[0].isalnum()
+    return f"-{text}" if joins else text.removeprefix(" ") or "(space)"
+
+
+def ending(node: Node) -> str:
+    """Why a branch stops short of a whole answer."""
+    if node.children or node.ended:
+        return ""
+    return "…" if node.explored else "(not explored)"
+
+
+def tree_drawing(root: Node, prompt: str, fork: Node | None) -> Iterator[str]:
+    yield " theory   runs  tree"
+    for node, guide, _ in tree_rows(root):
+        label = printable(prompt) if node is root else node_label(node)
+        words = (label, ending(node), FORK_MARK if fork and node.tokens == fork.tokens else "")
+        figures = f"{percent(node.probability):>7}{whole(node.count, 6):>7}"
+        yield f"{figures}  {guide}{' '.join(filter(None, words))}"
+
+
+def tree_data(node: Node) -> dict[str, Any]:
+    return {
+        "text": node.text,
+        "theory": node.probability,
+        "count": node.count,
+        "ended": node.ended,
+        "children": list(map(tree_data, node.children)),
+    }
