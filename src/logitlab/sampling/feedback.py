@@ -10,6 +10,8 @@ from logitlab.core.ranges import SHARE, Range
 from logitlab.sampling.sampler import SLACK, Carried, Context, Option, Sampler
 
 ZIPF_TOKENS = 100  # Mirostat 1 fits its exponent to this many
+FLOAT32_END_BITS = 128
+LOG_INT32_END, LOG_FLOAT32_MAX = 31 * NATS_PER_BIT, FLOAT32_END_BITS * NATS_PER_BIT
 ADAPTIVE_PEAK, ADAPTIVE_SHARPNESS, ADAPTIVE_WIDTH = 5.0, 10.0, 0.3
 HIGHEST_DECAY = 0.99
 
@@ -32,6 +34,10 @@ def mirostat_1(live: Candidates, value: float, context: Context) -> Candidates:
     excess, log_size = exponent - 1, math.log(live.vocabulary)
     scale = excess / -math.expm1(-excess * log_size) if excess else 1 / log_size
     log_power = math.log(scale) + context.state * NATS_PER_BIT  # of k to the exponent
+    if context.rules.mirostat_overflows and (
+        log_power >= min(exponent * LOG_INT32_END, LOG_FLOAT32_MAX) or context.state >= FLOAT32_END_BITS
+    ):
+        return live.first(1)
     if log_power >= exponent * math.log(len(live)):
         return live
     return live.first(int(math.exp(log_power / exponent)) if log_power > 0 else 1)

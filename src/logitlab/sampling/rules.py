@@ -22,6 +22,7 @@ class Rules:
     tail_free_drops_edge: bool = False  # the token at which the sum passes z goes too
     xtc_must_exceed: bool = False  # a token must be > the threshold, and those tied with the last one stay
     xtc_spares_line_ends: bool = False  # XTC does nothing if it would remove a newline or an end token
+    mirostat_overflows: bool = False  # version 1 keeps one token once its k no longer fits 32 bits
 
     # Bias and penalties
     largest_bias: float = math.inf

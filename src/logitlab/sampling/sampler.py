@@ -119,6 +119,11 @@ class Sampler:
         return not (self.moves_tokens or self.reorders)
 
     @property
+    def reads_texts(self) -> bool:
+        """Whether it looks for texts among the tokens, as DRY does for its breakers."""
+        return any(isinstance(option.range, Texts) for option in self.options)
+
+    @property
     def flag(self) -> str:
         return f"--{self.name.replace('_', '-')}"
 

@@ -42,6 +42,16 @@ class Step:
             return False
         return self.value == self.sampler.off or ("chance", 0) in self.options
 
+    @property
+    def text_options(self) -> dict[str, tuple[str, ...]]:
+        return {key: value for key, value in self.options if isinstance(value, tuple)}
+
+    def check_without_texts(self, argument: str) -> None:
+        """Refuse to look for given texts among tokens that have none."""
+        for key, texts in self.text_options.items():
+            if texts and not self.is_off:
+                raise LogitlabError(f"{self.name}'s {key} need the tokens' texts", hint=f"Give {argument}=")
+
     def with_value(self, value: object) -> "Step":
         return replace(make_step(self.name, value, **dict(self.options)), bypassed=self.bypassed)
 
@@ -94,13 +104,26 @@ def usual_step(name: str) -> Step:
     return make_step(name, sampler.off if sampler.names_tokens else sampler.usual, **sampler.usual_options)
 
 
+def as_steps(given: Any, rules: Rules) -> tuple[Step, ...]:
+    """From a chain as text, or a list of steps in any form that `as_step` takes. None is no step."""
+    if isinstance(given, str):
+        return parse_chain(given)
+    if isinstance(given, Iterable):
+        return tuple(as_step(step, rules) for step in given)
+    if given:
+        raise LogitlabError(
+            f"steps must be a list or a chain, not {given!r:.40}", hint="Give [('top_k', 40)] or 'top_k=40'"
+        )
+    return ()
+
+
 def as_step(given: object, rules: Rules) -> Step:
     """From a (name, value) pair, or a dict of name, value and options."""
     if isinstance(given, tuple | list) and len(given) == 2:
         given = {"name": given[0], "value": given[1]}
     if not isinstance(given, Mapping) or not {"name", "value"} <= given.keys():
         raise LogitlabError(
-            f"{given!r} is not a step",
+            f"{given!r:.60} is not a step",
             hint="Give a list of pairs such as ('top_k', 40), or of dicts with a name and a value",
         )
     options = {str(key): value for key, value in given.items()}
