@@ -19,6 +19,7 @@ from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import write_out
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
+from logitlab.experiment.state import Saved
 from logitlab.tui.screen import opening_screen
 from logitlab.tui.views import VIEWS
 
@@ -89,15 +90,10 @@ def run(args: Namespace) -> int:
         screen=screen,
         once_loaded=partial(_name_tokens, waiting),
     )
-    flags = {name for name, value in vars(args).items() if value is not None and value is not False}
-    if (
-        experiment.origin is None
-        and flags <= {"source", "theme", "ascii"}
-        and os.path.isfile(args.source or "")
-    ):
+    if isinstance(content, Saved) and os.path.isfile(args.source):
         app.lab.store.keeping.saved(
-            experiment, screen, args.source
-        )  # a saved experiment, just as it was saved
+            content.experiment, opening_screen(content, content.experiment), args.source
+        )
     return launch(app, owns_process=True)
 
 
