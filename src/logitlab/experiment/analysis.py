@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from logitlab.core import fit, information
-from logitlab.core.candidates import History, Ints, Order
+from logitlab.core.candidates import Ints, Order
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import Tally, draw
+from logitlab.core.history import History
 from logitlab.engines import ENGINES
 from logitlab.engines.notes import engine_notes
 from logitlab.errors import LogitlabError
@@ -70,7 +71,7 @@ class Analysis:
 
     @cached_property
     def idle(self) -> dict[str, str]:
-        return idle_reasons(self.settings, self.theory, self.history)
+        return idle_reasons(self.settings, self.theory)
 
     @cached_property
     def notes(self) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from logitlab.core.information import NATS_PER_BIT, bits
 from logitlab.core.progress import Progress
 from logitlab.reports.sentences import axis_label
-from logitlab.sampling.catalog import SAMPLERS, TEMPERATURES
+from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.sweep import Sweep
 from logitlab.tui.charts.axes import linear_axis, log_axis, round_up, share_label
 from logitlab.tui.charts.plot import Axis, Series, marked
@@ -30,12 +30,14 @@ class Curves:
 
     def axis(self, width: int) -> Axis:
         low, high = self.values[0], self.values[-1]
-        return (log_axis if self.over in TEMPERATURES else linear_axis)(low, high, max(width // 7, 3))
+        return (log_axis if SAMPLERS[self.over].is_temperature else linear_axis)(
+            low, high, max(width // 7, 3)
+        )
 
 
 def _trace(sweep: Sweep, listed: Sequence[float], progress: Progress) -> Curves:
     sampler = SAMPLERS[sweep.over]
-    if sweep.over in TEMPERATURES:
+    if sampler.is_temperature:
         ends = [*TEMPERATURE_SPAN, *(value for value in listed if 1e-6 <= value <= 1e6)]
         grid = np.geomspace(min(ends), max(ends), POINTS)
     else:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from logitlab.core.progress import Progress
+from logitlab.errors import LogitlabError
 from logitlab.experiment.analysis import Analysis
 from logitlab.reports.report import Report
 from logitlab.tui.commands.command import Action
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import Hint
-from logitlab.tui.render.lines import Line
+from logitlab.tui.render.lines import Line, boxed, wrap
 from logitlab.tui.screen import Screen
 
 
@@ -20,3 +21,13 @@ class View:
     hints: tuple[Hint, ...]
     report: Callable[[Analysis, Screen, Progress], Report]  # what it exports; called by a worker
     actions: Mapping[str, Action] = field(default_factory=dict)  # commands that mean something else here
+    explains: Callable[[Frame], str] = lambda frame: ""  # what it shows and what to try, in 76 cells
+
+    def panel(self, frame: Frame, width: int, height: int) -> list[Line]:
+        """In its box, under the line that explains it."""
+        about = wrap(text, width - 4, "muted") if (text := self.explains(frame)) else []
+        try:
+            lines = self.draw(frame, width - 4, height - 2 - len(about))
+        except LogitlabError as error:
+            lines = wrap(f"Nothing to show: {error}", width - 4, "warning")
+        return boxed([*about, *lines], width, height, self.title(frame), frame.store.focus == "view")
