@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import logitlab
-from logitlab.experiment.opening import open_named
+from logitlab.experiment.opening import read_named
 from logitlab.readers.options import ReadOptions
 
 HOSTILE = ["=1+1", "[/INST]", "\x1b[2J", "\x9b", "a|b", "'quoted", " the", "", "the", "the", "\ud800"]
@@ -234,7 +234,7 @@ def test_the_csv_is_safe_and_reads_back(cli, hostile, tmp_path):
     text = cli("show", hostile, "--format csv").out
     assert ",=1+1" not in text
     (path := tmp_path / "again.csv").write_text(text, newline="")
-    assert list(open_named(str(path), ReadOptions()).positions[0].tokens) == HOSTILE
+    assert list(read_named(str(path), ReadOptions()).positions[0].tokens) == HOSTILE
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("gbk", "茶"), ("cp1251", "чай"), ("shift_jis", "お茶")])
