@@ -193,13 +193,13 @@ def _verdict(study: Study, ranking: Ranking | None, labels: Sequence[str]) -> It
     test = f"{p_value(ranking.p_value)}, allowing for {len(plan.settings)} settings"
     if ranking.best is not None:
         yield f"Best on these prompts: row {leader}, {labels[leader]}."
-        yield f"It passes more often than every other, beyond chance ({test})."
+        yield f"It is ahead of every other beyond chance ({test})."
         return
     yield "No setting is ahead beyond chance."
     if ranking.is_tied:
         yield f"Rows {leader} and {rival} are tied."
     else:
-        yield f"Row {leader} leads, but may be no better than row {rival} ({test})."
+        yield f"Row {leader} leads row {rival}, perhaps by luck ({test})."
     if ranking.answers_needed is None:
         yield "On each prompt they both always pass or both always fail: other prompts might part them."
         return

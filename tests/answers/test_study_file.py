@@ -1,0 +1,205 @@
+"""A study's file: resuming from any byte, refusing what is not its own, and asking a server nothing twice."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from logitlab.answers.study.plan import make_plan
+from logitlab.answers.study.run import run_study
+from logitlab.errors import Cancelled
+from logitlab.storage.study import Question, Row, open_study, read_study
+from tests.answers.test_sampled import Batching
+from tests.servers.mock import MockServer, error
+
+GRID = "--prompt cat --prompt dog --over temperature=0.5,2 --answers 3 --format json"
+TOY = f"study --model toy --expect on {GRID}"
+FROZEN = Path(__file__).parents[1] / "data" / "stored" / "study-v1.jsonl"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "study.jsonl"
+
+
+def completions(server):
+    return [body for body in server.bodies if "prompt" in body]
+
+
+def test_a_file_cut_at_any_point_resumes_to_the_same_study(cli, path):
+    whole = cli(TOY).json
+    assert cli(TOY, "-o", path).json == whole
+    data = path.read_bytes()
+    header = data.index(b"\n")
+    for end in (0, 9, header, header + 1, header + 9, *range(header + 300, len(data), 613), len(data) - 1):
+        path.write_bytes(data[:end])
+        assert cli(TOY, "-o", path).json == whole
+        assert sorted(path.read_bytes().splitlines()) == sorted(data.splitlines())
+    assert "all 12 are saved already" in cli(TOY, "-o", path).err
+    assert cli("study --format json", path).json == whole
+    assert cli(TOY, "--seed 7").json["answers"] != whole["answers"]
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [("--seed 1", "seed"), ("--top-k 2", "settings"), ("--prompt bird", "prompts"), ("--regex", "regex")],
+)
+def test_a_different_study_is_refused_and_the_file_is_left_alone(cli, path, change, named):
+    cli(TOY, "-o", path)
+    path.write_bytes(before := path.read_bytes()[:-9])
+    outcome = cli(TOY, change, "-o", path)
+    assert (outcome.code, path.read_bytes()) == (2, before)
+    assert f"different study (they differ in {named})" in outcome.err
+
+
+def test_the_file_is_checked_before_the_model_is_loaded(cli, path, tmp_path):
+    path.write_text("my notes")
+    for place, message in [(path, "not a saved study"), (tmp_path, "not a file"), (path / "x", "written")]:
+        assert message in cli("study --model ./nowhere --prompt cat -o", place).err
+    assert path.read_text() == "my notes"
+
+
+def test_a_start_that_failed_does_not_claim_the_file(cli, path):
+    assert cli("study --model toy --prompt zebra -o", path).code == 2
+    assert cli(TOY, "-o", path).code == 0
+
+
+def test_two_studies_cannot_write_one_file(cli, path):
+    cli(TOY, "-o", path)
+    with open_study(path, read_study(path.read_bytes(), "").plan):
+        assert "another study is writing" in cli(TOY, "-o", path).err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"row": 1', '"row": 9', "not an answer of its plan"),
+        ('"pieces": [', '"pieces": ', "line 2 is not JSON"),
+        ('"seed": 42', '"seed": "x"', "damaged"),
+    ],
+)
+def test_damage_is_named_and_never_written_over(cli, path, old, new, message):
+    cli(TOY, "-o", path)
+    path.write_text(damaged := path.read_text().replace(old, new, 1))
+    assert message in cli(TOY, "-o", path).err
+    assert path.read_text() == damaged
+
+
+def test_an_unfinished_study_can_be_read_but_names_no_best(cli, path):
+    cli(TOY, "-o", path)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:2]))
+    assert "1 of 12 answers" in cli("study", path).err
+    assert sorted(row["answers"] for row in cli("study --format json", path).json["rows"]) == [0, 1]
+
+
+def test_a_study_of_version_1_opens_whole(cli):
+    data = cli("study --format json", FROZEN).json
+    assert [(row["chain"], row["answers"]) for row in data["rows"]] == [
+        ("temperature=0", 4),
+        ("temperature=2", 4),
+    ]
+    assert data["answers"][0]["text"] == " sat on the mat."
+    assert data["rows"][0]["pass_rate"] == 1
+
+
+def test_an_interrupted_wave_is_batched_as_it_was_and_finished_waves_are_skipped(path, monkeypatch):
+    monkeypatch.setattr("logitlab.answers.study.drawn.WAVE_TOKENS", 8 * 10)
+    straight, resumed = Batching(4), Batching(4)
+    plan = make_plan(straight, [Question("cat")], [Row("temperature=2", "none")], 24, 10, 1, False)
+    whole = run_study(straight, plan)
+
+    def cancel_in_the_second_wave(doing, fraction):
+        if len(path.read_bytes().splitlines()) > 11:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        run_study(Batching(4), plan, path, progress=cancel_in_the_second_wave)
+    assert run_study(resumed, plan, path) == whole
+    assert 0 < len(resumed.batches) < len(straight.batches)
+    assert resumed.batches == straight.batches[-len(resumed.batches) :]
+    assert len(path.read_bytes().splitlines()) == 1 + 24
+
+
+def test_a_server_gets_one_request_an_answer_in_its_own_names(cli):
+    with MockServer(owner="vllm") as server:
+        outcome = cli("study --repetition-penalty 1.2 --xtc 0.1 --expect w0 --url", server.url, GRID)
+        sent = completions(server)
+        assert (
+            cli("study --parallel 1 --expect w0 --url", server.url, GRID).json["answers"]
+            == (outcome.json["answers"])
+        )
+    assert outcome.err.startswith("note: 2 prompts x 2 settings x 3 answers: 12 requests")
+    assert "XTC, so it is dropped" in outcome.err
+    assert len({body["seed"] for body in sent}) == len(sent) == 12
+    assert {(body["temperature"], body["repetition_penalty"], body["max_tokens"]) for body in sent} == {
+        (0.5, 1.2, 48),
+        (2, 1.2, 48),
+    }
+    cool, hot = (row["raw_perplexity"] for row in outcome.json["rows"])
+    assert 1 < cool < hot
+
+
+def test_requests_go_a_few_at_a_time(cli):
+    together, seen = threading.Barrier(3, timeout=20), []
+
+    def meet(body, drawn):
+        seen.append(body)
+        if len(seen) > 1:
+            together.wait()
+
+    with MockServer(fault=meet) as server:
+        assert cli("study --prompt a --answers 7 --parallel 3 --url", server.url).code == 0
+    assert len(seen) == 7 and not together.broken
+
+
+def test_after_a_failure_the_same_command_asks_only_for_the_rest(cli, path):
+    answered, limit = [], [5]
+
+    def refuse(body, drawn):
+        if len(answered) >= limit[0]:
+            return error(400, "out of credit")
+        answered.append(body["seed"])
+        return None
+
+    with MockServer(fault=refuse) as server:
+        command = "study --url", server.url, GRID
+        assert "out of credit" in cli(*command, "-o", path).err
+        assert len(read_study(path.read_bytes(), "").answers) == len(answered) < 12
+        limit[0], server.models = 99, ("another",)
+        assert "the saved answers came from" in cli(*command, "-o", path).err
+        server.models = ("mock",)
+        resumed = cli(*command, "-o", path).json
+        assert len(set(answered)) == len(answered) == 12
+        assert resumed == cli(*command).json
+
+
+def test_a_server_without_logprobs_has_no_perplexity_and_secrets_are_not_saved(cli, path):
+    with MockServer(most_logprobs=0) as server:
+        outcome = cli("study --extra-body", '{"user":"hunter2"}', "--url", server.url, GRID, "-o", path)
+    assert [row["raw_perplexity"] for row in outcome.json["rows"]] == [None, None]
+    assert "no logprobs for 12 answers" in outcome.err
+    assert "hunter2" not in path.read_text()
+
+
+def test_a_killed_study_has_its_answers_on_disk(cli, path):
+    release = threading.Event()
+
+    def stall(body, drawn):
+        if len(completions(server)) > 4:
+            release.wait(60)
+
+    with MockServer(fault=stall) as server:
+        words = ["study", "--parallel=1", "--url", server.url, *GRID.split(), "-o", path]
+        with subprocess.Popen([sys.executable, "-m", "logitlab", *words], stderr=subprocess.DEVNULL) as child:
+            while len(completions(server)) <= 4 and child.poll() is None:
+                time.sleep(0.02)
+            child.kill()
+        release.set()
+        assert len([json.loads(line) for line in path.read_text().splitlines()]) == 1 + 4
+        assert len(cli(*words).json["answers"]) == 12
+        assert len(completions(server)) == 12 + 1
