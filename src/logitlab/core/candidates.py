@@ -16,6 +16,7 @@ from logitlab.errors import LogitlabError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Places = Ints | slice
 
 HUGE = 1e300  # stands in for an overflow, so that a live token never turns into inf or NaN
 BLOCK = 1024
@@ -72,6 +73,16 @@ class Order:
         self.indices = indices
         self.vocabulary = vocabulary
 
+    # An order that is a longer one without its first tokens says so, and then needs no table of places.
+    whole: "Order | None" = None
+    skipped = 0
+
+    def after(self, count: int) -> "Order":
+        """Without the first tokens."""
+        rest = Order(self.indices[count:], self.vocabulary)
+        rest.whole, rest.skipped = self.whole or self, self.skipped + count
+        return rest
+
     @cached_property
     def places(self) -> Ints:
         """By index; a token that is absent has a place past every other."""
@@ -80,7 +91,10 @@ class Order:
         return places
 
     def places_of(self, indices: Ints) -> Ints:
-        return self.places[indices]
+        if not self.whole:
+            return self.places[indices]
+        places = self.whole.places_of(indices) - self.skipped
+        return np.where(places < 0, self.vocabulary, places)
 
 
 class Candidates:
@@ -182,10 +196,37 @@ class Candidates:
 
     def rescored(self, logits: Floats) -> "Candidates":
         """With a new logit for every token in play, given in their present order."""
-        if (logits[1:] < logits[:-1]).all():
-            return Candidates.of_ranked(self.order, logits, self.slots)
-        places = np.lexsort((self.indices, -logits))
-        return Candidates.of_ranked(Order(self.indices[places], self.vocabulary), logits[places], self.slots)
+        places = np.argsort(-logits, kind="stable")  # it merges the runs that are in order, which are long
+        indices, ranked = self.indices[places], logits[places]
+        same = ranked[1:] == ranked[:-1]
+        if (same & (indices[1:] < indices[:-1])).any():
+            tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+            indices[tied] = indices[tied][np.lexsort((indices[tied], -ranked[tied]))]
+        return Candidates.of_ranked(Order(indices, self.vocabulary), ranked, self.slots)
+
+    def shared_with(self, other: "Candidates") -> tuple[Places, Places]:
+        """The tokens that both hold: their places here, and their places there."""
+        if (self.order.whole or self.order) is (other.order.whole or other.order):
+            here, there = self.order.skipped, other.order.skipped
+            start = max(here, there)
+            stop = max(min(here + len(self), there + len(other)), start)
+            return slice(start - here, stop - here), slice(start - there, stop - there)
+        if len(other) < len(self):
+            return other.shared_with(self)[::-1]
+        places = other.find(self.indices)
+        found = np.flatnonzero(places >= 0)
+        return found, places[found]
+
+    def others_than(self, places: Places) -> Places:
+        if isinstance(places, slice) and not places.start:
+            return slice(places.stop, len(self))
+        is_other = np.ones(len(self), bool)
+        is_other[places] = False
+        return np.flatnonzero(is_other)
+
+    def share_of(self, places: Places) -> float:
+        """The probability of the tokens at these places."""
+        return float(self.weights[places].sum()) / self.total
 
     def first(self, count: int, slots: int | None = None) -> "Candidates":
         """Keep the likeliest `count`, and at least one."""
@@ -196,8 +237,17 @@ class Candidates:
             vars(kept)[computed] = vars(self)[computed][:count]
         return kept
 
-    def only(self, places: Ints, slots: int | None = None) -> "Candidates":
+    def between(self, start: int, stop: int, slots: int | None = None) -> "Candidates":
+        """Keep the tokens from one place up to another."""
+        if not start:
+            return self.first(stop, slots)
+        return self._lowered(self.order.after(start), self.gaps[start:stop], slots)
+
+    def only(self, places: Ints) -> "Candidates":
         """Keep the tokens at these places, which must be in rising order."""
-        gaps = self.gaps[places]
-        order = Order(self.indices[places], self.order.vocabulary)
-        return Candidates(order, gaps - gaps[0], self.top + float(gaps[0]), slots or len(places))
+        if places[-1] - places[0] + 1 == len(places):
+            return self.between(int(places[0]), int(places[-1]) + 1)
+        return self._lowered(Order(self.indices[places], self.vocabulary), self.gaps[places], None)
+
+    def _lowered(self, order: Order, gaps: Floats, slots: int | None) -> "Candidates":
+        return Candidates(order, gaps - gaps[0], self.top + float(gaps[0]), slots or len(gaps))

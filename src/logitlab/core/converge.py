@@ -7,7 +7,7 @@ import numpy as np
 
 from logitlab.core.candidates import Floats
 from logitlab.core.distribution import Distribution
-from logitlab.core.draws import draw, generator
+from logitlab.core.draws import drawn_places, generator
 from logitlab.core.progress import Progress, silent
 
 SEEDS = 200
@@ -22,7 +22,11 @@ class ErrorPoint:
 
 def expected_error(theory: Distribution, draws: int) -> float:
     """The root mean square of the error below: exactly sqrt((1 - sum of p squared) / n)."""
-    return math.sqrt(max(1 - float(np.einsum("i,i", theory.probs, theory.probs)), 0) / draws)
+    return _expected_error(_sum_of_squares(theory.probs), draws)
+
+
+def _expected_error(squares: float, draws: int) -> float:
+    return math.sqrt(max(1 - squares, 0) / draws)
 
 
 def error_curve(
@@ -35,13 +39,19 @@ def error_curve(
     decades = max(4, math.ceil(math.log10(max(draws, 1))))
     steps = (1, 2, 5) if decades <= 6 else (1,)
     counts = {step * 10**decade for decade in range(decades) for step in steps} | {10**decades, max(draws, 1)}
-    points = []
+    points, squares = [], _sum_of_squares(theory.probs)
     for count in sorted(counts):
         progress("drawing")
-        deltas = draw(theory, count, seed, rng).ranked / count - theory.probs
-        error = math.sqrt(np.einsum("i,i", deltas, deltas))
-        points.append(ErrorPoint(count, error, expected_error(theory, count)))
+        places, drawn = drawn_places(theory, count, seed, rng)
+        probs = theory.probs[places]
+        missed = max(squares - _sum_of_squares(probs), 0) if len(places) < theory.kept else 0
+        error = math.sqrt(_sum_of_squares(drawn / count - probs) + missed)
+        points.append(ErrorPoint(count, error, _expected_error(squares, count)))
     return points
+
+
+def _sum_of_squares(values: Floats) -> float:
+    return float(np.einsum("i,i", values, values))
 
 
 def shares_over_seeds(prob: float, draws: int, seed: int) -> Floats:

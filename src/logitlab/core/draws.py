@@ -109,6 +109,17 @@ def draw(theory: Distribution, draws: int, seed: int, rng: str = "numpy", last: 
     return Tally(theory, counts, draws, tuple(theory.indices[latest].tolist()))
 
 
+def drawn_places(theory: Distribution, draws: int, seed: int, rng: str = "numpy") -> tuple[Ints, Ints]:
+    """The places that `draw` lands on and their counts, without a pass over the tokens that it misses."""
+    if rng == "python" or draws > min(FEW, theory.kept):
+        counts = draw(theory, draws, seed, rng).ranked
+        places = np.flatnonzero(counts)
+        return places, counts[places]
+    picks = _pick(theory.live.running, _few_uniforms(seed, draws)[1])
+    firsts = np.flatnonzero(np.diff(picks, prepend=-1))
+    return picks[firsts], np.diff(firsts, append=draws)
+
+
 def draw_python(theory: Distribution, draws: int, stream: np.random.RandomState, last: int = 0) -> Tally:
     """Draw as `random.choices` does, over the tokens in the source's order. It moves the stream on."""
     running = np.cumsum(theory.dense())

@@ -32,15 +32,14 @@ class Divergence:
 
 
 def divergence(p: Distribution, q: Distribution) -> Divergence:
-    log_q = q.logprobs_of(p.indices)
-    missing = log_q == -np.inf
-    if missing.any():
-        return Divergence(
-            p.entropy_nats, math.inf, math.inf, p.indices[missing], float(p.probs[missing].sum())
-        )
-    cross = 0.0 - float(np.einsum("i,i", p.probs, log_q))
-    kl = float(np.einsum("i,i", p.probs, p.live.gaps - p.live.log_total - log_q))
-    return Divergence(p.entropy_nats, cross, max(0.0, kl), p.indices[:0], 0.0)
+    here, there = p.live.shared_with(q.live)
+    only = p.live.others_than(here)
+    if len(indices := p.indices[only]):
+        return Divergence(p.entropy_nats, math.inf, math.inf, indices, p.live.share_of(only))
+    probs, log_q = p.probs[here], q.live.gaps[there] - q.live.log_total
+    cross = 0.0 - float(np.einsum("i,i", probs, log_q))
+    kl = float(np.einsum("i,i", probs, p.live.gaps[here] - p.live.log_total - log_q))
+    return Divergence(p.entropy_nats, cross, max(0.0, kl), indices, 0.0)
 
 
 def kl_terms(p: Distribution, q: Distribution, indices: Ints) -> Floats:
@@ -59,7 +58,11 @@ def entropy_terms(p: Distribution, indices: Ints) -> Floats:
 
 
 def total_variation(p: Distribution, q: Distribution) -> float:
-    return float(np.maximum(p.probs - q.probs_of(p.indices), 0).sum())
+    if q.kept < p.kept:
+        p, q = q, p
+    here, there = p.live.shared_with(q.live)
+    excess = p.probs[here] - q.live.weights[there] / q.live.total
+    return float(np.maximum(excess, 0, out=excess).sum()) + p.live.share_of(p.live.others_than(here))
 
 
 def at_least_once(prob: float, tries: int) -> float:

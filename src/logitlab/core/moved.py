@@ -58,15 +58,11 @@ class _Moved(Candidates):
 
     @cached_property
     def _merged(self) -> Candidates:
-        base, scores = self.base, self.base.gaps + self.base.top
-        ranked = np.argsort(-self.changed_logits, kind="stable")
-        logits = self.changed_logits[ranked]
-        taken_out = np.sort(base.find(self.changed))
-        ahead = _places_among(scores, base.indices, logits, self.changed[ranked])
-        new_places = np.empty_like(ranked)
-        new_places[ranked] = ahead - np.searchsorted(taken_out, ahead) + np.arange(len(ranked))
-        order = _MovedOrder(base, self.changed, taken_out, new_places)
-        return Candidates.of_ranked(order, order.spliced(scores, self.changed_logits), self.slots)
+        order = _MovedOrder(self.base, self.changed, self.changed_logits)
+        scores = order.spliced(self.base.gaps, self.changed_logits)
+        scores += self.base.top
+        scores[order.new_places] = self.changed_logits
+        return Candidates.of_ranked(order, scores, self.slots)
 
     @cached_property
     def order(self) -> Order:  # type: ignore[override]
@@ -84,10 +80,15 @@ class _Moved(Candidates):
 class _MovedOrder(Order):
     """It finds a token's place from its place in `base`, rather than by inverting the whole order."""
 
-    def __init__(self, base: Candidates, changed: Ints, taken_out: Ints, new_places: Ints) -> None:
+    def __init__(self, base: Candidates, changed: Ints, logits: Floats) -> None:
         self.vocabulary = base.vocabulary
         self._base, self._changed = base, changed
-        self._taken_out, self._new_places = taken_out, new_places
+        self._taken_out = np.sort(base.find(changed))
+        self._ranked = np.argsort(-logits, kind="stable")
+        self._put_before = _places_among(base, logits[self._ranked], changed[self._ranked])
+        self._rest_ahead = self._put_before - np.searchsorted(self._taken_out, self._put_before)
+        self.new_places = np.empty_like(changed)
+        self.new_places[self._ranked] = self._rest_ahead + np.arange(len(changed))
 
     @cached_property
     def indices(self) -> Ints:  # type: ignore[override]
@@ -95,22 +96,23 @@ class _MovedOrder(Order):
 
     def spliced(self, ranked: NDArray[Any], changed: NDArray[Any]) -> NDArray[Any]:
         """An array in the base's order, brought into this one, with these values for the changed tokens."""
-        stays, is_old = np.ones((2, len(ranked)), bool)
-        stays[self._taken_out] = is_old[self._new_places] = False
-        result = np.empty_like(ranked)
-        result[is_old] = ranked[stays]
-        result[self._new_places] = changed
-        return result
+        changed = changed[self._ranked]
+        edits = np.concatenate([self._put_before, self._taken_out])
+        in_turn = np.argsort(edits, kind="stable")
+        pieces, start = [], 0
+        for row, place in zip(in_turn.tolist(), edits[in_turn].tolist(), strict=True):
+            pieces += ranked[start:place], changed[row : row + 1]  # a row past the end takes a token out
+            start = place if row < len(changed) else place + 1
+        return np.concatenate([*pieces, ranked[start:]])
 
     def places_of(self, indices: Ints) -> Ints:
         if len(indices) > FEW:
             return self.places[indices]
         old = self._base.find(indices)
         among_rest = old - np.searchsorted(self._taken_out, old)
-        rest_ahead = np.sort(self._new_places) - np.arange(len(self._changed))
-        places = among_rest + np.searchsorted(rest_ahead, among_rest, side="right")
+        places = among_rest + np.searchsorted(self._rest_ahead, among_rest, side="right")
         rows, is_changed = _rows_of(self._changed, indices)
-        return np.where(old < 0, self.vocabulary, np.where(is_changed, self._new_places[rows], places))
+        return np.where(old < 0, self.vocabulary, np.where(is_changed, self.new_places[rows], places))
 
 
 def _rows_of(rising: Ints, indices: Ints) -> tuple[Ints, NDArray[np.bool]]:
@@ -119,12 +121,12 @@ def _rows_of(rising: Ints, indices: Ints) -> tuple[Ints, NDArray[np.bool]]:
     return rows, rising[rows] == indices
 
 
-def _places_among(scores: Floats, indices: Ints, new_scores: Floats, new_indices: Ints) -> Ints:
-    """How many ranked tokens come before each new one: those that score more, or tie and are earlier."""
-    low, high = np.zeros(len(new_scores), np.int64), np.full(len(new_scores), len(scores))
-    for _ in range(len(scores).bit_length()):
-        middle = np.minimum((low + high) // 2, len(scores) - 1)
-        there = scores[middle]
-        is_ahead = (there > new_scores) | ((there == new_scores) & (indices[middle] < new_indices))
+def _places_among(base: Candidates, logits: Floats, indices: Ints) -> Ints:
+    """How many tokens come before each of these: those that score more, or tie and are earlier."""
+    low, high = np.zeros(len(logits), np.int64), np.full(len(logits), len(base))
+    for _ in range(len(base).bit_length()):
+        middle = np.minimum((low + high) // 2, len(base) - 1)
+        there = base.gaps[middle] + base.top
+        is_ahead = np.where(there == logits, base.indices[middle] < indices, there > logits)
         low, high = np.where(is_ahead, middle + 1, low), np.where(is_ahead, high, middle)
     return low

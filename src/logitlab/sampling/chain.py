@@ -34,7 +34,7 @@ def run_chain(live: Candidates, steps: Iterable[Step], rules: Rules, history: Hi
             run_step = _run_step
         stages.append(run_step(step, branches, rules, history))
         branches = stages[-1].after
-    return Theory(_mixture(branches), tuple(stages), history)
+    return Theory(_mixture(branches, stages), tuple(stages), history)
 
 
 @lru_cache(maxsize=2)
@@ -66,14 +66,17 @@ def _run_step(step: Step, branches: Branches, rules: Rules, history: History) ->
     return Stage(step, tuple(before), tuple(after), context)
 
 
-def _mixture(branches: Branches) -> Candidates:
+def _mixture(branches: Branches, stages: list[Stage]) -> Candidates:
     if len(branches) == 1:
         return branches[0][1]
-    logprobs = np.full(branches[0][1].vocabulary, -np.inf)
+    # The tokens that reached the first coin include every branch's, and are in nearly the right order.
+    pool = next(stage for stage in stages if len(stage.after) > 1).before[0][1]
+    logprobs = np.full(len(pool), -np.inf)
     for chance, live in branches:
-        share = live.gaps + (math.log(chance) - live.log_total)
-        logprobs[live.indices] = np.logaddexp(logprobs[live.indices], share)
-    return Candidates.of(logprobs)
+        here, there = pool.shared_with(live)
+        logprobs[here] = np.logaddexp(logprobs[here], live.gaps[there] + (math.log(chance) - live.log_total))
+    reach = len(pool) - int(np.argmax(logprobs[::-1] > -np.inf))
+    return pool.first(reach).rescored(logprobs[:reach])
 
 
 def _check_indices(indices: Iterable[int], live: Candidates, owner: str) -> None:

@@ -185,7 +185,7 @@ def xtc(live: Candidates, value: float, context: Context) -> Candidates:
         return live
     if context.rules.xtc_spares_line_ends and _drops_line_end(live.indices[:dropped].tolist(), context):
         return live
-    return live.only(np.arange(dropped, len(live)), live.slots - dropped)
+    return live.between(dropped, len(live), live.slots - dropped)
 
 
 def _drops_line_end(dropped: list[int], context: Context) -> bool:

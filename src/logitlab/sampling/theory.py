@@ -72,18 +72,20 @@ class Stage:
 def _in_play(branches: Branches) -> int:
     if len(branches) == 1:
         return len(branches[0][1])
-    return int(np.count_nonzero(np.bincount(np.concatenate([live.indices for _, live in branches]))))
+    in_play = np.zeros(branches[0][1].vocabulary, bool)
+    for _, live in branches:
+        in_play[live.indices] = True
+    return int(np.count_nonzero(in_play))
 
 
 def _cut_mass(before: Candidates, after: Candidates) -> float:
     if len(after) == len(before):
         return 0.0
-    cut = slice(len(after), None) if after.order is before.order else after.find(before.indices) < 0
-    return float(before.weights[cut].sum()) / before.total
+    return before.share_of(before.others_than(before.shared_with(after)[0]))
 
 
 def _alive(branches: Branches, indices: Ints) -> np.typing.NDArray[np.bool]:
-    return np.asarray(np.logical_or.reduce([live.find(indices) >= 0 for _, live in branches]))
+    return np.asarray(np.logical_or.reduce([live.logits_of(indices) > -np.inf for _, live in branches]))
 
 
 class Theory(Distribution):

@@ -164,10 +164,14 @@ def _loops(source: Source, text: Sequence[TokenScore]) -> Iterator[ScoredLoop]:
 
 
 def least_certain(source: Source) -> int:
-    """The position whose chosen token was least likely; with none chosen, the one of highest entropy."""
+    return by_certainty(source)[0]
+
+
+def by_certainty(source: Source) -> list[int]:
+    """Positions, the least likely chosen token first; with none chosen, the highest entropy first."""
     chosen = [at for at, position in enumerate(source.positions) if position.chosen]
     if not chosen:
-        return max(range(len(source.positions)), key=lambda at: _raw(source.positions[at])[1])
+        return sorted(range(len(source.positions)), key=lambda at: -_raw(source.positions[at])[1])
 
     def likelihood(at: int) -> float:
         logprob, position = _raw(source.positions[at])[0], source.positions[at]
@@ -175,7 +179,7 @@ def least_certain(source: Source) -> int:
         unlisted = position.alternatives and position.chosen and position.chosen.index is None
         return logprob if logprob is not None else -math.inf if unlisted else math.inf
 
-    return min(chosen, key=likelihood)
+    return sorted(chosen, key=likelihood)
 
 
 def _texts(source: Source) -> Iterator[dict[int, Chosen]]:
