@@ -1,24 +1,30 @@
 """The public Python functions. docs/api.md is their manual."""
 
-import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike, fspath
-from typing import Any
+from numbers import Integral
+from os import PathLike, fsdecode
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logitlab.core.candidates import Candidates, History, check_logits
-from logitlab.core.distribution import Distribution
+from logitlab.core.arrays import as_floats, as_indices
+from logitlab.core.candidates import Candidates, check_logits
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED, check_draws, check_seed, draw
+from logitlab.core.history import History
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.sampling.chain import run_chain
-from logitlab.sampling.steps import as_step
+from logitlab.sampling.steps import as_steps
+from logitlab.sampling.theory import Theory
 from logitlab.text.source import Position, Source, Values, index_names
 
 StepLike = tuple[str, Any] | Sequence[Any] | Mapping[str, Any]
+Steps = str | Iterable[StepLike]
+Earlier = Iterable[tuple[Any, int]]
+
+TOKENS_IN_REPR = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,31 +37,71 @@ class Logits:
     covered_mass: float | None  # below 1 for a top-N list; None where it cannot be known
     notes: tuple[str, ...]
 
+    def __repr__(self) -> str:
+        top = np.argsort(-self.logits, kind="stable")[:TOKENS_IN_REPR]
+        shown = ", ".join(f"{self.tokens[index][:20]!r}: {self.logits[index]:.4g}" for index in top)
+        more = ", ..." if len(self.tokens) > len(top) else ""
+        return f"<Logits of {len(self.tokens):,} tokens: {shown}{more}>"
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Logits)
+            and self._rest == other._rest
+            and np.array_equal(self.logits, other.logits)
+        )
+
+    def __hash__(self) -> int:
+        return hash((len(self.tokens), self.positions, self.covered_mass))
+
+    @property
+    def _rest(self) -> tuple[object, ...]:
+        return self.tokens, self.positions, self.covered_mass, self.notes
+
 
 def probabilities(
     logits: Any,
-    steps: Iterable[StepLike] = (),
+    steps: Steps = (),
     engine: str | None = None,
     history: Iterable[int] | None = None,
+    *,
+    tokens: Iterable[object] | None = None,
+    earlier: Earlier | None = None,
+    prompt: Iterable[int] | None = None,
 ) -> NDArray[np.float64]:
     """Each token's probability after exactly these steps. `engine` picks only the tie and boundary rules."""
-    return _theory(logits, steps, engine, history).dense()
+    return _each_position(Theory.dense, logits, steps, engine, history, tokens, earlier, prompt)
 
 
 def sample(
     logits: Any,
     draws: int = DEFAULT_DRAWS,
     *,
-    steps: Iterable[StepLike] = (),
+    steps: Steps = (),
     engine: str | None = None,
     history: Iterable[int] | None = None,
     seed: int = DEFAULT_SEED,
     rng: str = "numpy",
+    tokens: Iterable[object] | None = None,
+    earlier: Earlier | None = None,
+    prompt: Iterable[int] | None = None,
 ) -> NDArray[np.int64]:
     """How often each token comes up in `draws` draws: the same counts as the app and `logitlab show`."""
-    return draw(
-        _theory(logits, steps, engine, history), check_draws(draws, rng), check_seed(seed), rng
-    ).dense()
+    draws, seed = check_draws(draws, rng), check_seed(seed)
+
+    def counts(theory: Theory) -> NDArray[np.int64]:
+        return draw(theory, draws, seed, rng).dense()
+
+    return _each_position(counts, logits, steps, engine, history, tokens, earlier, prompt)
+
+
+def logits_processor(
+    steps: Steps, engine: str | None = None, tokenizer: Any = None
+) -> Callable[[Any, Any], Any]:
+    """Exactly these steps, for transformers' `generate`. DRY needs the tokenizer to see its breakers."""
+    from logitlab.models.processor import ChainProcessor
+
+    rules = engine_named(engine).rules
+    return ChainProcessor(as_steps(steps, rules), rules, tokenizer)
 
 
 def load(
@@ -71,8 +117,14 @@ def load(
     from logitlab.experiment.opening import open_experiment
     from logitlab.readers.options import ReadOptions
 
-    options = ReadOptions(values, None if vocab is None else fspath(vocab), encoding)
-    experiment = open_experiment(fspath(source), options)
+    if values is not None and values not in get_args(Values):
+        raise LogitlabError(f"values must be one of {', '.join(get_args(Values))}, not {values!r}")
+    if not isinstance(encoding, str | None):
+        raise LogitlabError(f"the encoding must be a name such as 'utf-8', not {encoding!r}")
+    if not isinstance(position, int | Integral | None):
+        raise LogitlabError(f"the position must be a whole number, not {position!r}")
+    options = ReadOptions(values, None if vocab is None else _path(vocab, "vocab"), encoding)
+    experiment = open_experiment(_path(source, "the source"), options)
     table = (experiment if position is None else go_to(experiment, position)).table
     logits = table.logits()
     logits[list(table.edits.banned | table.edits.deleted)] = -np.inf
@@ -86,45 +138,82 @@ def explore(logits: Any, tokens: Iterable[object] | None = None) -> None:
     from logitlab.tui.launch import launch, make_app
 
     array = _array(logits)
-    covered: float | None = 1.0
-    if isinstance(logits, Logits):
-        tokens, covered = logits.tokens if tokens is None else tokens, logits.covered_mass
-    elif isinstance(logits, Mapping) and tokens is None:
-        tokens = logits.keys()
+    covered = logits.covered_mass if isinstance(logits, Logits) else 1.0
     if not array.size:
         raise LogitlabError("there are no logits")
     rows = np.atleast_2d(array).reshape(-1, np.atleast_2d(array).shape[-1]).copy()
-    names = index_names(rows.shape[1]) if tokens is None else tuple(map(str, tokens))
+    names = _token_texts(logits, tokens, rows.shape[1]) or index_names(rows.shape[1])
     source = Source("from Python", tuple(Position(names, row, covered=covered) for row in rows))
     config = load_config()
     launch(make_app(replace(config.defaults, source=source), config))
 
 
 def _array(logits: Any) -> NDArray[np.float64]:
-    if isinstance(logits, Logits):
-        return logits.logits
-    if hasattr(logits, "detach"):  # a torch tensor: maybe on a GPU, in bfloat16, or part of a graph
-        logits = logits.detach().cpu().double().numpy()
-    try:
-        return np.asarray(list(logits.values()) if isinstance(logits, Mapping) else logits, np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise LogitlabError(f"the logits are not an array of numbers ({error})") from None
+    return logits.logits if isinstance(logits, Logits) else as_floats(logits)
 
 
-def _theory(
-    logits: Any, steps: Iterable[StepLike], engine: str | None, history: Iterable[int] | None
-) -> Distribution:
+def _token_texts(logits: Any, tokens: Any, size: int) -> tuple[str, ...]:
+    """Those given, or else the ones that came with the logits; empty if there are none."""
+    if tokens is None:
+        own = logits.tokens if isinstance(logits, Logits) else logits if isinstance(logits, Mapping) else ()
+        return own if isinstance(own, tuple) else tuple(map(str, own))
+    if not isinstance(tokens, Iterable):
+        raise LogitlabError(f"tokens must be a list of texts, not {type(tokens).__name__}")
+    if len(texts := tuple(map(str, tokens))) != size:
+        raise LogitlabError(f"there are {len(texts):,} tokens but {size:,} values")
+    return texts
+
+
+def _path(given: Any, name: str) -> str:
+    if not isinstance(given, str | PathLike):
+        raise LogitlabError(f"{name} must be a name or a path, not {type(given).__name__}")
+    return fsdecode(given)
+
+
+def _each_position(
+    figures: Callable[[Theory], NDArray[Any]],
+    logits: Any, steps: Any, engine: Any, history: Any, tokens: Any, earlier: Any, prompt: Any,
+) -> NDArray[Any]:  # fmt: skip
+    """The figures of each row of the logits, in the same shape. A single row comes back flat."""
     array, rules = _array(logits), engine_named(engine).rules
-    array = array.reshape(-1) if array.ndim > 1 and array.size == array.shape[-1] else array
-    check_logits(array)
-    try:
-        seen = tuple(map(operator.index, () if history is None else history))
-    except TypeError:
-        seen = (-1,)
-    if isinstance(steps, str) or not isinstance(steps or (), Iterable):
-        raise LogitlabError(f"steps must be a list, not {steps!r}", hint="Give pairs, as in [('top_k', 40)]")
-    if min(seen, default=0) < 0:
-        raise LogitlabError("the history must be a list of token indices, from 0")
-    return run_chain(
-        Candidates.of(array), [as_step(step, rules) for step in steps or ()], rules, History(seen)
+    if not array.size or not array.ndim:
+        check_logits(array.ravel() if array.ndim else array)
+    chain, size = as_steps(steps, rules), array.shape[-1]
+    texts = _token_texts(logits, tokens, size)
+    for step in () if texts else chain:
+        step.check_without_texts("tokens")
+
+    def run(row: NDArray[np.float64], before: History, where: str) -> Theory:
+        try:
+            check_logits(row)
+            return run_chain(Candidates.of(row), chain, rules, before)
+        except LogitlabError as error:
+            raise error.at(where) from None
+
+    rows, picks = _earlier(earlier, size)
+    seen, opening = (
+        picks if history is None else as_indices(history, "the history"),
+        as_indices(prompt, "the prompt"),
     )
+    if picks and seen[-len(picks) :] != picks:
+        raise LogitlabError("the history must end with the tokens picked in earlier", hint="Or leave it out")
+    before = History((*opening, *seen[: len(seen) - len(picks)]), len(opening), texts)
+    for at, (row, pick) in enumerate(zip(rows, picks, strict=True)):
+        before = run(row, before, f"earlier[{at}]").after(pick)
+    if array.size == size:
+        return figures(run(array.ravel(), before, ""))
+    each = [figures(run(row, before, f"row {at}")) for at, row in enumerate(array.reshape(-1, size))]
+    return np.reshape(each, array.shape)
+
+
+def _earlier(earlier: Any, size: int) -> tuple[list[NDArray[np.float64]], tuple[int, ...]]:
+    """The logits at each earlier position of the answer, and the token picked there."""
+    try:
+        pairs = [(logits, pick) for logits, pick in (() if earlier is None else earlier)]
+    except (TypeError, ValueError):
+        raise LogitlabError("earlier must be a list of pairs: logits, and the index picked there") from None
+    rows = [_array(logits).ravel() for logits, _ in pairs]
+    picks = as_indices([pick for _, pick in pairs], "the picks in earlier")
+    if any(len(row) != size for row in rows) or max(picks, default=0) >= size:
+        raise LogitlabError(f"each position in earlier must have {size:,} logits, and a pick among them")
+    return rows, picks

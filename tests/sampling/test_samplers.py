@@ -36,8 +36,9 @@ def steps_of(sampler):
 
 
 def assert_a_distribution(logits, steps, engine):
-    before = logits.copy()
-    probs = probabilities(logits, steps, engine, history=[0, 0, len(logits) - 1])
+    before, last = logits.copy(), len(logits) - 1
+    history, earlier = [0, 0, last, 0, 0, last], [(logits, 0), (logits, last)]
+    probs = probabilities(logits, steps, engine, history, tokens=range(len(logits)), earlier=earlier)
     assert probs.dtype == np.float64
     assert probs.sum() == pytest.approx(1, abs=1e-12)
     assert probs.min() >= 0

@@ -99,7 +99,7 @@ class _MovedOrder(Order):
         changed = changed[self._ranked]
         edits = np.concatenate([self._put_before, self._taken_out])
         in_turn = np.argsort(edits, kind="stable")
-        pieces, start = [], 0
+        pieces, start = list[NDArray[Any]](), 0
         for row, place in zip(in_turn.tolist(), edits[in_turn].tolist(), strict=True):
             pieces += ranked[start:place], changed[row : row + 1]  # a row past the end takes a token out
             start = place if row < len(changed) else place + 1
