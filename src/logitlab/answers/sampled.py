@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from logitlab.answers.answer import Answer, Answers
-from logitlab.answers.walk import Walk, walk_to
+from logitlab.answers.walk import Ranked, Walk, walk_to
 from logitlab.core.candidates import Candidates, Floats
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import draw_one, generator
@@ -67,9 +67,9 @@ def finish(
         batch, waiting[-width:] = waiting[-width:], []
         positions = next_positions(model, [together[0].prefix for together in batch], report)
         for together, position in zip(batch, positions, strict=True):
-            live = Candidates.of(position.logits)
+            ranked = Ranked(position)
             going_on: dict[Chosen, list[Party]] = {}
-            for party in chain.from_iterable(_step(each, position, live, uniforms) for each in together):
+            for party in chain.from_iterable(_step(each, position, ranked, uniforms) for each in together):
                 drawn += len(party.runs)
                 if party.ended or len(party.logprobs) == length:
                     drawn += len(party.runs) * (length - len(party.logprobs))
@@ -79,9 +79,9 @@ def finish(
             waiting += going_on.values()
 
 
-def _step(party: Party, position: Position, live: Candidates, uniforms: Sequence[Floats]) -> Iterator[Party]:
+def _step(party: Party, position: Position, ranked: Ranked, uniforms: Sequence[Floats]) -> Iterator[Party]:
     """Each run draws a token, and those that drew the same one stay together."""
-    theory, depth = party.walk.theory(position, live), len(party.logprobs)
+    theory, depth = party.walk.theory(position, ranked), len(party.logprobs)
     runs_of: dict[int, list[int]] = {}
     for run in party.runs:
         runs_of.setdefault(draw_one(theory, uniforms[run][depth]), []).append(run)
@@ -91,7 +91,7 @@ def _step(party: Party, position: Position, live: Candidates, uniforms: Sequence
             party.walk.after(position, theory, index),
             runs,
             (*party.logprobs, theory.logprob(index)),
-            party.raw_logprob_nats + float(position.logits[index]) - live.top - live.log_total,
+            party.raw_logprob_nats + ranked.raw_logprob(index),
             party.conditional or position.is_slice,
             index in position.stops,
         )
