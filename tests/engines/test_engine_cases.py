@@ -1,4 +1,4 @@
-"""Results recorded from transformers and llama.cpp, replayed through the public function."""
+"""Results recorded from transformers, llama.cpp, vLLM and mlx-lm, replayed through the public function."""
 
 import json
 from functools import cache
@@ -8,8 +8,13 @@ import numpy as np
 import pytest
 
 import logitlab
+from logitlab.core.candidates import Candidates
+from logitlab.core.history import History
+from logitlab.engines import ENGINES
+from logitlab.sampling.chain import run_chain
+from logitlab.sampling.steps import as_step
 
-FILES = sorted((Path(__file__).parents[1] / "data" / "engines").glob("*.jsonl"))
+FILES = sorted((Path(__file__).parents[1] / "data" / "engines").glob("cases*.jsonl"))
 CASES = [json.loads(line) for path in FILES for line in path.read_text().splitlines()]
 
 
@@ -20,7 +25,11 @@ def bundled(file):
 
 def replayed(case):
     logits = case.get("logits") or bundled(case["logits_file"])
-    return logitlab.probabilities(logits, case["steps"], case["engine"], case.get("history"))
+    prompt = case.get("prompt", [])
+    history = History((*prompt, *case.get("history", [])), len(prompt))
+    rules = ENGINES[case["engine"]].rules
+    steps = [as_step(step, rules) for step in case["steps"]]
+    return run_chain(Candidates.of(np.array(logits, float)), steps, rules, history).dense()
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.get("fragile")])
@@ -37,4 +46,4 @@ def test_a_tie_keeps_the_same_number(case):
 
 
 def test_all_cases_are_here():
-    assert len(CASES) == 355
+    assert len(CASES) == 496

@@ -12,12 +12,15 @@ from logitlab.reports.compare import compare_report
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_experiment(parser)
-    parser.add_argument("--engines", default=",".join(COMPARED), metavar="LIST", help="default: %(default)s")
+    parser.add_argument(
+        "--engines", default=",".join(COMPARED), metavar="LIST", help="or all (default: %(default)s)"
+    )
     add_format(parser)
 
 
 def run(args: Namespace) -> int:
-    names = [engine_named(name).name for name in args.engines.split(",")]
+    asked = ENGINES if args.engines == "all" else args.engines.split(",")
+    names = [engine_named(name).name for name in asked]
     if "none" in names:
         raise LogitlabError("--engines takes real engines", hint=f"Choose from {', '.join(ENGINES)}")
     experiment, notes = experiment_from(args)

@@ -2,19 +2,17 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
 
 from logitlab.engines import ENGINES, openai
 from logitlab.engines.fields import HOTTEST, LARGEST_BIAS, as_run, off_steps, request_for
+from logitlab.engines.notes import dropped_notes, refusals
+from logitlab.engines.reorder import reordered
+from logitlab.engines.transfer import transfer
 from logitlab.errors import LogitlabError
-from logitlab.sampling.catalog import PENALTIES, TEMPERATURES
-from logitlab.sampling.engine import Engine, Form
+from logitlab.sampling.engine import NO_ENGINE, Engine, Form
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, number_text
 
-_ADDITIVE = {"logit_bias", "frequency_penalty", "presence_penalty"}
-_KEEP_THE_TOP = {"top_k", "top_p", "min_p", "epsilon", "eta", "top_n_sigma", "top_h"}
-_SWAPPABLE = ({"temperature", "top_k"}, {"temperature", "top_n_sigma"}, {"top_k", "min_p"})
 _TARGETS = {**ENGINES, openai.API.name: openai.API}
 
 
@@ -34,83 +32,69 @@ def target_named(name: str) -> Engine:
     return _TARGETS[key]
 
 
-def request_fields(steps: Iterable[Step], dialect: str) -> dict[str, object]:
-    engine = target_named(dialect)
-    request = request_for(steps, engine)
-    for step in request.lacking:
-        raise LogitlabError(f"{engine.title} has no field for {step.sampler.label}")
-    return request.fields
-
-
 def write_settings(settings: Settings, target: str) -> tuple[str, tuple[str, ...]]:
-    """The text, and notes on each way in which the target will not do what the chain does."""
+    """The same numbers for the target, and notes on each way in which it will not do what the chain does."""
     engine = target_named(target)
-    form = form_of(engine)
-    steps = [step for step in settings.active if step.name in engine.order]
-    notes = [
-        f"{engine.title} has no {step.sampler.label}, so it is left out"
-        for step in settings.active
-        if step not in steps
-    ]
-    if sum(step.name in TEMPERATURES for step in steps) > 1:
-        steps = [step for step in steps if step.name != "temperature"]
-        notes.append(f"{engine.title} has one temperature, so only the dynamic one is written")
+    moved = transfer(settings.active, settings.engine, engine, spell_out=settings.engine is not NO_ENGINE)
+    notes = [f"{engine.title} has no {step.sampler.label}, so it is left out" for step in moved.missing]
+    steps = moved.steps
+    text, written_notes = written(steps, engine)
+    notes += [*written_notes, *moved.losses, *_order_notes(steps, settings.engine, engine)]
+    return text, tuple(dict.fromkeys(notes))
 
+
+def written(steps: Sequence[Step], engine: Engine) -> tuple[str, list[str]]:
+    """Steps that the engine has, in its own form, with whatever it would turn on unasked switched off."""
+    form = form_of(engine)
     fields = request_for(steps, engine, ordered=True).fields
     off = request_for(off_steps(engine.hidden), engine).fields
     fields |= {key: value for key, value in off.items() if key not in fields}
-    text = form.write({key: value for key, value in fields.items() if key not in form.lacks})
-    for step in steps:
-        notes.extend(_value_notes(step, settings, engine))
-    notes.extend(form.notes(steps))
-    notes.extend(_order_notes(steps, as_run(steps, engine), engine))
-    return text + "\n", tuple(dict.fromkeys(notes))
+    notes = [note for step in steps for note in _value_notes(step, engine)]
+    notes += [*form.notes(steps), *dropped_notes(Settings(tuple(steps), engine))]
+    return form.write(fields) + "\n", notes
 
 
-def _value_notes(step: Step, settings: Settings, engine: Engine) -> Iterator[str]:
-    label, name = engine.title, step.sampler.label
-    if step.name == "logit_bias":
+def effective_order(steps: Iterable[Step], engine: Engine) -> list[Step]:
+    """Joint cuts are the same as ordinary ones with top-p first."""
+    steps = list(steps)
+    cuts = [at for at, step in enumerate(steps) if step.sampler.cuts]
+    if engine.rules.joint_cuts:
+        joint = sorted((steps[at] for at in cuts), key=lambda step: step.name != "top_p")
+        for at, step in zip(cuts, joint, strict=True):
+            steps[at] = step
+    return steps
+
+
+def _value_notes(step: Step, engine: Engine) -> Iterator[str]:
+    title = engine.title
+    if step.sampler.names_tokens:
         yield "The bias names tokens by index, which is the model's token id only with its whole vocabulary"
         if step.name not in engine.writers and any(abs(by) > LARGEST_BIAS for _, by in step.value):
-            yield f"{label} takes a bias from -100 to 100, so a larger one or a ban is written as that limit"
+            yield f"{title} takes a bias from -100 to 100, so a larger one or a ban is written as that limit"
         return
-    accepted = engine.accepts.get(step.name)
-    if accepted and not accepted.low <= step.value <= accepted.high:
-        yield f"{label} will refuse {name} {number_text(step.value)}: it takes {accepted}"
-    elif step.value > HOTTEST:
+    is_greedy = step.name == "temperature" and not step.value  # a form has its own way to say that
+    if not is_greedy:
+        yield from (f"{title} will refuse {refusal}" for refusal in refusals(step, engine))
+    if step.value > HOTTEST:
         yield f"A temperature of {number_text(step.value)} is written as {HOTTEST:.0f}"
-    if step.name == "temperature":
-        if 0 < step.value < engine.rules.lowest_temperature:
-            yield f"{label} raises this temperature to {engine.rules.lowest_temperature}"
-    elif not step.value and step.name in engine.refuses_zero:
-        yield f"{label} will refuse {name} 0"
-    if step.all_options.get("min_keep", 1) > 1:
-        yield f"The min_keep of {name} is left out: it cannot be set in the {form_of(engine).label}"
-    ours, theirs = settings.engine.rules, engine.rules
-    if step.name in PENALTIES and engine is not openai.API:
-        counts = step.name != "repetition_penalty"
-        if ours.penalty_window != theirs.penalty_window or (
-            counts and ours.counts_skip_prompt != theirs.counts_skip_prompt
-        ):
-            seen = (
-                "the output only" if counts and theirs.counts_skip_prompt else "the whole prompt and output"
-            )
-            seen = f"the last {theirs.penalty_window} tokens" if theirs.penalty_window else seen
-            yield f"In {label} the {name} penalty sees {seen}"
+    if step.name == "temperature" and 0 < step.value < engine.rules.lowest_temperature:
+        yield f"{title} raises this temperature to {engine.rules.lowest_temperature}"
 
 
-def _order_notes(steps: Sequence[Step], run: Sequence[Step], engine: Engine) -> Iterator[str]:
-    matter = [(first, second) for first, second in combinations(steps, 2) if not _commute(first, second)]
-    if engine is openai.API:
-        if matter:
-            yield "OpenAI does not say in what order it runs its samplers, and a request cannot set it"
-    elif any(run.index(first) > run.index(second) for first, second in matter):
+def _order_notes(steps: Sequence[Step], source: Engine, target: Engine) -> Iterator[str]:
+    steps = effective_order(steps, source)
+    run = effective_order(as_run(steps, target), target)
+    if target is openai.API:
+        yield from unpublished_order(steps)
+    elif reordered(steps, [step.name for step in run]) != (run, True):
         order = ", ".join(step.sampler.label for step in run)
-        yield f"{engine.title} cannot keep this order: it runs {order}, so the result can differ"
+        yield (
+            f"{target.title} cannot keep this order: it runs {order}, so the result can differ."
+            f" `logitlab port --to {target.name}` finds values that make up for it"
+        )
 
 
-def _commute(first: Step, second: Step) -> bool:
-    """Whether the two give the same result in either order, whatever the logits."""
-    names = {first.name, second.name}
-    greedy = any(step.name == "temperature" and not step.value for step in (first, second))
-    return names in _SWAPPABLE or names <= _ADDITIVE or (greedy and bool(names & _KEEP_THE_TOP))
+def unpublished_order(steps: Sequence[Step]) -> Iterator[str]:
+    backwards = list(reversed(steps))
+    if reordered(steps, [step.name for step in backwards]) != (backwards, True):
+        yield "OpenAI does not say in what order it runs its samplers, and a request cannot set it"

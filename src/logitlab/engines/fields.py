@@ -8,6 +8,7 @@ from logitlab.sampling.engine import Engine, Fields, Route
 from logitlab.sampling.steps import Step
 
 HOTTEST = 1e9  # JSON has no infinity
+LONGEST_WINDOW = 1_000_000  # for an engine that has no way to say "all of it"
 LARGEST_BIAS = 100.0  # in the OpenAI API
 
 
@@ -33,7 +34,7 @@ def request_for(
         fields |= _step_fields(step, engine)
     on = [step.name for step in had if not step.is_off]
     if engine.ordering and (ordered or set(on) & set(engine.ordering.opt_in)):
-        fields[engine.ordering.field] = stage_list(on if ordered else engine.order, engine)
+        fields[engine.ordering.key] = stage_list(on if ordered else engine.order, engine)
     return Request(
         {route.nest: fields} if route and route.nest else fields,
         tuple(step for step in had if route and step.name in route.drops),
@@ -53,10 +54,10 @@ def stage_list(names: Sequence[str], engine: Engine) -> list[str | int]:
     return list(dict.fromkeys(ordering.stages[name] for name in (*names, *rest) if name in ordering.stages))
 
 
-def as_run(steps: Iterable[Step], engine: Engine) -> list[Step]:
-    """The steps in the order that the engine runs them when it is asked for theirs."""
+def as_run(steps: Iterable[Step], engine: Engine, stages: Sequence[str | int] | None = None) -> list[Step]:
+    """The steps in the order that the engine runs them when it is given these stages, or else theirs."""
     steps = list(steps)
-    stages = stage_list([step.name for step in steps], engine)
+    stages = stage_list([step.name for step in steps], engine) if stages is None else stages
     movable = engine.ordering.stages if engine.ordering else {}
     first_movable = min((at for at, name in enumerate(engine.order) if name in movable), default=0)
 
@@ -77,9 +78,12 @@ def bias_totals(step: Step) -> dict[int, float]:
 
 
 def _step_fields(step: Step, engine: Engine) -> Fields:
+    switches = engine.switches.get(step.name, {})
+    if switches and step.is_off:
+        return dict.fromkeys(switches, 0)
     if step.name in engine.writers:
         fields = engine.writers[step.name](step)
-    elif isinstance(step.value, tuple):
+    elif step.sampler.names_tokens:
         totals = bias_totals(step).items()
         bias = {str(index): min(max(amount, -LARGEST_BIAS), LARGEST_BIAS) for index, amount in totals}
         fields = {step.name: bias} if bias else {}
@@ -89,7 +93,10 @@ def _step_fields(step: Step, engine: Engine) -> Fields:
         number = int(value) if step.sampler.range.whole else min(float(value), HOTTEST)
         fields = {engine.names.get(step.name, step.name): number}
     for option, value in step.all_options.items():
-        name = engine.names.get(f"{step.name}.{option}")
-        if name and not (option == "min_keep" and value <= 1):
-            fields[name] = value
-    return fields
+        key = f"{step.name}.{option}"
+        if key not in engine.names or (option == "min_keep" and value <= 1):
+            continue
+        if option == "window" and value < 0:
+            value = engine.off.get(key, LONGEST_WINDOW)
+        fields[engine.names[key]] = list(value) if isinstance(value, tuple) else value
+    return switches | fields

@@ -1,10 +1,13 @@
-"""What an engine would object to in a chain."""
+"""What an engine would refuse, change or silently drop in a chain."""
 
+from collections.abc import Iterator
+
+from logitlab.sampling.engine import Engine
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step, number_text
 
 
 def engine_notes(settings: Settings) -> list[str]:
-    """What the chosen engine lacks, would refuse or would change."""
     engine, notes = settings.engine, []
     for step in settings.chain:
         label = step.sampler.label
@@ -13,15 +16,25 @@ def engine_notes(settings: Settings) -> list[str]:
         if step.name not in engine.order:
             notes.append(f"{engine.name} has no {label} sampler, so it is left out")
             continue
-        allowed = engine.accepts.get(step.name)
-        if allowed and not allowed.low <= step.value <= allowed.high:
-            notes.append(f"{engine.name} would refuse {label} {step.value:g}: it takes {allowed}")
-        if step.name in engine.refuses_zero and step.value == 0:
-            notes.append(f"{engine.name} would refuse {label} 0: it must be above 0")
+        notes += [f"{engine.name} would refuse {refusal}" for refusal in refusals(step, engine)]
         if step.name == "temperature" and 0 < step.value < engine.rules.lowest_temperature:
             notes.append(f"{engine.name} raises this temperature to {engine.rules.lowest_temperature:g}")
-        if step.name == "logit_bias" and any(abs(a) > engine.rules.largest_bias for _, a in step.value):
+        if step.sampler.names_tokens and any(abs(by) > engine.rules.largest_bias for _, by in step.value):
             notes.append(f"{engine.name} limits a bias to {engine.rules.largest_bias:g} either way")
         if "min_keep" in dict(step.options) and not engine.has_min_keep:
             notes.append(f"{engine.name} has no min_keep setting; logitlab still applies it to {label}")
-    return notes
+    return [*notes, *dropped_notes(settings), *engine.traps(settings.active)]
+
+
+def dropped_notes(settings: Settings) -> list[str]:
+    labels = ", ".join(step.sampler.label for step in settings.dropped)
+    return [f"With Mirostat on, {settings.engine.name} silently drops {labels}"] if labels else []
+
+
+def refusals(step: Step, engine: Engine) -> Iterator[str]:
+    """Each is what follows "would refuse"."""
+    allowed = engine.accepts.get(step.name)
+    if allowed and not allowed.low <= step.value <= allowed.high:
+        yield f"{step.sampler.label} {number_text(step.value)}: it takes {allowed}"
+    if step.name in engine.refuses_zero and step.value == 0:
+        yield f"{step.sampler.label} 0: it must be above 0"

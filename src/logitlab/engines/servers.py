@@ -3,17 +3,13 @@
 import re
 from dataclasses import replace
 
-from logitlab.engines import ENGINES, llama_cpp_python, mlx_lm, sglang
+from logitlab.engines import ENGINES, llama_cpp_python
 from logitlab.sampling.engine import Engine, Route
 
 
 def served_engines() -> list[Engine]:
     """Every engine whose server can be recognised."""
-    return [
-        engine
-        for engine in (*ENGINES.values(), mlx_lm.ENGINE, sglang.ENGINE, llama_cpp_python.ENGINE)
-        if engine.server
-    ]
+    return [engine for engine in (*ENGINES.values(), llama_cpp_python.ENGINE) if engine.server]
 
 
 def recognise(owned_by: object = None, fingerprint: object = None) -> Engine | None:

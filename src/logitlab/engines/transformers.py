@@ -46,6 +46,7 @@ ENGINE = Engine(
     writers={"logit_bias": _bias},
     hidden=("repetition_penalty", "temperature", "top_k", "top_p", "min_p"),
     form=Form("generation_config.json", _write_config, _config_notes),
-    tells=r"do_sample|transformers_version|_from_model_config|[be]os_token_id|max_new_tokens|.*_cutoff",
+    tells=r"transformers_version|_from_model_config|[be]os_token_id",
+    hints=r"do_sample|max_new_tokens|.*_cutoff",
 )
 # fmt: on

@@ -14,8 +14,9 @@ ENGINE = Engine(
     refuses_zero=("top_p",),
     off={"top_k": -1},  # older versions refuse 0
     hidden=("repetition_penalty", "temperature", "top_k", "top_p", "min_p"),
-    tells=r"extra_body|repetition_penalty|min_tokens|prompt_logprobs|(stop|allowed)_token_ids|bad_words",
-    programs=r"vllm(\.entrypoints\.\S+)?",
+    hints=r"extra_body|repetition_penalty|min_tokens|prompt_logprobs|(stop|allowed)_token_ids|bad_words",
+    tells=r"override_generation_config",
+    programs=r"vllm(\.entrypoints\.\S+|-openai.*)?",
     # It lists 20 logprobs unless it was started with --max-logprobs, and its refusal states the limit.
     server=Server(owned_by="vllm", fingerprint="vllm-.*", most_logprobs=None,
                   may_report_after_samplers=True, continues_chat=True,

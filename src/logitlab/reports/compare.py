@@ -1,6 +1,6 @@
 """Engines, or the current settings and a pinned copy, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -17,6 +17,7 @@ from logitlab.sampling.settings import Settings
 from logitlab.text.caveats import source_warnings
 
 NAMED_IN_JSON = 20
+MOST_PAIRS = 6  # beyond four engines, a grid takes the place of a paragraph for each pair
 COLUMNS = (
     Column("engine", "engine", str, left=True),
     Column("kept", "kept", whole),
@@ -38,7 +39,7 @@ def short_chain(settings: Settings) -> str:
     names = {"temperature": "T"}
     steps = (
         f"{names.get(step.name, step.sampler.label)}"
-        + ("" if step.name == "logit_bias" else f" {step.value:g}{'*' if step.is_default else ''}")
+        + ("" if step.sampler.names_tokens else f" {step.value:g}{'*' if step.is_default else ''}")
         for step in settings.active
     )
     return " > ".join(steps) or "T 1, no cuts"
@@ -76,13 +77,16 @@ def compare_report(analysis: Analysis, names: Sequence[str]) -> Report:
     rows = side_rows(analysis, list(sides))
     pairs: list[dict[str, Any]] = []
     summary = ["Entropy is in bits; * marks an engine's default."]
-    for first, second in combinations(sides, 2):
-        found = contrast(sides[first], sides[second])
+    contrasts = {pair: contrast(sides[pair[0]], sides[pair[1]]) for pair in combinations(sides, 2)}
+    is_crowded = len(contrasts) > MOST_PAIRS
+    furthest = sorted(contrasts, key=lambda pair: -contrasts[pair].total_variation)[:1]
+    for first, second in furthest if is_crowded else contrasts:
         summary += [
             "",
-            f"{first} against {second}",
-            *contrast_lines(found, first, second, analysis.table.token),
+            f"{first} against {second}{', the furthest apart' if is_crowded else ''}",
+            *contrast_lines(contrasts[first, second], first, second, analysis.table.token),
         ]
+    for (first, second), found in contrasts.items():
         pairs.append(
             {
                 "first": first,
@@ -100,7 +104,19 @@ def compare_report(analysis: Analysis, names: Sequence[str]) -> Report:
     for each in settings.values():
         notes += [*engine_notes(each), *source_warnings(source, analysis.table.position, each)]
     data = {"engines": rows, "pairs": pairs}
-    return Report(heading(analysis), COLUMNS, rows, data, summary, [*dict.fromkeys(notes), *source.notes])
+    grid = _variation_grid(list(sides), contrasts) if is_crowded else []
+    notes = [*dict.fromkeys(notes), *source.notes]
+    return Report(heading(analysis), COLUMNS, rows, data, summary, notes, grid)
+
+
+def _variation_grid(names: Sequence[str], contrasts: Mapping[tuple[str, str], Contrast]) -> list[str]:
+    """Each pair once, with the columns numbered so that eight engines fit in 80 cells."""
+    width = max(map(len, names)) + 3
+    lines = ["Total variation", " " * width + "".join(f"{at:>7}" for at in range(1, len(names)))]
+    for at, name in enumerate(names):
+        cells = (percent(round(contrasts[other, name].total_variation, 12)) for other in names[:at])
+        lines.append((f"{at + 1} {name}".ljust(width) + "".join(cell.rjust(7) for cell in cells)).rstrip())
+    return lines
 
 
 def _only(found: Divergence, analysis: Analysis) -> dict[str, Any]:

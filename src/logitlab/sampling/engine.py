@@ -47,10 +47,11 @@ class Server:
 class Ordering:
     """How an engine is told the order of its samplers."""
 
-    field: str
+    key: str  # the field that holds the list
     stages: Mapping[str, str | int]  # sampler -> its entry in the list. The others cannot move.
     unlisted_run: bool = False  # whether a stage that the list leaves out still runs
-    opt_in: tuple[str, ...] = ()  # samplers that the engine's own list leaves out
+    opt_in: tuple[str, ...] = ()  # samplers that run only if they are listed, and then last
+    aliases: Mapping[str, str] = field(default_factory=dict)  # other names for stages
 
 
 @dataclass(frozen=True)
@@ -81,16 +82,19 @@ class Engine:
     # A sampler's field has the sampler's name unless `names` gives another. An option, written
     # "sampler.option", has a field only if `names` gives one.
     names: Mapping[str, str] = field(default_factory=dict)
-    off: Mapping[str, float] = field(default_factory=dict)  # by the same keys, where logitlab's will not do
+    off: Mapping[str, float] = field(default_factory=dict)  # by the same keys; a window's is "no limit"
+    unsaid: Mapping[str, float] = field(default_factory=dict)  # a sampler's value if only its switch is set
     units: Mapping[str, float] = field(default_factory=dict)  # what 1 in a sampler's field stands for
     writers: Mapping[str, Callable[[Step], Fields]] = field(
         default_factory=dict
     )  # where a name is too little
+    switches: Mapping[str, Fields] = field(default_factory=dict)  # sent with a sampler that is on
     hidden: tuple[str, ...] = ()  # samplers that it or a model's own file can turn on unasked
     ordering: Ordering | None = None
     form: Form | None = None  # None for a JSON request body
 
     tells: str = ""  # a pattern for the fields that mark a file as meant for it
+    hints: str = ""  # and for those that suggest it, though other engines have them too
     programs: str = ""  # a pattern for the commands that start it
     flags: Mapping[str, str] = field(default_factory=dict)  # flag -> field, unless only hyphens differ
     server: Server | None = None
@@ -98,6 +102,11 @@ class Engine:
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    def option_field(self, sampler: str, option: str) -> str | None:
+        """Its field for an option, if it has one. A sampler's writer writes the option that turns it on."""
+        key = f"{sampler}.{option}"
+        return key if sampler in self.writers and option == SAMPLERS[sampler].on_with else self.names.get(key)
 
     @property
     def evidence(self) -> str:

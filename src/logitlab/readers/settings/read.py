@@ -1,254 +1,169 @@
-"""Sampler settings from a generation_config.json, a Modelfile, a request body or llama.cpp's flags."""
+"""A settings file's text as the presets that it holds, and the choice of one of them."""
 
-import json
-import math
-import re
-import shlex
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from logitlab.core.draws import check_seed
-from logitlab.engines import ENGINES
+from logitlab.engines import ollama, webui
 from logitlab.errors import LogitlabError
-from logitlab.sampling.catalog import COMMON, SAMPLERS
+from logitlab.readers.settings.order import arranged, engines_ordered
+from logitlab.readers.settings.stanza import Stanza
+from logitlab.readers.settings.texts import stanzas_in
+from logitlab.readers.settings.values import read_steps, unknown_keys, unmodelled_notes
+from logitlab.sampling.catalog import COMMON
 from logitlab.sampling.engine import NO_ENGINE, Engine
-from logitlab.sampling.steps import Step, as_step, make_step
+from logitlab.sampling.labels import option_labels, value_label
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step
 
-Fields = dict[str, Any]
-
-_ORDERING = ENGINES["llama.cpp"].ordering
-LLAMA_STAGES = _ORDERING.stages if _ORDERING else {}
-LLAMA_MIN_KEEP = ("top_p", "min_p", "typical_p", "xtc")
-
-_KINDS = "Give a generation_config.json, an Ollama Modelfile, an API request body or llama.cpp's flags"
-_NUMBER_FIELDS = {
-    engine.names.get(name, name): name
-    for engine in map(ENGINES.__getitem__, ("llama.cpp", "vllm", "transformers"))
-    for name in engine.order
-    if name not in ("logit_bias", "xtc", "dynamic_temperature")
-}
-# Fields that only one engine has, tried in this order.
-_TELLS = {
-    "transformers": r"do_sample|transformers_version|_from_model_config|[be]os_token_id"
-    r"|max_new_tokens|.*_cutoff",
-    "ollama": r"options|num_ctx|num_predict",
-    "llama.cpp": r"samplers|n_(predict|probs|keep)|cache_prompt|min_keep|top_n_sigma"
-    r"|(repeat|dynatemp|xtc|dry)_.*|mirostat",
-    "vllm": r"extra_body|repetition_penalty|min_tokens|prompt_logprobs|(stop|allowed)_token_ids|bad_words",
-}
-# fmt: off
-# Field -> what it turns on, and the value at which it is off.
-_UNMODELLED: dict[str, tuple[str, object]] = {
-    "mirostat": ("Mirostat", 0), "mirostat_mode": ("Mirostat", 0), "dry_multiplier": ("DRY", 0),
-    "adaptive_target": ("adaptive-p", -1), "tfs_z": ("tail-free sampling", 1), "top_a": ("top-a", 0),
-    "smoothing_factor": ("quadratic smoothing", 0), "ignore_eos": ("a ban on ending", False),
-    "num_beams": ("beam search", 1), "use_beam_search": ("beam search", False),
-    "best_of": ("best-of-n", 1), "penalty_alpha": ("contrastive search", 0), "dola_layers": ("DoLa", None),
-    "no_repeat_ngram_size": ("an n-gram ban", 0), "encoder_no_repeat_ngram_size": ("an n-gram ban", 0),
-    "encoder_repetition_penalty": ("a reward for prompt tokens", 1), "guidance_scale": ("guidance", 1),
-    "bad_words": ("banned phrases", None), "bad_words_ids": ("banned phrases", None),
-    "allowed_token_ids": ("a list of allowed tokens", None), "watermarking_config": ("a watermark", None),
-    "begin_suppress_tokens": ("a ban on first tokens", None), "min_tokens": ("a least length", 0),
-    "min_new_tokens": ("a least length", 0), "min_length": ("a least length", 0),
-    "exponential_decay_length_penalty": ("a length penalty", None),
-    **dict.fromkeys(("grammar", "json_schema", "structured_outputs", "guided_json", "guided_regex",
-                     "guided_choice", "guided_grammar", "format"), ("constrained output", "")),
-    "response_format": ("constrained output", {"type": "text"}),
-}
-_STAGE_ALIASES = {"temp": "temperature", "typ": "typ_p", "typical": "typ_p", "typical_p": "typ_p",
-                  "nucleus": "top_p"}
-# fmt: on
-# Numbers that do not shape the distribution, or that belong to a sampler with a note of its own.
-_BESIDE_THE_POINT = re.compile(
-    r"n|port|seed|timeout|keep_alive|id_slot|main_gpu|length_penalty|(n|num|max|dry|mirostat|adaptive)_.*"
-    r"|.*(_id|logprobs|_size)"
-)
-_INSTRUCTION = re.compile(r"^[ \t]*(FROM|PARAMETER)[ \t]+(\S+)[ \t]*(.*)", re.IGNORECASE | re.MULTILINE)
+MOST_PRESETS = 200
+_KINDS = "Give a preset, a launch line or script, a Modelfile, a generation_config.json or a request body"
+_RANDOM_SEEDS = (None, -1, 2**32 - 1, "off")
 
 
 @dataclass(frozen=True)
-class ReadSettings:
-    steps: tuple[Step, ...]
-    engine: Engine | None = None  # implied by the kind of file
-    ordered: bool = False  # the file fixes the order, and `steps` is the whole chain
+class Preset:
+    """One way to read a file. There is one for each of its models or commands, and for each of its orders."""
+
+    label: str  # tells it from the file's others
+    place: int  # of its model or command in the file, from 1
+    settings: Settings
     seed: int | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what was read, what is a default, and what is not modelled
+    error: LogitlabError | None = None  # why it cannot be used
 
 
-def read_settings(text: str, name: str) -> ReadSettings:
+def read_presets(text: str, name: str, engine: Engine | None = None) -> tuple[Preset, ...]:
+    """Every usable reading, with the likeliest first among one stanza's. `engine` overrides the file's."""
+    presets = _presets(text, name, engine)
+    if usable := tuple(preset for preset in presets if not preset.error):
+        return usable
+    raise presets[0].error or AssertionError
+
+
+def read_settings(text: str, name: str, engine: Engine | None = None, pick: str | None = None) -> Preset:
+    """The one reading that is meant. Of several models or commands, `pick` gives one's name or number."""
+    by_place: dict[int, Preset] = {}
+    for preset in _presets(text, name, engine):
+        by_place.setdefault(preset.place, preset)
+    presets = list(by_place.values())
+    choices = ", ".join(
+        f"{each.place} ({each.label})" if each.label else str(each.place) for each in presets[:12]
+    )
+    if pick is not None:
+        named = [each for each in presets if each.label.partition(": ")[0] == pick]
+        presets = named or [each for each in presets if str(each.place) == pick]
+        if not presets:
+            raise LogitlabError(
+                f"it holds nothing called {pick!r}", where=name, hint=f"Choose from {choices}"
+            )
+    if any((each.settings, each.error) != (presets[0].settings, presets[0].error) for each in presets):
+        raise LogitlabError(
+            f"it holds {len(presets)} commands or models with different settings",
+            where=name,
+            hint=f"Choose one by its number or name with --pick: {choices}",
+        )
+    if presets[0].error:
+        raise presets[0].error
+    return presets[0]
+
+
+def _presets(text: str, name: str, engine: Engine | None) -> list[Preset]:
     try:
-        return _interpret(*_parse(text.lstrip("\ufeff").strip(), name))
+        stanzas = stanzas_in(text, name)
     except LogitlabError as error:
         raise LogitlabError(error.what, where=name, hint=error.hint) from None
+    if not stanzas:
+        raise LogitlabError("this is not a settings file", where=name, hint=_KINDS)
+    if len(stanzas) > MOST_PRESETS:
+        raise LogitlabError(
+            f"it holds over {MOST_PRESETS} sets of settings", where=name, hint="Save one of them"
+        )
+    placed = list(enumerate(stanzas, 1))
+    meant = [(place, stanza) for place, stanza in placed if engine and stanza.engine is engine]
+    presets = []
+    for place, stanza in meant or placed:
+        title = f"{name}, {stanza.label or place}" if len(stanzas) > 1 else name
+        try:
+            presets += _readings(stanza, place, title, engine)
+        except LogitlabError as error:
+            fault = LogitlabError(error.what, where=title, hint=error.hint)
+            presets.append(Preset(stanza.label, place, Settings(()), error=fault))
+    return presets
 
 
-def _parse(text: str, name: str) -> tuple[Fields, Engine | None]:
-    if text.startswith("{"):
-        fields = _json_fields(text)
-        if name.endswith("generation_config.json"):
-            return fields, ENGINES["transformers"]
-        told = (engine for engine, tell in _TELLS.items() if any(re.fullmatch(tell, key) for key in fields))
-        return fields, ENGINES.get(next(told, ""))
-    # A template or a system prompt may hold lines that look like instructions.
-    if lines := _INSTRUCTION.findall(re.sub(r'""".*?"""', "", text, flags=re.DOTALL)):
-        fields = {key.lower(): _scalar(value) for word, key, value in lines if word.upper() == "PARAMETER"}
-        return fields, ENGINES["ollama"]
-    if re.match(r"--|\S*llama-\w+\s", text):
-        return _flag_fields(text), ENGINES["llama.cpp"]
-    raise LogitlabError("this is not a settings file", hint=_KINDS)
+def _readings(stanza: Stanza, place: int, title: str, engine: Engine | None) -> list[Preset]:
+    if stanza.fault:
+        raise LogitlabError(stanza.fault)
+    ordered = engines_ordered(stanza)
+    if len(ordered) < 2:
+        meant = ordered[0] if ordered else stanza.engine
+        # A front end's order is for one engine, and it sends another the values alone.
+        follows = ordered[0] if ordered and (engine in (None, meant) or not stanza.completes_order) else None
+        return [_reading(stanza, place, title, engine or meant or NO_ENGINE, follows)]
+    presets = []
+    for each in [engine] if engine else ordered:
+        preset = _reading(stanza, place, title, each, each if each in ordered else None)
+        used = f"{each.name}'s is used" if each in ordered else "none of them is used"
+        note = f"It holds orders for {', '.join(other.name for other in ordered)}, and {used}: --engine picks"
+        label = ": ".join(filter(None, (stanza.label, f"{each.title}'s order")))
+        presets.append(replace(preset, label=label, notes=(preset.notes[0], note, *preset.notes[1:])))
+    return sorted(
+        presets, key=lambda preset: -len(_given(preset.settings.active))
+    )  # the one that loses least
 
 
-def _json_fields(text: str) -> Fields:
-    try:
-        fields: Fields = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise LogitlabError(f"this is not valid JSON ({error})") from None
-    for key in ("body", "extra_body", "options"):
-        if isinstance(fields.get(key), dict):
-            fields |= fields[key]
-    return {key: value for key, value in fields.items() if value is not None}
-
-
-def _scalar(text: str) -> object:
-    text = text.strip().strip('"')
-    with suppress(ValueError):
-        return int(text)
-    with suppress(ValueError):
-        return float(text)
-    return text
-
-
-def _flag_fields(text: str) -> Fields:
-    try:
-        words = shlex.split(text.replace("\\\n", " "), comments=True)
-    except ValueError as error:
-        raise LogitlabError(f"these flags cannot be read ({error})") from None
-    named = dict(ENGINES["llama.cpp"].flags) | {"-s": "seed", "-l": "logit_bias"}
-    fields: Fields = {}
-    for flag, value in zip(words, [*words[1:], "--"], strict=True):
-        field = named.get(flag) or (flag[2:].replace("-", "_") if flag.startswith("--") else None)
-        if field == "logit_bias":
-            if not (bias := re.fullmatch(r"(\d+)([+-].+)", value)):
-                raise LogitlabError(f"a bias is written as 15043+1 or 15043-inf, not {value[:40]!r}")
-            fields.setdefault(field, []).append([int(bias[1]), bias[2]])
-        elif field:
-            fields[field] = True if value.startswith("--") else _scalar(value)
-    return fields
-
-
-def _interpret(fields: Fields, engine: Engine | None) -> ReadSettings:
-    """Each reader takes its fields out, so that what is left can be named."""
+def _reading(stanza: Stanza, place: int, title: str, engine: Engine, ordered_for: Engine | None) -> Preset:
     notes: list[str] = []
-    rules = (engine or NO_ENGINE).rules
-    steps = {
-        name: as_step((name, fields.pop(field)), rules)
-        for field, name in _NUMBER_FIELDS.items()
-        if field in fields
-    }
-    if bias := _take_bias(fields, notes):
-        steps["logit_bias"] = bias
-    _take_llama_options(fields, steps, notes)
-    if engine is ENGINES["transformers"]:
-        if (do_sample := fields.pop("do_sample", None)) is None:
-            notes.append(
-                "do_sample is missing, so transformers is greedy unless the call sets do_sample=True"
-            )
-        elif not do_sample:
-            steps = {name: step for name, step in steps.items() if step.sampler.moves_tokens}
-            steps["temperature"] = make_step("temperature", 0)
-            notes.append("do_sample is false, which is greedy: read as temperature 0 with no cuts")
-    elif engine is None and len(steps) > 1:
-        notes.append("The request does not tell which engine it is for, so logitlab's own order is used")
-    order = fields.pop("samplers", None)
-    chain = tuple(steps.values()) if order is None else _in_order(steps, order, notes)
-    notes.extend(_leftover_notes(fields))
-    seed = None if fields.get("seed") in (None, -1, 2**32 - 1) else check_seed(fields["seed"])  # -1 is random
-    if not (chain or notes or engine or seed is not None or fields.keys() & {"model", "messages", "prompt"}):
+    # SillyTavern took its units from the web UI, and only that engine is sent its do_sample.
+    meant_for = webui.ENGINE if stanza.completes_order else stanza.engine or engine
+    fields = dict(stanza.fields)
+    if stanza.completes_order and engine is not webui.ENGINE:
+        fields.pop("do_sample", None)
+    steps = read_steps(fields, engine, meant_for, notes)
+    # A preset lists every sampler, and those that are off anyway would only fill the screen.
+    shown = (*COMMON, *engine.hidden, "repetition_penalty" if engine is NO_ENGINE else "")
+    kept = {name: step for name, step in steps.items() if not step.is_off or name in shown}
+    settings = arranged(kept, stanza, engine, ordered_for, notes)
+    notes += unmodelled_notes(fields)
+    if stanza.engine is ollama.ENGINE and stanza.kind != "request" and engine.form:
+        notes += engine.form.notes(settings.given)
+    if engine is NO_ENGINE and len(_given(settings.active)) > 1:
+        notes.append("It does not tell which engine it is for, so logitlab's own order is used")
+    seeds = (fields.get(key) for key in ("seed", "sampler_seed", "random_seed", "sampling_seed"))
+    seed = next((check_seed(each) for each in seeds if each not in _RANDOM_SEEDS), None)
+    if unknown := ", ".join(f"{key!r:.40}" for key in unknown_keys(fields)[:12]):
+        if not steps:
+            raise LogitlabError(f"logitlab does not know {unknown}, and read no other setting", hint=_KINDS)
+        notes.append(f"logitlab does not know {unknown}: left out")
+    is_request = stanza.kind == "request" or "model" in fields
+    if not (steps or notes or stanza.engine or ordered_for or seed is not None or is_request):
         raise LogitlabError("it holds no sampler settings", hint=_KINDS)
-    return ReadSettings(chain, engine, order is not None, seed, tuple(notes))
-
-
-def _take_bias(fields: Fields, notes: list[str]) -> Step | None:
-    try:
-        pairs = [(token, -math.inf) for token in fields.pop("suppress_tokens", ())]
-        for key in ("logit_bias", "sequence_bias"):
-            given = fields.pop(key, ())
-            for token, amount in given.items() if isinstance(given, dict) else given:
-                token = token[0] if isinstance(token, list) and len(token) == 1 else token
-                if isinstance(token, list) or (isinstance(token, str) and not token.isdecimal()):
-                    notes.append(f"The bias on {token!r:.40} is left out: only single token ids are modelled")
-                else:
-                    pairs.append((token, -math.inf if amount is False else amount))
-    except (TypeError, ValueError):
-        raise LogitlabError("a bias must pair token ids with amounts") from None
-    return make_step("logit_bias", pairs) if pairs else None
-
-
-def _take_llama_options(fields: Fields, steps: dict[str, Step], notes: list[str]) -> None:
-    llama = ENGINES["llama.cpp"]
-    threshold = fields.pop("xtc_threshold", 0.1)
-    if chance := fields.pop("xtc_probability", 0):
-        steps["xtc"] = make_step("xtc", threshold, chance=chance)
-    exponent = fields.pop("dynatemp_exponent", 1)
-    if spread := fields.pop("dynatemp_range", 0):
-        middle = steps.pop("temperature").value if "temperature" in steps else llama.defaults["temperature"]
-        steps["dynamic_temperature"] = make_step(
-            "dynamic_temperature", middle, range=spread, exponent=exponent
-        )
-    if (least := fields.pop("min_keep", 0)) not in (0, 1):
-        values = {**llama.defaults, **{name: step.value for name, step in steps.items()}}
-        for name in (name for name in LLAMA_MIN_KEEP if name in values):
-            options = dict(steps[name].options if name in steps else ())
-            steps[name] = make_step(name, values[name], **options, min_keep=least)
-    window = fields.pop("repeat_last_n", llama.rules.penalty_window)
-    penalties = [name for name in steps if LLAMA_STAGES.get(name) == "penalties" and not steps[name].is_off]
-    if penalties and window == 0:
-        steps.update({name: Step(name, SAMPLERS[name].off) for name in penalties})
-        notes.append("repeat_last_n is 0, which turns the penalties off")
-    elif penalties and window != llama.rules.penalty_window:
-        notes.append(
-            f"repeat_last_n is not modelled: penalties see the last {llama.rules.penalty_window} tokens"
-        )
-
-
-def _in_order(steps: dict[str, Step], order: object, notes: list[str]) -> tuple[Step, ...]:
-    order = order.split(";") if isinstance(order, str) else order
-    if not isinstance(order, list) or not all(isinstance(stage, str) for stage in order):
-        raise LogitlabError("samplers must be a list of names")
-    stages = [_STAGE_ALIASES.get(name, name) for stage in order if (name := stage.strip().replace("-", "_"))]
-    if len(set(stages)) < len(stages):
-        notes.append("samplers lists a name twice, and only its first place is modelled")
-    llama = ENGINES["llama.cpp"]
-    unset = [name for name in COMMON if name != "temperature" or "dynamic_temperature" not in steps]
-    known = {name: Step(name, llama.defaults[name], is_default=True) for name in unset} | steps
-    chain = [steps["logit_bias"]] if "logit_bias" in steps else []
-    for stage in dict.fromkeys(stages):
-        chain += [known[name] for name in llama.order if LLAMA_STAGES.get(name) == stage and name in known]
-        if stage not in (
-            *LLAMA_STAGES.values(),
-            "dry",
-        ):  # DRY is listed by default, and off without its field
-            notes.append(f"samplers lists {stage!r:.40}, which logitlab does not model")
-    notes.extend(
-        f"{step.sampler.label} is set but not listed in samplers, so it does not run"
-        for step in steps.values()
-        if step not in chain and not step.is_off
+    return Preset(
+        stanza.label, place, settings, seed, (*_summary(settings, stanza, title), *dict.fromkeys(notes))
     )
-    return tuple(chain)
 
 
-def _leftover_notes(fields: Fields) -> Iterator[str]:
-    unknown = []
-    for key, value in fields.items():
-        if key in _UNMODELLED:
-            what, off = _UNMODELLED[key]
-            if value and value != off:
-                yield f"{key} turns on {what}, which logitlab does not model"
-        elif (type(value) in (int, float) or key.startswith("sampl")) and not _BESIDE_THE_POINT.fullmatch(
-            key
-        ):
-            unknown.append(f"{key!r:.40}")
-    if unknown:
-        yield f"logitlab does not know {', '.join(unknown[:12])}{', ...' if unknown[12:] else ''}: left out"
+def _given(steps: Sequence[Step]) -> list[Step]:
+    return [step for step in steps if not step.is_default]
+
+
+def _summary(settings: Settings, stanza: Stanza, title: str) -> list[str]:
+    engine = settings.engine
+    on = [step for step in settings.given if not step.is_off or step.name in engine.defaults]
+    kind = stanza.kind if engine is NO_ENGINE else f"{stanza.kind}, for {engine.name}"
+    lines = [f"Read from {title} ({kind}): {_listed(on) or 'no sampler is on'}"]
+    if defaults := [step for step in settings.active if step.is_default]:
+        lines.append(f"Not in the file, so {engine.name}'s defaults: {_listed(defaults)}")
+    if idle := [step for step in on if not (step.is_off or settings.runs(step))]:
+        beside = " beside Mirostat" if set(idle) <= set(settings.dropped) else ""
+        lines.append(f"Set, but {engine.name} does not run it{beside}: {_listed(idle)}")
+    return lines
+
+
+def _listed(steps: Sequence[Step]) -> str:
+    return ", ".join(
+        f"{step.sampler.label} {value_label(step)}"
+        + (f" ({'; '.join(option_labels(step))})" if step.options else "")
+        for step in steps
+    )

@@ -1,0 +1,63 @@
+"""When two steps can change places, and what their values must become."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from logitlab.sampling.steps import Step
+
+DIGITS = 6  # enough that a cut moves by a token at about one position in a million
+_SCALE_FREE = ("top_k", "top_n_sigma", "repetition_penalty")  # dividing all logits changes nothing for them
+_ADDITIVE = ("logit_bias", "frequency_penalty", "presence_penalty", "dry")
+
+
+def reordered(steps: Sequence[Step], names: Sequence[str]) -> tuple[list[Step], bool]:
+    """The steps in the order of `names`, and whether they give the same distribution for any logits."""
+    moved, is_exact = list(steps), True
+    for start in range(1, len(moved)):
+        for at in range(start, 0, -1):
+            first, second = moved[at - 1 : at + 1]
+            if names.index(first.name) < names.index(second.name):
+                break
+            pair = swapped(first, second)
+            moved[at - 1 : at + 1] = pair or (second, first)
+            is_exact = is_exact and pair is not None
+    return moved, is_exact
+
+
+def swapped(first: Step, second: Step) -> tuple[Step, Step] | None:
+    """The two in the other order with the same result, or None if no values give it."""
+    names = {first.name, second.name}
+    if names == {"top_k", "min_p"} or names <= set(_ADDITIVE):
+        return second, first
+    if first.name == "temperature" and (other := _across(second, first.value, to_front=True)):
+        return other, first
+    if second.name == "temperature" and (other := _across(first, second.value, to_front=False)):
+        return second, other
+    return None
+
+
+def keeps_top(step: Step) -> bool:
+    """Whether the likeliest token is still the likeliest after it."""
+    return step.sampler.keeps_order and not step.sampler.drops_top
+
+
+def _across(step: Step, temperature: float, to_front: bool) -> Step | None:
+    """The step as it must be on the other side of a temperature."""
+    if temperature == 0:
+        return step if keeps_top(step) else None
+    if step.name in _SCALE_FREE:
+        return step
+    scale = temperature if to_front else 1 / temperature
+    if step.name == "min_p":  # it keeps a gap of -ln p below the top logit, and gaps scale
+        value = _short(step.value**scale)
+        return replace(step, value=value) if 0 < value < 1 or value == step.value else None
+    if step.name not in _ADDITIVE or not 0 < scale < float("inf"):
+        return None
+    if step.sampler.names_tokens:
+        return replace(step, value=tuple((index, _short(by * scale)) for index, by in step.value))
+    value = _short(step.value * scale)
+    return replace(step, value=value) if step.sampler.range.low <= value <= step.sampler.range.high else None
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.{DIGITS}g}")

@@ -1,0 +1,88 @@
+"""A shell, batch or PowerShell script as the words of its commands. Nothing is ever run."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from logitlab.errors import LogitlabError
+
+LONGEST_VALUE = 10_000  # variables that double each other must not fill the memory
+_WINDOWS = re.compile(r"(?im)^@echo|\^\s*$|\s`\s*$|\b[a-z]:\\|\.\\\w|\w\\[\w-]+\.(exe|gguf)|^set \"?\w+=")
+_CONTINUATION = re.compile(r"(?:\\|\^|(?<=\s)`)[ \t]*\n")
+_BATCH_COMMENT = re.compile(r"(?im)^[ \t]*(?:@?rem\b|::).*$")
+_ARRAY = re.compile(r"(?m)^[ \t]*(\w+)=\(([^()]*)\)")
+_POWERSHELL_ASSIGNMENT = re.compile(r"(?m)^[ \t]*\$(?:env:)?(\w+)[ \t]*=[ \t]*")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_VARIABLE = re.compile(r"\$\{([\w-]+)(?::?[-=]([^{}]*))?\}|\$(?:env:)?(\w+)|%(\w+)%")
+_ASSIGNERS = {"export", "set", "env", "local", "readonly", "declare"}
+_SEPARATORS = {"&&", "||", "|", "&", ";"}
+
+
+def commands(script: str) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """Each command's words, with the script's own variables filled in, and the variables at that point."""
+    variables: dict[str, str] = {}
+    for words in _split(script):
+        while words and (words[0].lower() in _ASSIGNERS or _ASSIGNMENT.fullmatch(words[0])):
+            word = words.pop(0)
+            if word.lower() == "set" and words:  # a batch variable takes the rest of its line
+                words = [" ".join(words)]
+            elif assignment := _ASSIGNMENT.fullmatch(word):
+                variables[assignment[1]] = expand(assignment[2], variables)
+        if words:
+            yield [part for word in words for part in _expanded_word(word, variables)], dict(variables)
+
+
+def expand(text: str, variables: dict[str, str]) -> str:
+    """A variable that is not known stays as it is written."""
+
+    def value(found: re.Match[str]) -> str:
+        fallback = found[0] if found[2] is None else found[2]
+        return variables.get(found[1] or found[3] or found[4], fallback)[:LONGEST_VALUE]
+
+    return _VARIABLE.sub(value, text, count=100)
+
+
+def _expanded_word(word: str, variables: dict[str, str]) -> list[str]:
+    expanded = expand(word, variables)
+    if expanded != word and expanded.lstrip().startswith("-"):  # a variable that holds several flags
+        return [part for words in _split(expanded) for part in words]
+    return [expanded]
+
+
+def _split(script: str) -> list[list[str]]:
+    for name, items in _ARRAY.findall(script)[:20]:
+        spread = " ".join(shlex.quote(word) for words in _lines(items) for word in words)
+        script = script.replace(f'"${{{name}[@]}}"', spread, 20).replace(f"${{{name}[@]}}", spread, 20)
+    joined: list[list[str]] = []
+    for words in _lines(_POWERSHELL_ASSIGNMENT.sub(r"\1=", _ARRAY.sub("", script))):
+        # Pasted lines and llama-swap's commands go on without a mark.
+        if joined and words[0].startswith("-"):
+            joined[-1] += words
+        else:
+            joined.append(words)
+    return joined
+
+
+def _lines(script: str) -> list[list[str]]:
+    is_windows = bool(_WINDOWS.search(script))
+    # The lexer takes a comment's line end with it, so each is doubled to leave one.
+    script = _CONTINUATION.sub(" ", _BATCH_COMMENT.sub("", script)).replace("\n", "\n\n")
+    lexer = shlex.shlex(script, posix=True, punctuation_chars="\n")
+    lexer.whitespace, lexer.whitespace_split = " \t\r\xa0", True
+    if is_windows:
+        lexer.escape = ""
+        lexer.quotes = '"' if re.search(r"(?im)^@?echo", script) else lexer.quotes
+    lines: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            is_value = bool(lines[-1]) and lines[-1][-1].endswith("breaker")  # DRY's can be any text
+            if not is_value and (word in _SEPARATORS or set(word) == {"\n"}):
+                lines.append([])
+            elif not is_value and word.endswith(";"):
+                lines[-1].append(word[:-1])
+                lines.append([])
+            else:
+                lines[-1].append(word)
+    except ValueError as error:
+        raise LogitlabError(f"this command cannot be read ({str(error).lower()})") from None
+    return [words for words in lines if words]
