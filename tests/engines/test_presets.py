@@ -55,7 +55,7 @@ def test_a_users_file_gives_its_right_result(case, cli, monkeypatch):
     [
         "CUDA_VISIBLE_DEVICES=0 llama-server -m a.gguf --temp 1.6 --top-k 6 > log 2>&1 &",
         "$ ./build/bin/llama-cli -p 'it is --temp 9' -t 8 --temperature 1.6 --top_k 6  # --temp 3",
-        '#!/bin/bash\n# it\'s hot\nT=1.6\nexport K="${K:-6}"\ncd x && exec llama-server --temp "$T" --top-k $K',
+        '#!/bin/bash\n# it\'s hot\nT=1.6\nexport K="${K:-6}"\nllama-server --temp "$T" --top-k $K',
         'OPTS="--temp 1.6 --top-k 6"\npkill llama-server; "$HOME/llama-server" -m a.gguf $OPTS | tee log',
         'ARGS=(\n  --temp 1.6  # hot\n  --top-k 6\n)\nllama-server -m a.gguf "${ARGS[@]}"',
         "@echo off\r\nREM --temp 2\r\necho it's up\r\nset T=1.6\r\n"

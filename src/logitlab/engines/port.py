@@ -1,0 +1,191 @@
+"""The settings that make another engine give the same distribution, and how near they come."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitlab.core.candidates import Candidates
+from logitlab.core.information import total_variation
+from logitlab.core.progress import Progress, silent
+from logitlab.engines import openai
+from logitlab.engines.export import effective_order, unpublished_order, written
+from logitlab.engines.fields import as_run, off_steps
+from logitlab.engines.fit import GRIDS, WORTH_HAVING, Estimate, fit, pooled
+from logitlab.engines.notes import dropped_notes, refusals
+from logitlab.engines.reorder import keeps_top, reordered
+from logitlab.engines.transfer import transfer
+from logitlab.sampling.engine import Engine
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step, make_step
+
+# Each is called for its logits, so that they need not all be in memory at once.
+Positions = Sequence[Callable[[], NDArray[np.floating[Any]]]]
+
+SAME = 1e-5  # a total variation below this is rounding
+TRIAL_POSITIONS = 48  # enough to show a rule that algebra does not know of, such as a fixed top-k
+
+
+@dataclass(frozen=True)
+class Variation:
+    """Total variation from the original distribution, over the positions that the fit did not use."""
+
+    mean: float
+    worst: float
+
+
+@dataclass(frozen=True)
+class Port:
+    settings: Settings
+    text: str  # in the target's own form
+    is_exact: bool
+    was_fitted: bool
+    error: Variation
+    copied: Settings  # the same numbers, in the target's own order and with its defaults
+    copied_error: Variation
+    lost: tuple[Step, ...]  # the target has no such sampler
+    notes: tuple[str, ...]
+
+
+def port(
+    settings: Settings, target: Engine, fitting: Positions, checking: Positions, progress: Progress = silent
+) -> Port:
+    """Exact where algebra allows; otherwise fitted on one set of positions. The errors are on the other."""
+    moved = transfer(_spelled_out(settings, target), settings.engine, target)
+    run = as_run(moved.steps, target)
+    steps, keeps_meaning = reordered(moved.steps, [step.name for step in effective_order(run, target)])
+    direct = Settings(tuple(as_run(steps, target)), target)
+    losses = [*(_lost_note(step, target) for step in moved.missing), *moved.losses, *dropped_notes(direct)]
+    if target is openai.API:
+        losses += unpublished_order(steps)
+
+    trial = fitting[:: max(len(fitting) // TRIAL_POSITIONS, 1)]
+    is_whole = keeps_meaning and all(step.sampler.moves_tokens for step in moved.missing)
+    is_right = (
+        is_whole and _is_accepted(direct) and _errors(settings, [direct], trial, progress)[0].worst < SAME
+    )
+    best = direct if is_right else _nearest(settings, direct, fitting, progress)
+    if (
+        not keeps_meaning
+        and any(step.sampler.moves_tokens for step in steps)
+        and not _moves_first(moved.steps)
+    ):
+        losses.append(f"{target.title} cannot run the bias and the penalties at the same place in the chain")
+
+    copied = _copied(settings, target)
+    error, copied_error = _errors(settings, [best, copied], checking, progress)
+    text, notes = written(best.chain, target)
+    if any(step.sampler.moves_tokens or step.sampler.carries for step in settings.active):
+        notes.append("The errors are for an answer's first token, with no bias and nothing yet to penalise")
+    is_exact = is_right and not losses and error.worst < SAME
+    notes = list(dict.fromkeys([*losses, *notes]))
+    return Port(
+        best, text, is_exact, best is not direct, error, copied, copied_error, moved.missing, tuple(notes)
+    )
+
+
+def _spelled_out(settings: Settings, target: Engine) -> list[Step]:
+    """Steps that give the same distribution under ordinary rules."""
+    rules = settings.engine.rules
+    steps = effective_order(settings.active, settings.engine)
+    names = [step.name for step in steps]
+    if rules.top_p_zero_is_off:
+        steps = [step for step in steps if step.name != "top_p" or step.value]
+    if rules.fixed_top_k and not target.rules.fixed_top_k and "top_k" not in names:
+        steps.insert(sum(step.sampler.moves_tokens for step in steps), Step("top_k", rules.fixed_top_k))
+    if "temperature" in names and 0 < settings.temperature < rules.lowest_temperature:
+        steps = [replace(s, value=rules.lowest_temperature) if s.name == "temperature" else s for s in steps]
+    greedy = Step("temperature", 0.0)
+    is_greedy = any(step.name == "temperature" and not step.value for step in steps)
+    if is_greedy and rules.greedy_skips_cuts:
+        steps = [step for step in steps if not step.sampler.cuts]
+    keeps_one = any(step.name == "top_k" and step.value == 1 and not step.options for step in steps)
+    rest = [step for step in steps if not step.sampler.moves_tokens]
+    if (is_greedy or keeps_one) and _moves_first(steps) and all(map(keeps_top, rest)):
+        return [*(step for step in steps if step not in rest), greedy]
+    return steps
+
+
+def _copied(settings: Settings, target: Engine) -> Settings:
+    """What comes of typing the same numbers into the target."""
+    steps = [step for step in settings.chain if not step.bypassed and not (step.is_default and step.is_off)]
+    numbers = transfer(steps, settings.engine, target, spell_out=False)
+    middle = [Step("temperature", step.value) for step in numbers.missing if step.sampler.is_temperature]
+    return Settings.of([*middle, *numbers.steps], target)
+
+
+def _moves_first(steps: Sequence[Step]) -> bool:
+    moves = [step.sampler.moves_tokens for step in steps]
+    return moves == sorted(moves, reverse=True)
+
+
+def _lost_note(step: Step, target: Engine) -> str:
+    lost = f"{target.title} has no {step.sampler.label}, so it cannot be carried over"
+    if step.sampler.moves_tokens:
+        return f"{lost} at all"
+    when = " at an answer's start" if step.sampler.carries else ""
+    return f"{lost}: the errors show how well other samplers stand in for it{when}"
+
+
+def _is_accepted(settings: Settings) -> bool:
+    steps = (step for step in settings.active if step.name != "temperature" or step.value)
+    return not any(any(refusals(step, settings.engine)) for step in steps)
+
+
+def _nearest(settings: Settings, direct: Settings, fitting: Positions, progress: Progress) -> Settings:
+    """Samplers that the search does not know are either kept as they are, or imitated by those it knows."""
+    target = direct.engine
+    others = {step.name for step in direct.chain if step.name not in GRIDS and not step.sampler.moves_tokens}
+    goals = [(_without(settings, others), direct)]
+    if others and not any(step.sampler.carries for step in direct.chain):
+        goals.append((settings, _without(direct, others)))
+    runnable = [goal.for_other_tokens() for goal, _ in goals]
+    pools = [
+        [pooled(live, goal.run(live)) for goal in runnable] for live in _each(fitting, "Fitting", progress)
+    ]
+    found = [_fitted([pool[at] for pool in pools], frame) for at, (_, frame) in enumerate(goals)]
+    choices = [each for each in (direct, *found) if _is_accepted(each)] or found
+    errors = [error.mean for error in _errors(settings, choices, fitting[:: 1 if others else 3], progress)]
+    best = next(
+        each for each, error in zip(choices, errors, strict=True) if error <= min(errors) + WORTH_HAVING
+    )
+    return best if best is direct else Settings(best.active, target)
+
+
+def _fitted(pools: Sequence[NDArray[np.float64]], frame: Settings) -> Settings:
+    """The frame's chain, with the best values for those samplers in GRIDS that its engine has."""
+    target = frame.engine
+    is_dynamic = frame.temperature_name != "temperature"
+    names = [name for name in GRIDS if name in target.order and not (is_dynamic and name == "temperature")]
+    for step in off_steps(name for name in names if not frame.step(name)):
+        frame = frame.with_step(step)
+    chain = as_run(frame.chain, target)
+    start = {step.name: step.value for step in effective_order(chain, target) if step.name in names}
+    values = fit(Estimate(pools, list(start)), start, target.accepts)
+    return Settings(
+        tuple(make_step(s.name, values[s.name]) if s.name in values else s for s in chain), target
+    )
+
+
+def _without(settings: Settings, names: set[str]) -> Settings:
+    return replace(settings, chain=tuple(step for step in settings.active if step.name not in names))
+
+
+def _errors(
+    settings: Settings, others: Sequence[Settings], positions: Positions, progress: Progress
+) -> list[Variation]:
+    original, *runnable = (each.for_other_tokens() for each in (settings, *others))
+    distances = []
+    for live in _each(positions, "Measuring", progress):
+        goal = original.run(live)
+        distances.append([total_variation(goal, other.run(live)) for other in runnable])
+    columns = np.round(distances, 12).T
+    return [Variation(float(column.mean()), float(column.max())) for column in columns]
+
+
+def _each(positions: Positions, doing: str, progress: Progress) -> Iterator[Candidates]:
+    for done, logits in enumerate(positions):
+        progress(doing, done / len(positions))
+        yield Candidates.of(logits())

@@ -1,0 +1,98 @@
+"""Settings ported to another engine, beside what copying their numbers would give."""
+
+from dataclasses import asdict
+from functools import partial
+from operator import attrgetter
+
+from logitlab.core.progress import Progress, silent
+from logitlab.display.numbers import counted, percent
+from logitlab.engines.export import form_of, target_named
+from logitlab.engines.port import Port, Positions, port
+from logitlab.examples.positions import bundled_positions
+from logitlab.reports.compare import short_chain
+from logitlab.reports.report import Column, Report
+from logitlab.sampling.engine import NO_ENGINE
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import chain_text
+from logitlab.text.source import Source
+
+FEWEST_TO_FIT = 100  # half of them fit; on fewer, a fit learns those positions rather than the settings
+MOST_POSITIONS = 400
+COLUMNS = (
+    Column("way", "settings", str, left=True),
+    Column("mean", "mean", percent),
+    Column("worst", "worst", percent),
+    Column("chain", "samplers, in order", str, left=True),
+)
+
+
+def port_report(
+    settings: Settings, to: str, source: Source | None = None, progress: Progress = silent
+) -> Report:
+    """Fitted on the source's positions if it has enough of them, and else on the bundled ones."""
+    target = target_named(to)
+    fitting, checking, where, caveats = _positions(source)
+    found = port(settings, target, fitting, checking, progress)
+    rows = [
+        {"way": "ported", **asdict(found.error), "chain": short_chain(found.settings)},
+        {"way": "copied", **asdict(found.copied_error), "chain": short_chain(found.copied)},
+    ]
+    data = {
+        "from": None if settings.engine is NO_ENGINE else settings.engine.name,
+        "to": target.name,
+        "settings": found.text,
+        "chain": chain_text(found.settings.chain) or "temperature=1",
+        "exact": found.is_exact,
+        "total_variation": asdict(found.error),
+        "copied_total_variation": asdict(found.copied_error),
+        "positions": {"fitted": len(fitting) if found.was_fitted else 0, "checked": len(checking)},
+        "not_carried": [step.name for step in found.lost],
+        "notes": [*found.notes, *caveats],
+    }
+    origin = "" if settings.engine is NO_ENGINE else f"{settings.engine.title}: "
+    summary = [
+        _verdict(found),
+        f"Errors are total variation on {where}{', which the fit did not use' if found.was_fitted else ''}.",
+        *(["* marks a default that copying leaves on."] if "*" in short_chain(found.copied) else []),
+    ]
+    drawing = [f"{form_of(target).label}:", *found.text.splitlines()]
+    title = f"{origin}{short_chain(settings).replace('*', '')}, ported to {target.title}"
+    return Report(title, COLUMNS, rows, data, summary, [*found.notes, *caveats], drawing)
+
+
+def ported_text(settings: Settings, to: str, progress: Progress = silent) -> tuple[str, tuple[str, ...]]:
+    """The target's settings, and notes of which the first says how near they come."""
+    fitting, checking, _, _ = _positions(None)
+    found = port(settings, target_named(to), fitting, checking, progress)
+    return found.text, (_verdict(found), *found.notes)
+
+
+def _verdict(found: Port) -> str:
+    if found.is_exact:
+        return "Exact: the same distribution for any logits, ties at a cut aside."
+    errors = (
+        f"{percent(found.error.mean)} off on average, against {percent(found.copied_error.mean)} if copied."
+    )
+    return f"{'Fitted' if found.was_fitted else 'Not exact'}: {errors}"
+
+
+def _positions(source: Source | None) -> tuple[Positions, Positions, str, list[str]]:
+    """Those to fit on, those to check on, words for the latter, and caveats."""
+    listed = [position for position in source.positions if position.alternatives] if source else []
+    listed = listed[:: -(-len(listed) // MOST_POSITIONS) or 1]
+    own = [partial(attrgetter("logits"), position) for position in listed]
+    caveats = []
+    if any(position.is_slice for position in listed):
+        caveats.append("The source lists only its top tokens, so the errors leave out the tail")
+    if source and source.processed:
+        caveats.append("The source was recorded after its samplers, so these are not the model's own logits")
+    if source and len(own) >= FEWEST_TO_FIT:
+        return own[::2], own[1::2], f"{len(own[1::2])} positions of {source.name}", caveats
+    bundled = bundled_positions()
+    if not source or not own:
+        return bundled[::2], bundled[1::2], f"{len(bundled[1::2])} bundled positions", caveats
+    few = counted(len(own), "position")
+    caveats.append(
+        f"{source.name} has {few}, too few to fit on or to judge by: any fit is on the bundled ones"
+    )
+    return bundled[::2], own, f"{few} of {source.name}", caveats
