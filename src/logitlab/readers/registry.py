@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from logitlab.readers.binary import arrays, captures, unreadable, workbooks
+from logitlab.readers.binary import arrays, captures, kl_files, unreadable, workbooks
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.raw import RawSource
 from logitlab.readers.structures.reader import read_json, read_python
@@ -21,5 +21,5 @@ class BinaryReader(Protocol):
 
 TextReader = Callable[[str, InputFile], RawSource | None]  # None for a text that is not its kind
 
-BINARY_READERS: list[BinaryReader] = [captures, arrays, workbooks, unreadable]
+BINARY_READERS: list[BinaryReader] = [captures, arrays, kl_files, workbooks, unreadable]
 TEXT_READERS: list[TextReader] = [read_json, read_python, read_table]

@@ -2,11 +2,18 @@
 
 import io
 import json
+import math
+import shutil
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import numpy as np
 from msgspec import Struct, to_builtins
@@ -86,35 +93,96 @@ def _shared_vocabulary(positions: Sequence[Position]) -> tuple[Vocabulary, Seque
     return Vocabulary([key.token for key in keys], [key.piece for key in keys], token_ids), columns
 
 
+def capture_blocks(name: str, positions: Iterable[Position], folder: Path) -> Iterator[bytes]:
+    """A capture of any length, in blocks. Whole vocabularies wait on disk, in `folder`, and not in memory."""
+    rest = iter(positions)
+    start = list(islice(rest, 2))
+    if start[0].is_slice or start[0].tokens is not start[-1].tokens:
+        yield capture_bytes(Source(name, (*start, *rest)))
+        return
+    with TemporaryFile(dir=folder) as rows, TemporaryFile(dir=folder) as packed:
+        records = []
+        for position in chain(start, rest):
+            if position.tokens is not start[0].tokens:
+                raise LogitlabError("the model's vocabulary changed within the text", where=name)
+            rows.write(position.logits.astype("<f4").tobytes())
+            records.append(CapturedPosition(**position_fields(position), columns=None))
+        members = {
+            "logitlab": About(VERSION, name, False, records),
+            "vocabulary": Vocabulary.of(start[0]).record(),
+        }
+        # Packing logits takes a minute for each gigabyte and saves less than a tenth.
+        with zipfile.ZipFile(packed, "w") as archive:
+            for key, value in members.items():
+                with archive.open(f"{key}.npy", "w") as member:
+                    np.lib.format.write_array(member, _packed(value))
+            with archive.open("logits.npy", "w", force_zip64=True) as member:
+                shape = len(records), len(start[0].tokens)
+                np.lib.format.write_array_header_1_0(
+                    member, {"descr": "<f4", "fortran_order": False, "shape": shape}
+                )
+                rows.seek(0)
+                shutil.copyfileobj(rows, member)
+        rows.truncate(0)
+        packed.seek(0)
+        yield from iter(partial(packed.read, 1 << 22), b"")
+
+
 def read_capture(data: bytes, name: str) -> Source:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            stored = json.loads(_member(archive, "logitlab", MAX_JSON_BYTES).tobytes())
-            version_of(stored, VERSION, "capture")
-            about = convert(stored, About, "capture")
-            stored = json.loads(_member(archive, "vocabulary", MAX_JSON_BYTES).tobytes())
-            vocabulary = Vocabulary.from_record(convert(stored, VocabularyRecord, "capture"))
-            logits = _member(archive, "logits", MAX_UNPACKED_BYTES)
-        if logits.shape != (len(about.positions), len(vocabulary.tokens)) or not logits.size:
-            raise ValueError("its logits do not match its vocabulary and positions")
-        rows = logits.astype(np.float32, casting="equiv", copy=False)
-        positions = tuple(
-            _read_position(record, row, vocabulary) for record, row in zip(about.positions, rows, strict=True)
-        )
-    except LogitlabError as error:
-        raise error.at(name) from None
-    except _DAMAGE as error:
-        raise damaged("capture", error).at(name) from None
+    about, rows = stream_capture(io.BytesIO(data), name, MAX_UNPACKED_BYTES)
+    positions = tuple(rows)
     reading = f"capture of {about.model}, read as {positions[0].values}"
     return Source(name, positions, reading, processed=about.processed)
 
 
-def _member(archive: zipfile.ZipFile, key: str, limit: int) -> NDArray[Any]:
+def stream_capture(file: IO[bytes], name: str, limit: float = math.inf) -> tuple[About, Iterator[Position]]:
+    """Each position is unpacked when it is asked for."""
+    with _reading(name):
+        archive = zipfile.ZipFile(file)
+        stored = _json_member(archive, "logitlab")
+        version_of(stored, VERSION, "capture")
+        about = convert(stored, About, "capture")
+        record = convert(_json_member(archive, "vocabulary"), VocabularyRecord, "capture")
+        vocabulary = Vocabulary.from_record(record)
+        logits = _member(archive, "logits", limit)
+        is_short = np.lib.format.read_magic(logits) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if is_short else np.lib.format.read_array_header_2_0
+        shape, by_column, dtype = read_header(logits)
+        if shape != (len(about.positions), len(vocabulary.tokens)) or not all(shape) or by_column:
+            raise ValueError("its logits do not match its vocabulary and positions")
+        if dtype.kind != "f" or dtype.itemsize != 4:
+            raise ValueError("its logits are not float32")
+
+    def positions() -> Iterator[Position]:
+        for record in about.positions:
+            with _reading(name):
+                row = np.frombuffer(logits.read(4 * shape[1]), dtype, shape[1]).astype(np.float32, copy=False)
+                position = _read_position(record, row, vocabulary)
+            yield position
+
+    return about, positions()
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except LogitlabError as error:
+        raise error.at(name) from None
+    except _DAMAGE as error:
+        raise damaged("capture", error).at(name) from None
+
+
+def _member(archive: zipfile.ZipFile, key: str, limit: float) -> IO[bytes]:
     # zipfile never unpacks more than the size that the directory states, so that size is a true bound.
     if archive.getinfo(f"{key}.npy").file_size > limit:
-        raise LogitlabError(f"this capture's {key} member unpacks to more than {limit >> 20:,} MB")
-    with archive.open(f"{key}.npy") as member:
-        return np.lib.format.read_array(member, allow_pickle=False)
+        raise LogitlabError(f"this capture's {key} member unpacks to more than {limit / 2**20:,.0f} MB")
+    return archive.open(f"{key}.npy")
+
+
+def _json_member(archive: zipfile.ZipFile, key: str) -> Any:
+    with _member(archive, key, MAX_JSON_BYTES) as member:
+        return json.loads(np.lib.format.read_array(member, allow_pickle=False).tobytes())
 
 
 def _read_position(record: CapturedPosition, logits: NDArray[np.float32], vocabulary: Vocabulary) -> Position:

@@ -1,0 +1,91 @@
+"""Files that are read a position at a time, so that their size has no limit: .npy, captures and KL files."""
+
+import math
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitlab.errors import LogitlabError
+from logitlab.readers.binary import arrays, kl_files
+from logitlab.readers.binary.archives import DAMAGE, ZIP
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.meaning import interpret
+from logitlab.readers.common.raw import RawPosition, RawSource
+from logitlab.readers.options import ReadOptions
+from logitlab.text.source import Position
+from logitlab.text.stream import PositionStream
+
+_VALUES_TO_JUDGE_BY = 1_000_000  # what the numbers mean is decided from the first rows
+
+
+@contextmanager
+def open_stream(path: str, options: ReadOptions) -> Iterator[PositionStream | None]:
+    """None for anything else, which is read whole."""
+    path, source = os.path.expanduser(path), None
+    if os.path.isfile(path):
+        with suppress(OSError):  # the usual reader names the cause
+            source = open(path, "rb")  # noqa: SIM115
+    if source is None:
+        yield None
+        return
+    with source:
+        yield _stream(source, InputFile(os.path.basename(path), options))
+
+
+def _stream(source: IO[bytes], file: InputFile) -> PositionStream | None:
+    head = source.read(32)
+    source.seek(0)
+    if kl_files.recognises(head):
+        return kl_files.stream(source, file)
+    if head.startswith(arrays.NPY):
+        return _array(source, file)
+    is_capture = False
+    with suppress(*DAMAGE):
+        is_capture = head.startswith(ZIP) and "logitlab.npy" in zipfile.ZipFile(source).namelist()
+    if not is_capture:
+        return None
+    from logitlab.storage.capture import stream_capture
+
+    about, positions = stream_capture(source, file.name)
+    return PositionStream(file.name, positions, len(about.positions))
+
+
+def _array(source: IO[bytes], file: InputFile) -> PositionStream | None:
+    try:
+        shape, fortran, dtype = arrays.read_header(source, file)
+    except LogitlabError:
+        raise
+    except DAMAGE as error:
+        raise arrays.damaged(error, file) from None
+    if fortran:
+        return None
+    count, width = arrays.rows_and_width(shape, dtype, file)
+    if (
+        min(count, width) < 1
+        or source.tell() + math.prod(shape) * dtype.itemsize > os.fstat(source.fileno()).st_size
+    ):
+        raise arrays.damaged(EOFError("it is shorter than its header says"), file)
+
+    def next_row() -> NDArray[Any]:
+        return arrays.as_floats(np.frombuffer(source.read(width * dtype.itemsize), dtype))
+
+    judged = min(count, math.ceil(_VALUES_TO_JUDGE_BY / width))
+    start = interpret(RawSource("", [RawPosition(next_row()) for _ in range(judged)]), file)
+    tokens, options = (
+        start.positions[0].tokens,
+        replace(file.options, values=start.positions[0].values, vocab=None),
+    )
+
+    def positions() -> Iterator[Position]:
+        yield from start.positions
+        for at in range(judged, count):
+            raw = RawSource("", [RawPosition(next_row(), tokens)])
+            yield from interpret(raw, InputFile(f"{file.name}, position {at}", options)).positions
+
+    return PositionStream(file.name, positions(), count, start.notes)

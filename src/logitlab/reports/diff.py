@@ -1,0 +1,144 @@
+"""Two models over one text: how far apart they are, how often they would draw alike, and where they differ."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from logitlab.core.progress import Progress, silent
+from logitlab.display.numbers import MISSING, counted, fixed, percent, whole
+from logitlab.errors import LogitlabError
+from logitlab.examples import EXAMPLES
+from logitlab.experiment.opening import open_experiment
+from logitlab.models.base import Model, stream_text
+from logitlab.readers.options import ReadOptions
+from logitlab.reports.report import Column, Report
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import chain_text
+from logitlab.text.diff.figures import Diff, PositionDiff, diff
+from logitlab.text.source import Source
+from logitlab.text.stream import PositionStream
+
+WORST = 10
+_CONTEXT_SHOWN = 22
+_BAR = 20
+
+
+@contextmanager
+def source_stream(name: str, options: ReadOptions, progress: Progress = silent) -> Iterator[PositionStream]:
+    """Anything that `show` opens. Large files are never held whole."""
+    from logitlab.readers.streams import open_stream
+
+    with open_stream("" if name in (*EXAMPLES, "-") else name, options) as stream:
+        yield stream or PositionStream.of(open_experiment(name, options, progress).source)
+
+
+def model_stream(model: Model, prompt: str, text: str, progress: Progress = silent) -> PositionStream:
+    return PositionStream(model.name, stream_text(model, prompt, text, progress))
+
+
+def diff_and_report(
+    first: Source | PositionStream,
+    second: Source | PositionStream,
+    settings: Settings,
+    worst: int = WORST,
+    progress: Progress = silent,
+    notes: Sequence[str] = (),
+) -> Report:
+    if worst < 0:
+        raise LogitlabError(f"{worst} positions cannot be listed", hint="Give --top a number from 0")
+    return diff_report(diff(first, second, settings, progress), worst, notes)
+
+
+def diff_report(result: Diff, worst: int = WORST, notes: Sequence[str] = ()) -> Report:
+    rows = [_row(each) for each in result.worst[:worst]]
+    has_text = any(row["context"] or row["token"] for row in rows)
+    columns = [
+        Column("position", "#", whole),
+        Column("kl_nats", "KL", _nats),
+        Column("same_draw", "same draw", percent),
+        Column("context", "after" if has_text else "", _ending),
+        Column("token"),
+        Column("first_top", "first's top"),
+        Column("first_top_prob", " ", percent),
+        Column("second_top", "second's top"),
+        Column("second_top_prob", " ", percent),
+    ]
+    data = {
+        "first": result.names[0],
+        "second": result.names[1],
+        "positions": len(result.positions),
+        "conditional": result.conditional,
+        "kl_nats": result.kl_nats,
+        "same_top": result.same_top,
+        "same_draw": result.same_draw,
+        "by_temperature": [
+            {"temperature": heat, "same_draw": share, "positions": result.curve_positions}
+            for heat, share in result.by_temperature.items()
+        ],
+        "perplexity": {
+            "first": result.totals[0].perplexity,
+            "second": result.totals[1].perplexity,
+            "scored": result.totals[0].known,
+        },
+        "worst": rows,
+        "notes": [*notes, *result.notes],
+    }
+    title = f"{result.names[0]} against {result.names[1]}: {counted(len(result.positions), 'position')}"
+    if 0 < len(rows) < len(result.positions):
+        title += f", of which the worst {len(rows):,}"
+    return Report(title, columns, rows, data, [*_summary(result)], (*notes, *result.notes), [*_curve(result)])
+
+
+def _row(each: PositionDiff) -> dict[str, object]:
+    return {
+        "position": each.position,
+        "kl_nats": each.kl_nats,
+        "same_draw": each.same_draw,
+        "context": each.context,
+        "token": each.token,
+        "first_top": each.tops[0],
+        "first_top_prob": each.top_probs[0],
+        "second_top": each.tops[1],
+        "second_top_prob": each.top_probs[1],
+    }
+
+
+def _ending(context: str) -> str:
+    text = " ".join(context.split())
+    return text if len(text) <= _CONTEXT_SHOWN else "…" + text[1 - _CONTEXT_SHOWN :]
+
+
+def _nats(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.3g}"
+
+
+def _curve(result: Diff) -> Iterator[str]:
+    some = result.curve_positions < len(result.positions)
+    yield "Same draw, by temperature" + (
+        f", at {result.curve_positions:,} evenly spaced positions" if some else ""
+    )
+    for heat, share in result.by_temperature.items():
+        yield f"  {heat:.1f}  {'#' * round(share * _BAR):.<{_BAR}}  {percent(share):>6}"
+
+
+def _summary(result: Diff) -> Iterator[str]:
+    steps, kl = result.settings.active, result.kl_nats
+    if result.conditional:
+        yield "These figures are conditional on the listed tokens."
+    chain = f"under {chain_text(steps)}" if steps else "at temperature 1"
+    yield f"They would draw the same token {percent(result.same_draw)} of the time, {chain}."
+    yield f"Their top token is the same at {percent(result.same_top)} of the positions."
+    if kl["mean"] is not None:
+        error = "" if kl["standard_error"] is None else f" ± {kl['standard_error']:.2g}"
+        yield (
+            f"KL, nats: mean {_nats(kl['mean'])}{error}, median {_nats(kl['median'])}, "
+            f"99th percentile {_nats(kl['p99'])}, worst {_nats(kl['max'])}."
+        )
+    if kl["max"] == math.inf:
+        yield "KL is infinite where the second rules out a token that the first can draw."
+    first, second = result.totals
+    if first.known:
+        yield (
+            f"Perplexity: {fixed(first.perplexity)} against {fixed(second.perplexity)}, "
+            f"over {counted(first.known, 'token')}."
+        )
