@@ -1,4 +1,4 @@
-"""Two models over one text: how far apart they are, how often they would draw alike, and where they differ."""
+"""Two models over one text: how far apart they are, how often they would draw alike, and where not."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -9,7 +9,7 @@ import stat
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -73,13 +73,15 @@ def _drain(stream: IO[bytes] | gzip.GzipFile, name: str, size: int, progress: Pr
     return held.getvalue()
 
 
-def write_atomic(path: Path, data: bytes) -> None:
+def write_atomic(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Write beside the file and rename, so that a failure leaves the old content whole."""
+    blocks = [data] if isinstance(data, bytes) else data
     with _writing(path) as (target, mode):
         if mode is not None and not stat.S_ISREG(mode):
-            target.write_bytes(data)  # renaming would replace the pipe or device itself
+            with target.open("wb") as file:  # renaming would replace the pipe or device itself
+                file.writelines(blocks)
         else:
-            _replace(target, data, mode)
+            _replace(target, blocks, mode)
 
 
 def check_writable(path: Path) -> None:
@@ -98,6 +100,8 @@ def _writing(path: Path) -> Iterator[tuple[Path, int | None]]:
         if mode is not None and not os.access(target, os.W_OK):
             raise PermissionError("the file is read-only")
         yield target, mode
+    except LogitlabError:  # from whatever makes the blocks
+        raise
     except (OSError, ValueError) as error:
         raise LogitlabError(
             f"it cannot be written ({getattr(error, 'strerror', None) or error})",
@@ -106,13 +110,13 @@ def _writing(path: Path) -> Iterator[tuple[Path, int | None]]:
         ) from None
 
 
-def _replace(target: Path, data: bytes, mode: int | None) -> None:
+def _replace(target: Path, blocks: Iterable[bytes], mode: int | None) -> None:
     draft = target.with_name(f".logitlab-{secrets.token_hex(6)}.tmp")
     try:
         with open(draft, "xb") as file:
             if mode is not None:
                 draft.chmod(stat.S_IMODE(mode))
-            file.write(data)
+            file.writelines(blocks)
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, target)

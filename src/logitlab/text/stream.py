@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from logitlab.text.source import Position, Source
 
@@ -28,3 +29,18 @@ class PositionStream:
 
     def __iter__(self) -> Iterator[Position]:
         return chain([self.first], self._rest)
+
+
+class Place(NamedTuple):
+    at: int
+    text: int  # which of the source's texts it is in
+    position: Position
+
+
+def numbered_texts(positions: Iterable[Position]) -> Iterator[Place]:
+    text, goes_on = -1, False
+    for at, position in enumerate(positions):
+        if position.starts_text or not goes_on:
+            text += 1
+        goes_on = position.chosen is not None
+        yield Place(at, text, position)

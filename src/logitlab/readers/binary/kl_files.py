@@ -78,7 +78,7 @@ def _logprobs(row: bytes, width: int, file: InputFile) -> NDArray[np.float32]:
     if not (0 <= scale < 1 and -1e3 < floor < 1):
         raise file.error("this KL file holds NaN, or is damaged", "Check the model, and write the file again")
     codes = np.frombuffer(row, "<u2", width, 8)
-    logprobs = codes * np.float32(scale) + np.float32(floor)
+    logprobs: NDArray[np.float32] = codes * np.float32(scale) + np.float32(floor)
     if scale * _LARGEST_CODE > _SPAN_NATS - 0.01 and (count := np.count_nonzero(below := codes == 0)):
         # At the floor itself, a large vocabulary would hold too much. They share what the others leave.
         left_over = 1 - (float(np.exp(logprobs).sum()) - count * math.exp(floor))

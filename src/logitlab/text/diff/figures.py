@@ -12,12 +12,12 @@ from logitlab.display.numbers import counted, percent
 from logitlab.errors import LogitlabError
 from logitlab.sampling.settings import Settings
 from logitlab.text.diff.draws import Sampled, same_draw
-from logitlab.text.diff.pairing import SAME_TEXT, Pairing, Place
+from logitlab.text.diff.pairing import SAME_TEXT, Pairing
 from logitlab.text.diff.row import Row, kl_nats
 from logitlab.text.diff.vocabularies import Shared, is_unnamed, shared_tokens
 from logitlab.text.score import Total
 from logitlab.text.source import Position, Source
-from logitlab.text.stream import PositionStream
+from logitlab.text.stream import Place, PositionStream
 
 TEMPERATURES = (0.0, 0.3, 0.7, 1.0, 1.5, 2.0)
 CURVE_LOGITS = 8_000_000  # of a longer source, the temperatures are tried on evenly spaced positions
@@ -188,7 +188,7 @@ class _Walk:
             one.at,
             other.at,
             self.context[-CONTEXT_BYTES:].decode(errors="ignore"),
-            first.chosen and first.chosen.token,
+            first.chosen.token if first.chosen else None,
             (first.tokens[rows[0].top], second.tokens[rows[1].top]),
             (_top_prob(first, rows[0]), _top_prob(second, rows[1])),
             _logprobs(first, second, rows, shared),

@@ -1,24 +1,16 @@
 """Which position of one source is which position of another: those that follow the same text."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
-from os.path import commonprefix
-from typing import NamedTuple
 
 from logitlab.display.numbers import counted
 from logitlab.errors import LogitlabError
 from logitlab.text.diff.vocabularies import is_unnamed
 from logitlab.text.source import Position
-from logitlab.text.stream import PositionStream
+from logitlab.text.stream import Place, PositionStream, numbered_texts
 
 SAME_TEXT = "Run both models over one text, with `logitlab capture --text`"
-
-
-class Place(NamedTuple):
-    at: int
-    text: int  # which of the source's texts it is in
-    position: Position
 
 
 Pair = tuple[Place | None, Place | None]  # one is None where the other has no counterpart
@@ -44,7 +36,7 @@ class Pairing:
         counts = self.first.count, self.second.count
         if None not in counts and counts[0] != counts[1]:
             raise _lengths_differ(f", {counts[0]:,} positions against {counts[1]:,}")
-        for one, other in zip_longest(_places(self.first), _places(self.second)):
+        for one, other in zip_longest(numbered_texts(self.first), numbered_texts(self.second)):
             if one is None or other is None:
                 raise _lengths_differ("")
             prompts = one.position.prompt, other.position.prompt
@@ -55,7 +47,9 @@ class Pairing:
             self.notes.append("The text is not in both, so the positions were paired in order")
 
     def _by_text(self) -> Iterator[Pair]:
-        texts = (groupby(_places(side), lambda place: place.text) for side in (self.first, self.second))
+        texts = (
+            groupby(numbered_texts(side), lambda place: place.text) for side in (self.first, self.second)
+        )
         parted, spare = [], 0
         for ones, others in zip_longest(*texts):
             if ones is None or others is None:
@@ -78,13 +72,12 @@ class Pairing:
         ahead = self._openings(one, other)  # what each has read beyond the text that they have in common
         last = one, other
         while one and other:
-            common = len(commonprefix(ahead))
+            common = _common_length(*ahead)
             ahead = [text[common:] for text in ahead]
             if all(ahead):
-                tokens = (place.position.chosen and place.position.chosen.token for place in last)
-                return (
-                    "The texts part at position {}, with {!r} against {!r}, so the rest was left out"
-                ).format(last[0].at, *tokens)
+                ours, theirs = (place.position.chosen and place.position.chosen.token for place in last)
+                tokens = f"{ours!r} against {theirs!r}"
+                return f"The texts part at position {last[0].at} ({tokens}), so the rest was left out"
             steps_first, steps_second = not ahead[0], not ahead[1]
             yield one if steps_first else None, other if steps_second else None
             last = one if steps_first else last[0], other if steps_second else last[1]
@@ -134,13 +127,9 @@ def _number(position: Position) -> int | None:
     return position.chosen.index
 
 
-def _places(stream: PositionStream) -> Iterator[Place]:
-    text, goes_on = -1, False
-    for at, position in enumerate(stream):
-        if position.starts_text or not goes_on:
-            text += 1
-        goes_on = position.chosen is not None
-        yield Place(at, text, position)
+def _common_length(one: Sequence[object], other: Sequence[object]) -> int:
+    differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))
 
 
 def _lengths_differ(figures: str) -> LogitlabError:
@@ -151,7 +140,7 @@ def _lengths_differ(figures: str) -> LogitlabError:
 
 def _prompts_differ(one: Place, other: Place) -> LogitlabError:
     prompts = [place.position.prompt for place in (one, other)]
-    start = max(len(commonprefix(prompts)) - 15, 0)
+    start = max(_common_length(*prompts) - 15, 0)
     quoted = " against ".join(repr(prompt[start : start + 40]) for prompt in prompts)
     return LogitlabError(
         f"the texts differ before position {one.at}" + (f": {quoted}" if all(prompts) else ""), hint=SAME_TEXT

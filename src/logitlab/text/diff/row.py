@@ -1,4 +1,4 @@
-"""One position's logits, worked on without the sort of a whole vocabulary, which would cost ten times more."""
+"""One position's logits, worked on without the sort of a whole vocabulary, which costs far more."""
 
 import math
 from functools import cached_property
@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logitlab.core.candidates import Candidates, Order, rank
-from logitlab.core.distribution import Distribution
 from logitlab.core.history import History
-from logitlab.core.information import divergence
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.theory import Theory
 
@@ -20,6 +18,7 @@ LONG = 8192  # a shorter row is widened to float64, and is sorted whole for any 
 HEAD_SIZES = (512, 16_384)  # about how many of the likeliest tokens to try a chain on, in turn
 _PROBE_STRIDE = 32
 _LOWEST_GAP = -80.0  # below this float32's exp() nears the denormals, which are slow
+_BANNED_GAP = -1e4  # -inf, or a very low number that stands in for it
 
 
 class Row:
@@ -31,7 +30,8 @@ class Row:
     @cached_property
     def gaps(self) -> Array:
         with np.errstate(over="ignore"):
-            return np.subtract(self.logits, self.logits[self.top])
+            gaps: Array = self.logits - self.logits[self.top]
+        return gaps
 
     @cached_property
     def _raw(self) -> tuple[Array, float]:
@@ -71,10 +71,10 @@ class Row:
             return None
         # Top-p needs only the mass of the tail, so a larger p over the head cuts at the same token.
         cut = next((step for step in settings.active if step.name != "temperature"), None)
-        widened = cut is not None and cut.name == "top_p"
+        temperature = 1.0 if not cut or settings.active[0] is cut else settings.temperature
+        widened = cut is not None and cut.name == "top_p" and temperature > 0
         if cut and widened:
-            temperature = 1.0 if settings.active[0] is cut else settings.temperature
-            weights, total = self.weights(temperature or 1.0)
+            weights, total = self.weights(temperature)
             top_p = cut.value * total / float(weights[head.indices].sum(dtype=np.float64))
             if top_p >= 1:
                 return None
@@ -102,8 +102,7 @@ def kl_nats(first: Row, second: Row) -> float:
     with np.errstate(invalid="ignore", over="ignore"):
         terms = first.gaps - second.gaps
         terms *= weights
+        if first.gaps.min() < _BANNED_GAP:
+            terms[first.gaps < _BANNED_GAP] = 0
         kl = float(terms.sum()) / total + math.log(other_total / total)
-    # Banned tokens, and the lowest float that stands in for them, need the careful sum.
-    if not abs(kl) < 1e3:
-        return divergence(Distribution(first.live), Distribution(second.live)).kl_nats
-    return max(kl, 0.0)
+    return math.inf if math.isnan(kl) else max(kl, 0.0)

@@ -52,8 +52,8 @@ def shared_tokens(first: Position, second: Position) -> Shared | None:
     pairs = [(index, places[key]) for index, key in enumerate(_keys(first, by_number)) if key in places]
     if not first.is_slice and not second.is_slice and len(pairs) < ONE_TOKENIZER * min(sizes):
         raise LogitlabError(
-            f"the vocabularies differ: of {sizes[0]:,} and {sizes[1]:,} tokens, only {len(pairs):,} are in both",
-            hint="Two tokenizers have no common next token; compare the text's probability with `logitlab score`",
+            f"the vocabularies differ: of {sizes[0]:,} and {sizes[1]:,} tokens, {len(pairs):,} are in both",
+            hint="Two tokenizers share no next token; compare the text's probability with `logitlab score`",
         )
     return Shared(*np.array(pairs, np.int64).reshape(-1, 2).T)
 
