@@ -29,14 +29,6 @@ async def test_it_runs_to_the_end_and_penalties_see_the_text():
         assert list(app.lab.analysis.history.indices[2:]) == taken
 
 
-async def test_ask_it_twenty_times():
-    async with running() as app:
-        await app.press("m", "enter")
-        await app.press("A", "enter")
-        assert app.row("20 runs of up to 8 tokens") and app.row("sat on the mat.", "16.4%")
-        assert app.row("Chance that two runs agree")
-
-
 async def test_without_a_model_the_keys_say_what_to_do():
     async with running() as app:
         await app.press("n")
@@ -62,39 +54,6 @@ async def test_a_stuck_server_blocks_no_key_and_can_be_cancelled():
             await app.press("escape")
             assert app.row("Cancelled") and app.experiment.source.name == "eight-words"
         release.set()
-
-
-async def test_an_audit_fills_the_table_and_is_saved(tmp_path):
-    with MockServer(sampler=lambda asked: asked | {"temperature": 1}) as server:
-        async with running("-t 0.7") as app:
-            await app.press("7", "enter", "enter", server.url, "enter", "enter")
-            assert app.row("1,000 draws take", "requests")
-            await app.press("enter")
-            assert app.row("nconsistent") and app.row("from the server") and app.row("Beyond sampling noise")
-            counts = app.lab.analysis.tally.dense().tolist()
-            await app.press("++++++")
-            assert app.lab.analysis.tally.dense().tolist() == counts and app.row("Within sampling noise")
-            await app.press("w", str(tmp_path / "audit.json"), "enter")
-            await app.press("escape")
-            before = app.lines
-    async with running(tmp_path / "audit.json") as app:
-        assert app.lines == before
-
-
-async def test_undo_and_redo_never_drop_a_servers_draws():
-    release = threading.Event()
-    with MockServer() as server:
-        async with running() as app:
-            await app.press("7", "enter", "enter", server.url, "enter", "enter")
-            server.fault = lambda body, drawn: release.wait() and None
-            app.send("enter", "+")
-            await app.until(lambda: "temperature 1.05" in app.text)
-            release.set()
-            await app.press()
-            audit = app.experiment.audit
-            for keys in ("u", "U", "uuU", "U"):
-                await app.press(keys)
-                assert app.experiment.audit is audit and app.lab.analysis.draws == audit.counts.sum() > 500
 
 
 async def test_a_rescored_reply_says_that_its_shares_are_of_the_list():

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from logitlab.answers.walk import walk_to
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.models.base import BatchedModel, Model, Prefix, batch_size, next_positions
+from logitlab.sampling.settings import Settings
 from logitlab.text.source import Chosen, Position, Source
 
 MAX_STORED_BYTES = 2**28
@@ -22,7 +24,7 @@ NOT_EXPLORED = _UNKNOWN.choose(0)
 class StoredModel:
     """Answers from `known`, and asks `model`, if there is one, for the rest."""
 
-    def __init__(self, model: Model | None, known: Mapping[Prefix, Position] | None = None) -> None:
+    def __init__(self, model: Model | None, known: dict[Prefix, Position] | None = None) -> None:
         self.name = model.name if model else "stored logits"
         self.chat: bool = getattr(model, "chat", False)
         self._model = model
@@ -33,7 +35,9 @@ class StoredModel:
     def next_positions(self, prefixes: Sequence[Prefix], progress: Progress = silent) -> list[Position]:
         found = {prefix: self._used.get(prefix) or self._known.get(prefix) for prefix in prefixes}
         if self._model and (missing := [prefix for prefix, position in found.items() if not position]):
-            found.update(zip(missing, next_positions(self._model, missing, progress), strict=True))
+            like = next(reversed(self._known.values()), None)
+            for prefix, asked in zip(missing, next_positions(self._model, missing, progress), strict=True):
+                found[prefix] = asked.sharing_tokens(like) if like else asked
         for prefix, position in found.items():
             # What is asked for first lies nearest the root, so it is the later positions that are not kept.
             if position and prefix not in self._used and _size(position) <= self._room:
@@ -64,6 +68,43 @@ class StoredModel:
 
     def close(self) -> None:
         """The model belongs to whoever opened it."""
+
+
+def unexplored_mass(
+    known: Mapping[Prefix, Position],
+    start: Prefix,
+    settings: Settings,
+    max_tokens: int,
+    progress: Progress = silent,
+) -> float:
+    """The chance that an answer from `start` leaves the known positions before it is whole."""
+    children: dict[Prefix, list[Prefix]] = {}
+    for prefix in known:
+        if prefix.taken:
+            children.setdefault(Prefix(prefix.prompt, prefix.taken[:-1]), []).append(prefix)
+    lost, waiting = 0.0, [(start, walk_to(StoredModel(None, dict(known)), start, settings), 1.0)]
+    while waiting:
+        progress("Reweighting the tree")
+        prefix, walk, mass = waiting.pop()
+        if not (position := known.get(prefix)):
+            return 1.0
+        if len(prefix.taken) + 1 - len(start.taken) == max_tokens:
+            continue
+        theory = walk.theory(position)
+        going_on = {
+            index: child
+            for child in children.get(prefix, ())
+            if (index := child.taken[-1].index) is not None
+            and index < len(position.tokens)
+            and position.choose(index) == child.taken[-1]
+        }
+        kept = np.array(list(going_on.keys() | position.stops), np.int64)
+        if np.count_nonzero(probs := theory.probs_of(kept)) < theory.kept:
+            lost += mass * max(1 - float(probs.sum()), 0.0)
+        for index, child in going_on.items():
+            if (prob := theory.prob(index)) and index not in position.stops:
+                waiting.append((child, walk.after(position, theory, index), mass * prob))
+    return min(lost, 1.0)
 
 
 def prefix_at(source: Source, at: int) -> Prefix:

@@ -39,6 +39,7 @@ class Survey:
     scope: Scope
     likeliest: Likeliest
     sampled: Answers
+    unexplored_mass: float = 0.0  # where only stored logits were used: the chance of leaving them
 
     @cached_property
     def listed(self) -> tuple[Answer, ...]:
@@ -73,10 +74,14 @@ class Survey:
         return sum(answer.count for answer in self.others if answer.tokens[-1] == NOT_EXPLORED)
 
     @cached_property
-    def tree(self) -> Node:
-        """The likeliest answers, every run, and the likeliest beginnings that are not explored."""
+    def every(self) -> list[Answer]:
+        """The listed answers, those of the runs and the main unexplored beginnings, the likeliest first."""
         every = (*self.likeliest.unexplored[: self.scope.top], *self.listed, *self.others)
-        return merged(list({answer.tokens: answer for answer in every}.values()))
+        return sorted({each.tokens: each for each in every}.values(), key=lambda each: -each.logprob_nats)
+
+    @cached_property
+    def tree(self) -> Node:
+        return merged(self.every)
 
     @cached_property
     def listed_tree(self) -> Node:

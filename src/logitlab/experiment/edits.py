@@ -15,6 +15,7 @@ from logitlab.experiment.table import token_index
 from logitlab.sampling.catalog import sampler_named
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, make_step
+from logitlab.text import tree
 from logitlab.text.source import Position, Source
 
 if TYPE_CHECKING:
@@ -163,18 +164,28 @@ def with_source(experiment: Experiment, source: Source, origin: tuple[str, ...] 
         pin=pinned,
         counts=None,
         audit=None,
+        against=None,
+        study=None,
+        branch_edits={},
         identity=object(),
     )
     return checked(_carried_to(fresh, experiment))
 
 
-def with_text(experiment: Experiment, source: Source, unchanged: int) -> Experiment:
-    """The same text, longer or shorter, at its last position. Its first `unchanged` positions keep edits."""
-    edits = {at: each for at, each in experiment.edits.items() if at < unchanged}
+def with_text(experiment: Experiment, source: Source) -> Experiment:
+    """The same text, longer, shorter or on another branch, at its last position. No edit is lost."""
+    here, edits, elsewhere = tree.route(source.positions), {}, {}
+    for place, each in experiment.edits_by_route.items():
+        if tree.begins(here, place) and len(place) < len(source.positions):
+            edits[len(place)] = each
+        elif tree.position_at(source, place):
+            elsewhere[place] = each
+    last = len(source.positions) - 1
+    fork = min(tree.shared_length(here, tree.route(experiment.source.positions)), last)
     pinned = experiment.pin and replace(
-        experiment.pin, edits={at: each for at, each in experiment.pin.edits.items() if at < unchanged}
+        experiment.pin, edits={at: each for at, each in experiment.pin.edits.items() if at <= fork}
     )
-    moved = replace(experiment, source=source, position=len(source.positions) - 1, edits=edits, pin=pinned)
+    moved = replace(experiment, source=source, position=last, edits=edits, branch_edits=elsewhere, pin=pinned)
     return checked(_carried_to(replace(moved, counts=None), experiment))
 
 

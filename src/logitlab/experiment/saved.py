@@ -1,6 +1,6 @@
 """An experiment to its stored form, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ from logitlab.storage import experiment as stored
 from logitlab.storage.files import MAX_EXPERIMENT_BYTES, write_atomic
 from logitlab.storage.records import Vocabulary, position_fields, read_position
 from logitlab.storage.schema import check_indices, damaged, stored_number
-from logitlab.text.source import Source
+from logitlab.text import tree
+from logitlab.text.source import Position, Source, Writer
 
 
 def save_experiment(
@@ -61,6 +62,9 @@ def _file(experiment: Experiment, screen: dict[str, Any]) -> stored.ExperimentFi
         settings=_settings_record(experiment.settings),
         sweep=stored.SweepRecord(experiment.sweep.over, list(map(stored_number, experiment.sweep.values))),
         edits=_edits_record(experiment.edits),
+        branch_edits=[(route, _edited_record(each)) for route, each in experiment.branch_edits.items()],
+        study=experiment.study,
+        against=_source_record(experiment.against) if experiment.against else None,
         pin=None
         if pin is None
         else stored.PinRecord(_settings_record(pin.settings), _edits_record(pin.edits)),
@@ -81,6 +85,11 @@ def _experiment(file: stored.ExperimentFile) -> Experiment:
         file.position,
         _edits(file.edits, source),
         _settings(file.settings),
+        branch_edits={
+            route: _edited(each, tree.position_at(source, route)) for route, each in file.branch_edits
+        },
+        study=file.study,
+        against=_source(file.against) if file.against else None,
         history=file.history,
         draws=check_draws(file.draws, file.rng),
         batch=check_draws(file.batch),
@@ -107,30 +116,65 @@ def _experiment(file: stored.ExperimentFile) -> Experiment:
 
 
 def _source_record(source: Source) -> stored.SourceRecord:
-    vocabularies = {id(position.tokens): Vocabulary.of(position) for position in source.positions}
+    branches = (source.positions, *source.branches)
+    vocabularies = {id(each.tokens): Vocabulary.of(each) for branch in branches for each in branch}
     numbers = {key: number for number, key in enumerate(vocabularies)}
-    positions = [
-        stored.SavedPosition(
-            **position_fields(position),
-            vocabulary=numbers[id(position.tokens)],
-            logits=stored.pack_logits(position.logits),
+
+    def saved(positions: Sequence[Position]) -> list[stored.SavedPosition]:
+        return [
+            stored.SavedPosition(
+                **position_fields(each),
+                vocabulary=numbers[id(each.tokens)],
+                logits=stored.pack_logits(each.logits),
+            )
+            for each in positions
+        ]
+
+    routes, others = list(map(tree.route, branches)), []
+    for number, branch in enumerate(source.branches, 1):
+        fork, parent = max(
+            (min(tree.shared_length(routes[number], routes[earlier]), len(branches[earlier]) - 1), earlier)
+            for earlier in range(number)
         )
-        for position in source.positions
-    ]
-    records = [vocabulary.record() for vocabulary in vocabularies.values()]
+        taken = branch[fork].chosen
+        others.append(
+            stored.BranchRecord(parent, fork, taken.index if taken else None, saved(branch[fork + 1 :]))
+        )
     return stored.SourceRecord(
-        source.name, source.reading, source.notes, source.processed, records, positions
+        source.name,
+        source.reading,
+        source.notes,
+        source.processed,
+        [vocabulary.record() for vocabulary in vocabularies.values()],
+        saved(source.positions),
+        stored.WriterRecord(source.writer.name, source.writer.chat) if source.writer else None,
+        others,
     )
 
 
 def _source(record: stored.SourceRecord) -> Source:
     vocabularies = [Vocabulary.from_record(each) for each in record.vocabularies]
-    check_indices((each.vocabulary for each in record.positions), len(vocabularies))
-    positions = tuple(
-        read_position(each, stored.unpack_logits(each.logits), vocabularies[each.vocabulary])
-        for each in record.positions
+
+    def read(saved: Sequence[stored.SavedPosition]) -> tree.Branch:
+        check_indices((each.vocabulary for each in saved), len(vocabularies))
+        return tuple(
+            read_position(each, stored.unpack_logits(each.logits), vocabularies[each.vocabulary])
+            for each in saved
+        )
+
+    branches = [read(record.positions)]
+    for each in record.branches:
+        check_indices([each.parent], len(branches))
+        check_indices([each.fork], len(parent := branches[each.parent]))
+        check_indices([each.taken or 0], len((fork := parent[each.fork]).tokens))
+        fork = replace(fork, chosen=None if each.taken is None else fork.choose(each.taken))
+        branches.append((*parent[: each.fork], fork, *read(each.positions)))
+        if not all(position.chosen for position in branches[-1][:-1]):
+            raise ValueError("a branch goes on from a position with no token")
+    writer = Writer(record.writer.name, record.writer.chat) if record.writer else None
+    return Source(
+        record.name, branches[0], record.reading, record.notes, record.processed, writer, tuple(branches[1:])
     )
-    return Source(record.name, positions, record.reading, record.notes, record.processed)
 
 
 def _settings_record(settings: Settings) -> stored.SettingsRecord:
@@ -157,26 +201,27 @@ def _settings(record: stored.SettingsRecord) -> Settings:
 
 
 def _edits_record(by_position: Mapping[int, Edits]) -> dict[int, stored.EditsRecord]:
-    return {
-        at: stored.EditsRecord(
-            {index: stored_number(logit) for index, logit in each.logits.items()},
-            dict(each.names),
-            each.added,
-            sorted(each.banned),
-            sorted(each.deleted),
-        )
-        for at, each in by_position.items()
-    }
+    return {at: _edited_record(each) for at, each in by_position.items()}
+
+
+def _edited_record(edited: Edits) -> stored.EditsRecord:
+    logits = {index: stored_number(logit) for index, logit in edited.logits.items()}
+    return stored.EditsRecord(
+        logits, dict(edited.names), edited.added, sorted(edited.banned), sorted(edited.deleted)
+    )
 
 
 def _edits(records: Mapping[int, stored.EditsRecord], source: Source) -> dict[int, Edits]:
     check_indices(records, len(source.positions))
-    found = {}
-    for at, each in records.items():
-        listed = len(source.positions[at].tokens)
-        check_indices([*each.logits, *each.names, *each.banned, *each.deleted], listed + each.added)
-        if sum(index >= listed for index in each.logits.keys() & each.names.keys()) != each.added:
-            raise ValueError("an added token has no name or no logit")
-        logits = {index: edits.LOGIT.check(logit, "a logit") for index, logit in each.logits.items()}
-        found[at] = Edits(logits, each.names, each.added, frozenset(each.banned), frozenset(each.deleted))
-    return found
+    return {at: _edited(each, source.positions[at]) for at, each in records.items()}
+
+
+def _edited(record: stored.EditsRecord, position: Position | None) -> Edits:
+    if position is None:
+        raise ValueError("it has edits for a position that it does not hold")
+    listed = len(position.tokens)
+    check_indices([*record.logits, *record.names, *record.banned, *record.deleted], listed + record.added)
+    if sum(index >= listed for index in record.logits.keys() & record.names.keys()) != record.added:
+        raise ValueError("an added token has no name or no logit")
+    logits = {index: edits.LOGIT.check(logit, "a logit") for index, logit in record.logits.items()}
+    return Edits(logits, record.names, record.added, frozenset(record.banned), frozenset(record.deleted))

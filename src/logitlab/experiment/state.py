@@ -11,10 +11,12 @@ from logitlab.experiment.table import NO_EDITS, Edits, Table, table_of
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.settings import Settings
 from logitlab.text.source import Source
+from logitlab.text.tree import Route, route
 from logitlab.text.walk import history_at
 
 if TYPE_CHECKING:
     from logitlab.audit import Audit
+    from logitlab.storage.study import Study
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,9 @@ class Experiment:
     pin: Pin | None = None
     counts: FixedCounts | None = None
     audit: "Audit | None" = None
+    against: Source | None = None  # a second model's logits over the same text
+    study: "Study | None" = None
+    branch_edits: Mapping[Route, Edits] = field(default_factory=dict)  # of positions on the other branches
     sweep: SweepPlan = SweepPlan()
     # The arguments that open this source again; None for a paste, a pipe or a model's text.
     origin: tuple[str, ...] | None = None
@@ -79,6 +84,17 @@ class Experiment:
             for at, edits in self.edits.items()
             if edits and at < self.position
         }
+
+    @property
+    def edits_by_route(self) -> dict[Route, Edits]:
+        """The edits on every branch of the text that is being looked at, by the route from its start."""
+        source, start = self.source, self.source.text_start(self.position)
+        here = {
+            route(source.positions[start:at]): edits
+            for at, edits in self.edits.items()
+            if source.text_start(at) == start
+        }
+        return {**self.branch_edits, **here}
 
     @property
     def counts_here(self) -> FixedCounts | None:

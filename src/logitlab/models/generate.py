@@ -38,7 +38,7 @@ def take(model: Model, source: Source, at: int, index: int, progress: Progress =
     taken = with_choice(source, at, index)
     if index in taken.positions[at].stops or at + 1 - taken.text_start(at) >= MAX_TEXT_TOKENS:
         return tree.moved_to(source, taken.positions)
-    if known := tree.position_after(source, taken.positions):
+    if known := tree.position_at(source, tree.route(taken.positions)):
         return tree.moved_to(source, (*taken.positions, known))
     return tree.moved_to(source, extended(model, taken, progress).positions)
 
@@ -77,4 +77,4 @@ def taken_since(source: Source, start: int) -> tuple[Chosen, ...]:
 def extended(model: Model, source: Source, progress: Progress) -> Source:
     start = source.text_start(len(source.positions) - 1)
     position = model.next_position(source.positions[start].prompt, taken_since(source, start), progress)
-    return replace(source, positions=(*source.positions, position))
+    return replace(source, positions=(*source.positions, position.sharing_tokens(source.positions[-1])))

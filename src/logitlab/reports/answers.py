@@ -25,7 +25,7 @@ from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text
 from logitlab.text.score import text_pieces
 
-CONDITIONAL = "The server lists only its top tokens, so every figure is conditional on those lists"
+CONDITIONAL = "Only the top tokens are listed, so every figure is conditional on them"
 
 
 def find_answers(
@@ -71,6 +71,7 @@ def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) ->
         "max_tokens": found.scope.max_tokens,
         "answers": rows,
         "covered": search.covered,
+        "unexplored": found.unexplored_mass,
         "conditional": found.conditional,
         "search": {
             "prefixes": search.prefixes,
@@ -146,12 +147,15 @@ def _findings(found: Survey, p_value: float | None) -> Iterator[str]:
         f"{counted(sampled.runs, 'run')} gave {counted(len(sampled.answers), 'distinct answer')}"
         + (f"; {elsewhere:,} of the runs gave one that is not listed." if elsewhere else ".")
     )
-    yield (
-        f"Two runs agree with chance {percent(min(sampled.agreement, 1.0))}; "
-        f"{percent(sampled.measured_agreement)} of these pairs did."
-    )
+    yield agreement_sentence(found)
     if found.fork:
         yield fork_sentence(found.fork, sampled.runs)
+
+
+def agreement_sentence(found: Survey) -> str:
+    pairs = found.sampled.measured_agreement
+    measured = "" if pairs is None else f"; {percent(pairs)} of these pairs did"
+    return f"Two runs agree with chance {percent(min(found.sampled.agreement, 1.0))}{measured}."
 
 
 def search_sentence(found: Survey) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from logitlab.storage.records import PositionRecord, VocabularyRecord
 from logitlab.storage.schema import Index, Number, convert, damaged, stored_number, version_of
+from logitlab.storage.study import Study
 
 VERSION = 2
 READABLE_LOGITS = 4096  # longer rows are stored as base64, which is exact and a quarter of the size
@@ -27,6 +28,20 @@ class SavedPosition(PositionRecord):
     logits: list[Number] | PackedLogits
 
 
+class BranchRecord(Struct):
+    """It begins as an earlier branch does, takes another token at `fork`, and has its own positions after."""
+
+    parent: Index  # 0 is the source's `positions`, 1 the first of its `branches`, and so on
+    fork: Index
+    taken: Index | None
+    positions: list[SavedPosition]
+
+
+class WriterRecord(Struct):
+    name: str
+    chat: bool | None
+
+
 class SourceRecord(Struct):
     name: str
     reading: str
@@ -34,6 +49,8 @@ class SourceRecord(Struct):
     processed: bool
     vocabularies: list[VocabularyRecord]
     positions: Annotated[list[SavedPosition], Meta(min_length=1)]
+    writer: WriterRecord | None
+    branches: Annotated[list[BranchRecord], Meta(max_length=1000)]
 
 
 class StepRecord(Struct):
@@ -92,9 +109,12 @@ class ExperimentFile(Struct, kw_only=True):
     settings: SettingsRecord
     sweep: SweepRecord
     edits: dict[Index, EditsRecord]  # by position
+    branch_edits: list[tuple[tuple[Index, ...], EditsRecord]]  # by the tokens taken before them
     pin: PinRecord | None
     counts: CountsRecord | None
     audit: AuditRecord | None
+    study: Study | None = None
+    against: SourceRecord | None = None
     screen: dict[str, Any]
     source: SourceRecord
 
@@ -129,6 +149,10 @@ def unpack_logits(stored: list[Number] | PackedLogits) -> NDArray[np.floating[An
     return np.frombuffer(base64.b64decode(stored.base64, validate=True), stored.type)
 
 
+# Version 1 told a model's text only by the words that described it.
+_VERSION_1_MODEL_READINGS = ("from a model", "a toy model: a made-up table of next words")
+
+
 class _Version1(Struct):
     """The parts that version 2 changed."""
 
@@ -143,4 +167,8 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
     sweep = {"over": screen.pop("sweep_over", None), "values": screen.pop("sweep_values", None)}
     screen["options"] = {name: screen.pop(name, None) for name in ("info_sides", "compare_sides")}
     counts = old.counts and old.counts | {"from_audit": old.source.get("name") == "audit"}
-    return stored | {"screen": screen, "sweep": sweep, "counts": counts}
+    is_written = old.source.get("reading") in _VERSION_1_MODEL_READINGS
+    writer = {"name": old.source.get("name"), "chat": None} if is_written else None
+    source: dict[str, Any] = old.source | {"writer": writer, "branches": []}
+    added = {"sweep": sweep, "branch_edits": []}
+    return stored | added | {"screen": screen, "counts": counts, "source": source}

@@ -1,7 +1,7 @@
 """What a file, an example or a model gives us: tokens and their logits, at one position or many."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -57,6 +57,11 @@ class Position:
         """Whether tokens are missing, so that results are conditional on the listed ones."""
         return self.covered != 1.0
 
+    def sharing_tokens(self, other: "Position") -> "Position":
+        """With `other`'s list of tokens if the two are equal, as a saved text's and its model's are."""
+        is_copy = self.tokens is not other.tokens and not self.is_slice and self.tokens == other.tokens
+        return replace(self, tokens=other.tokens) if is_copy else self
+
     def choose(self, index: int) -> Chosen:
         return Chosen(
             self.tokens[index],
@@ -93,6 +98,11 @@ class Source:
         while at and self.positions[at - 1].chosen and not self.positions[at].starts_text:
             at -= 1
         return at
+
+    def has_text(self, at: int) -> bool:
+        """False for bare logits, which have no prompt and no token taken."""
+        first = self.positions[self.text_start(at)]
+        return bool(first.prompt or first.prompt_ids or first.chosen or self.writer)
 
     def history(self, at: int) -> History:
         """The tokens that come before a position, as its own indices; -1 for one that it does not list."""

@@ -7,7 +7,7 @@ position costs its memory once. No kept branch is only the beginning of another.
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from logitlab.text.source import Position, Source
+from logitlab.text.source import Chosen, Position, Source
 
 Branch = tuple[Position, ...]
 Route = tuple[int, ...]  # the index taken at each position, which names a place in the tree
@@ -17,7 +17,10 @@ MAX_BRANCH_BYTES = 2**27  # of logits that only the other branches hold
 
 
 def route(branch: Iterable[Position]) -> Route:
-    taken = (position.chosen for position in branch)
+    return route_of(position.chosen for position in branch)
+
+
+def route_of(taken: Iterable[Chosen | None]) -> Route:
     return tuple(-1 if chosen.index is None else chosen.index for chosen in taken if chosen)
 
 
@@ -30,19 +33,18 @@ def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
 def moved_to(source: Source, branch: Branch) -> Source:
     """Look at `branch`, and keep the one that is left."""
     here = route(branch)
-    others = [other for other in source.branches if not _begins(here, route(other))]
+    others = [other for other in source.branches if not begins(here, route(other))]
     left = route(source.positions)
-    if not any(_begins(longer, left) for longer in (here, *map(route, others))):
+    if not any(begins(longer, left) for longer in (here, *map(route, others))):
         others.insert(0, source.positions)
     return replace(source, positions=branch, branches=_within_limits(branch, others))
 
 
-def position_after(source: Source, branch: Branch) -> Position | None:
-    """The open position that follows a branch's last choice, if the tree holds it."""
-    wanted = route(branch)
+def position_at(source: Source, place: Route) -> Position | None:
+    """The position that a route leads to, with no token chosen, if the tree holds it."""
     for known in (source.positions, *source.branches):
-        if len(known) > len(wanted) and _begins(route(known), wanted):
-            return replace(known[len(wanted)], chosen=None)
+        if len(known) > len(place) and begins(route(known), place):
+            return replace(known[len(place)], chosen=None)
     return None
 
 
@@ -54,13 +56,22 @@ def in_order(source: Source) -> list[Branch]:
 def next_branch(source: Source) -> Source:
     """After a step back, this is the branch that was stepped back from."""
     here = route(source.positions)
-    if ahead := [branch for branch in source.branches if _begins(route(branch), here)]:
+    if ahead := [branch for branch in source.branches if begins(route(branch), here)]:
         return moved_to(source, ahead[0])
     branches = in_order(source)
     return moved_to(source, branches[(branches.index(source.positions) + 1) % len(branches)])
 
 
-def _begins(longer: Route, start: Route) -> bool:
+def holds(source: Source, place: Route) -> bool:
+    return any(begins(route(branch), place) for branch in (source.positions, *source.branches))
+
+
+def lost_a_branch(before: Source, after: Source) -> bool:
+    """Only the branch left longest ago can be the first to go."""
+    return any(not holds(after, route(branch)) for branch in before.branches[-1:])
+
+
+def begins(longer: Route, start: Route) -> bool:
     return longer[: len(start)] == start
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from logitlab.tui.actions import (
+        answers,
         auditing,
         drawing,
         general,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     )
 
     __all__ = [
+        "answers",
         "auditing",
         "drawing",
         "general",

@@ -3,9 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from logitlab.answers import sampled
-from logitlab.answers.stored import StoredModel, prefix_at
-from logitlab.answers.survey import Scope, survey
 from logitlab.core.progress import Progress
 from logitlab.display.text import editable, typed
 from logitlab.errors import LogitlabError
@@ -13,13 +10,12 @@ from logitlab.experiment import edits
 from logitlab.models import generate, toy
 from logitlab.models.base import Model
 from logitlab.models.connect import ModelSpec, open_model
-from logitlab.reports.answers import answers_report
-from logitlab.reports.report import Report, aligned
-from logitlab.text.score import MAX_TEXT_TOKENS, least_certain
+from logitlab.text import tree
+from logitlab.text.score import MAX_TEXT_TOKENS, by_certainty
 from logitlab.text.source import Source
-from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt
+from logitlab.tui.dialogs.questions import Choice, Menu, Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.render.lines import Line, wrap
+from logitlab.tui.screen import Option
 
 SUGGESTED = {
     toy.NAME: "built in; tiny and made up",
@@ -27,24 +23,35 @@ SUGGESTED = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "local; about 270 MB",
 }
 FIRST_PROMPT = "The meeting has been moved to next"
+LAST_UNCERTAIN = Option("last_uncertain", -1, lambda stored, _: stored if type(stored) is int else None)
 
 
 def step_position(lab: Lab, by: int) -> None:
     count = len(lab.experiment.source.positions)
     if count == 1:
         raise LogitlabError("this source has only one position")
-    lab.store.look(edits.go_to(lab.experiment, min(max(lab.experiment.position + by, 0), count - 1)))
+    go_to(lab, min(max(lab.experiment.position + by, 0), count - 1))
+
+
+def go_to(lab: Lab, position: int) -> None:
+    lab.store.look(edits.go_to(lab.experiment, position))
 
 
 def go_least_certain(lab: Lab) -> None:
-    lab.store.look(edits.go_to(lab.experiment, least_certain(lab.experiment.source)))
+    """Pressed again, it goes on to the next."""
+    ranked, here = by_certainty(lab.experiment.source), lab.experiment.position
+    goes_on = here in ranked and here in (ranked[0], LAST_UNCERTAIN.of(lab.screen, lab.experiment))
+    place = (ranked.index(here) + 1) % len(ranked) if goes_on else 0
+    go_to(lab, ranked[place])
+    lab.store.screen = LAST_UNCERTAIN.set(lab.screen, ranked[place])
+    lab.store.say(f"Least certain: {place + 1} of {len(ranked)}")
 
 
 def _prompt_now(lab: Lab, spec: ModelSpec) -> str:
     source = lab.experiment.source
     prompt = source.positions[source.text_start(lab.experiment.position)].prompt
     if not spec.url and spec.model in (None, toy.NAME):
-        return prompt if source.name == toy.NAME else toy.DEFAULT_PROMPT
+        return prompt if generate.wrote(toy.ToyModel(), source) else toy.DEFAULT_PROMPT
     return prompt or FIRST_PROMPT
 
 
@@ -61,7 +68,7 @@ def load_model(lab: Lab, spec: ModelSpec, prompt: str | None = None) -> None:
 
     def work(progress: Progress) -> tuple[Model, Source | None]:
         model = open_model(spec, progress)
-        if prompt is None and _wrote(model, current):
+        if prompt is None and generate.wrote(model, current):
             return model, None
         return model, generate.start_text(
             model, _prompt_now(lab, spec) if prompt is None else prompt, progress
@@ -126,19 +133,21 @@ def type_prompt(lab: Lab) -> None:
     lab.ask(Prompt("Prompt", hint, accept, editable(_prompt_now(lab, lab.model_spec))))
 
 
-def _wrote(model: Model, source: Source) -> bool:
-    return (source.name, source.reading) == (model.name, generate.describe(model))
+def loaded_writer(lab: Lab) -> Model | None:
+    """The model that wrote the text on screen, if it is at hand."""
+    at_hand = (lab.model, toy.ToyModel())
+    return next((each for each in at_hand if each and generate.wrote(each, lab.experiment.source)), None)
 
 
-def _author(lab: Lab) -> Model:
+def writing_model(lab: Lab) -> Model:
     """The model that can continue the text on screen."""
-    if lab.experiment.origin == ("the-cat",) and not lab.store.unsaved:
-        selected = lab.analysis.table.token(lab.selected)
-        _begin(lab, generate.start_text(toy.ToyModel(), toy.DEFAULT_PROMPT))
-        lab.store.show(selected=lab.analysis.table.index_named(selected))
-    for model in (lab.model, toy.ToyModel()):
-        if model and _wrote(model, lab.experiment.source):
-            return model
+    if model := loaded_writer(lab):
+        return model
+    if writer := lab.experiment.source.writer:
+        raise LogitlabError(
+            f"this text is from {writer.name}{' in a chat' if writer.chat else ''}, which is not loaded",
+            hint=f"{lab.keys.label('model')} chooses it, and the text is kept",
+        )
     keys = lab.keys
     raise LogitlabError(
         f"these logits are not from a text of {lab.model.name}"
@@ -148,8 +157,20 @@ def _author(lab: Lab) -> Model:
     )
 
 
+def _in_full(lab: Lab) -> None:
+    """An example lists only some of the toy's words, so a text that goes on from it starts with them all."""
+    first, *rest = lab.experiment.source.positions
+    if isinstance(model := writing_model(lab), toy.ToyModel) and not (rest or lab.store.unsaved):
+        whole = generate.start_text(model, first.prompt)
+        if len(first.tokens) < len(whole.positions[0].tokens):
+            selected = lab.analysis.table.token(lab.selected)
+            _begin(lab, whole)
+            lab.store.show(selected=lab.analysis.table.index_named(selected))
+
+
 def _take(lab: Lab, forced: bool) -> None:
-    model, experiment = _author(lab), lab.experiment
+    _in_full(lab)
+    model, experiment = writing_model(lab), lab.experiment
     source, at = experiment.source, experiment.position
     if not forced and generate.is_finished(source) and at == len(source.positions) - 1:
         lab.writing = False
@@ -162,10 +183,12 @@ def _take(lab: Lab, forced: bool) -> None:
     def done(longer: Source) -> None:
         if lab.experiment.source is source:
             lab.store.edit(
-                edits.with_text(lab.experiment, longer, at + 1),
+                edits.with_text(lab.experiment, longer),
                 "take a token",
                 "write" if lab.writing else None,
             )
+            if tree.lost_a_branch(source, longer):
+                lab.store.say("To stay within memory, the branch left longest ago was dropped", "warning")
             if lab.writing:
                 lab.tasks.when_free(partial(_keep_writing, lab))
 
@@ -188,46 +211,28 @@ def toggle_writing(lab: Lab) -> None:
 
 def back(lab: Lab) -> None:
     def step() -> None:
-        _author(lab)
+        if not lab.experiment.source.writer:
+            writing_model(lab)  # says what to do
         shorter = generate.step_back(lab.experiment.source)
         if shorter is lab.experiment.source:
             return lab.store.say("This is the start of the text")
-        return lab.store.edit(edits.with_text(lab.experiment, shorter, len(shorter.positions)), "step back")
+        return lab.store.edit(edits.with_text(lab.experiment, shorter), "step back")
 
     lab.writing = False
     lab.tasks.when_free(step)
 
 
-def ask_many(lab: Lab) -> None:
-    model = _author(lab)
-
-    def accept(text: str) -> None:
-        runs, _, length = text.lower().replace("x", " ").replace(",", " ").strip().partition(" ")
-        sizes = (
-            int(sampled.RUNS.check(runs, "the runs")),
-            int(sampled.LENGTH.check(length or 8, "the length")),
+def next_branch(lab: Lab) -> None:
+    if not lab.experiment.source.branches:
+        force, step_back = lab.keys.label("force_token"), lab.keys.label("back")
+        raise LogitlabError(
+            "this text has one branch", hint=f"{step_back} steps back, and {force} forces another token"
         )
-        now, scope = lab.experiment, Scope(10, sizes[1], sizes[0])
-        start = StoredModel(model), prefix_at(now.source, now.position), now.settings, scope, now.seed
-        lab.tasks.start(
-            "Asking",
-            lambda progress: answers_report(survey(*start, progress), model.name),
-            show,
-        )
+    lab.writing = False
+    lab.tasks.when_free(lambda: go_to_branch(lab, tree.next_branch(lab.experiment.source)))
 
-    def show(report: Report) -> None:
-        def lines(width: int) -> list[Line]:
-            heading, *rows = aligned(report.columns, report.rows, lab.config.ascii_only, width)
-            findings = [line for text in (*report.summary, *report.notes) for line in wrap(text, width)]
-            return [*findings, [], [(heading, "muted")], *([(row, "text")] for row in rows)]
 
-        lab.ask(Page(report.title, lines))
-
-    lab.ask(
-        Prompt(
-            "Ask it many times",
-            "Runs x tokens, from this position, under the current samplers.",
-            accept,
-            "20 x 8",
-        )
-    )
+def go_to_branch(lab: Lab, source: Source) -> None:
+    lab.store.edit(edits.with_text(lab.experiment, source), "change branch")
+    branches = tree.in_order(source)
+    lab.store.say(f"Branch {branches.index(source.positions) + 1} of {len(branches)}")

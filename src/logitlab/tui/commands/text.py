@@ -6,7 +6,9 @@ from logitlab.tui.commands.command import Command
 COMMANDS = (
     Command("previous_position", ",", "Previous position", lambda lab: actions.text.step_position(lab, -1)),
     Command("next_position", ".", "Next position", lambda lab: actions.text.step_position(lab, 1)),
-    Command("least_certain", ";", "Least certain position", lambda lab: actions.text.go_least_certain(lab)),
+    Command(
+        "least_certain", ";", "Next least certain position", lambda lab: actions.text.go_least_certain(lab)
+    ),
     Command("model", "m", "Choose a model or server", lambda lab: actions.text.choose_model(lab)),
     Command("prompt", "i", "Type a prompt", lambda lab: actions.text.type_prompt(lab)),
     Command(
@@ -16,6 +18,9 @@ COMMANDS = (
         "force_token", "f", "Force the selected token", lambda lab: actions.text.take_token(lab, forced=True)
     ),
     Command("back", "b", "Step back one token", lambda lab: actions.text.back(lab)),
-    Command("ask", "A", "Ask it 20 times", lambda lab: actions.text.ask_many(lab)),
+    Command(
+        "next_branch", "O", "The text's other branches, in turn", lambda lab: actions.text.next_branch(lab)
+    ),
+    Command("ask", "A", "Ask it 20 times", lambda lab: actions.answers.ask_many(lab)),
     Command("audit", "", "Audit a server", lambda lab: actions.auditing.open_form(lab)),
 )

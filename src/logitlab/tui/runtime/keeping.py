@@ -84,5 +84,6 @@ class Keeping:
             or (now.pin is not None and then.pin is not None and now.pin.edits != then.pin.edits)
             or (now.source is not then.source and has_text)
             or (now.counts is not then.counts and has_draws)
+            or (now.against is not None and now.against is not then.against)
             or (now.audit is not None and now.audit is not then.audit)
         )

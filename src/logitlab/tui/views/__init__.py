@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 if TYPE_CHECKING:
     from logitlab.tui.views.view import View
 
-VIEWS = ("draws", "sweep", "converge", "info", "compare", "text", "audit")
+VIEWS = ("draws", "sweep", "converge", "info", "compare", "text", "audit", "answers")
 
 
 def view_named(name: str) -> "View":

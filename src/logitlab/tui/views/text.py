@@ -1,14 +1,16 @@
 """A text tinted by surprisal, and the chain rule over it."""
 
-import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 
-from logitlab.core.information import bits
-from logitlab.display.numbers import MISSING, fixed, log_probability, percent
-from logitlab.display.text import pad, printable, spelled, visible
-from logitlab.experiment.text_score import score_text
-from logitlab.reports.score import score_report
+from logitlab.display.numbers import fixed, percent
+from logitlab.display.text import pad, printable
+from logitlab.experiment.text_score import loop_cures, score_text
+from logitlab.reports.loops import loop_sentences
+from logitlab.reports.shared_text import shared_text_report
+from logitlab.sampling.labels import state_label
+from logitlab.text import tree
 from logitlab.text.score import Score, TokenScore, Total, text_pieces
 from logitlab.tui import actions
 from logitlab.tui.charts.axes import share_axis
@@ -17,19 +19,15 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.render.bars import bar
-from logitlab.tui.render.lines import Line, beside, filled, fit, flow, selected, spread, window, wrap
+from logitlab.tui.render.lines import WAITING, Line, beside, filled, fit, flow, selected, spread, window, wrap
+from logitlab.tui.render.targets import clickable
+from logitlab.tui.views.text_rule import TINTS, now_label, product_lines, rule_table, tint
 from logitlab.tui.views.view import View
 
-# Up to this many bits of surprisal. Bold and underline repeat what the colours say.
-TINTS = ((1, "good"), (3, "text"), (6, "warning bold"), (float("inf"), "error bold underline"))
 NEXT_WIDTH = 21
 PROMPT_SHOWN = 300
 CHART_ROWS = 10
-
-
-def _tint(token: TokenScore) -> str:
-    logprob = token.raw_logprob if token.logprob is None else token.logprob
-    return "muted" if logprob is None else next(role for most, role in TINTS if -bits(logprob) <= most)
+ROOMY = 16  # rows above which the parts stand apart
 
 
 def _text(frame: Frame, tokens: list[TokenScore], width: int, most: int) -> list[Line]:
@@ -39,9 +37,7 @@ def _text(frame: Frame, tokens: list[TokenScore], width: int, most: int) -> list
     spans = [(" " * bool(place) + word, "muted") for place, word in enumerate(words)]
     for token in tokens:
         text = printable(token.text, frame.ascii_only)
-        spans.append(
-            (text or " ", f"{_tint(token)} reverse") if token.position == at else (text, _tint(token))
-        )
+        spans.append((text or " ", f"{tint(token)} reverse") if token.position == at else (text, tint(token)))
     if not source.positions[at].chosen:
         spans.append((" ", "accent reverse"))
     lines = flow(spans, width)
@@ -50,52 +46,11 @@ def _text(frame: Frame, tokens: list[TokenScore], width: int, most: int) -> list
     return lines[start : start + most]
 
 
-def _cells(logprob: float | None, running: float, cut: bool = False) -> str:
-    if logprob is None:
-        return f"{MISSING:>7}{MISSING:>5}{MISSING:>9}"
-    share = "cut" if cut else percent(math.exp(logprob))
-    return f"{share:>7}{fixed(round(bits(0.0 - logprob), 1), 1):>5}{log_probability(running):>9}"
-
-
-def _now(frame: Frame) -> str:
-    """Samplers can only be run over a reply's own list, so their figures are shares of that."""
-    experiment = frame.experiment
-    changed = experiment.settings.active or any(experiment.edits.values())
-    return "in list" if changed and frame.analysis.table.position.is_slice else "now"
-
-
-def _chain_rule(frame: Frame, tokens: list[TokenScore], width: int, height: int) -> list[Line]:
-    at, label = frame.experiment.position, min(width - 44, 20)
-    cursor = next((row for row, token in enumerate(tokens) if token.position == at), len(tokens))
-    start = max(min(cursor - (height - 1) // 2, len(tokens) - height + 1), 0)
-    heading = f"{pad('token', label)}{'raw':>7} bits  product{_now(frame):>8} bits  product"
-    lines: list[Line] = [[(f" {heading}", "muted")]]
-    for token in tokens[start : start + height - 1]:
-        raw = _cells(token.raw_logprob, token.raw_running)
-        figures = f"{raw} {_cells(token.logprob, token.running, bool(token.cut_by))}"
-        chosen = frame.experiment.source.positions[token.position].chosen
-        name = pad(visible(spelled(token.token, chosen.piece if chosen else None), frame.ascii_only), label)
-        line = [
-            ("▸" if token.position == at else " ", "text"),
-            (name, _tint(token).split()[0]),
-            (figures, "text"),
-        ]
-        lines.append(selected(line) if token.position == at else line)
-    if not tokens:
-        keys = frame.key("next_token"), frame.key("force_token"), frame.key("stream")
-        lines += wrap(
-            "No token yet. {} takes a sampled one, {} forces the selected one, and {} lets it run.".format(
-                *keys
-            ),
-            width,
-            "muted",
-        )
-    return lines
-
-
 def _candidates(frame: Frame, height: int) -> list[Line]:
     analysis = frame.analysis
-    shown = window(len(analysis.table), int(analysis.order.places[frame.selected]), height - 1)
+    row = int(analysis.order.places[frame.selected])
+    possible = len(analysis.table.live) + len(analysis.table.edits.banned)
+    shown = window(min(max(possible, row + 1), len(analysis.table)), row, height - 1)
     indices = analysis.order.indices[shown.start : shown.stop]
     probs = analysis.theory.probs_of(indices).tolist()
     axis = share_axis(probs, frame.screen.log_scale)
@@ -119,17 +74,16 @@ def _totals(frame: Frame, tokens: list[TokenScore], width: int) -> list[Line]:
         (" bits", "muted"),
     ]
     part = f" ({now.known} of {len(tokens)} known)" if now.known < len(tokens) else ""
-    text = f"Perplexity: raw {fixed(raw.perplexity)}, {_now(frame)} {fixed(now.perplexity)}{part}"
+    text = f"Perplexity: raw {fixed(raw.perplexity)}, {now_label(frame)} {fixed(now.perplexity)}{part}"
     return [spread([(text if tokens else "", "text bold")], [("tint:", "muted"), *key], width)]
 
 
-def _invitation(frame: Frame, width: int) -> list[Line]:
+def invitation(frame: Frame, about: str, width: int) -> list[Line]:
     ways = (
         ("prompt", "types a prompt. Until you choose a model, a built-in toy continues it."),
         ("model", "chooses a Hugging Face model or an OpenAI-compatible server."),
         ("open", "opens an API reply that has logprobs."),
     )
-    about = "This view steps through a text: each token's probability, their product, and why answers differ."
     lines = wrap(f"{about} These logits belong to no text yet.", width)
     for name, does in ways:
         lines += [[], *beside([[(f" {frame.key(name)}", "accent bold")]], 4, wrap(does, width - 4))]
@@ -137,23 +91,63 @@ def _invitation(frame: Frame, width: int) -> list[Line]:
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
-    experiment = frame.experiment
-    source, start = experiment.source, experiment.source.text_start(experiment.position)
-    first = source.positions[start]
-    if not (first.prompt or first.prompt_ids or first.chosen):
-        lines = _invitation(frame, width)
+    experiment, source = frame.experiment, frame.experiment.source
+    if not source.has_text(experiment.position):
+        about = "This view steps through a text: each token's probability, and their product."
+        lines = invitation(frame, about, width)
     else:
         key = source, experiment.settings, tuple(experiment.edits.items())
         passes = 4 * len(source.positions) + 200 * len(source.positions) // len(frame.analysis.table)
-        found: Score | None = frame.later(
-            "score", key, lambda progress: score_text(experiment, progress), passes
-        )
-        lines = _scored(
-            frame, found, start, width, height if height < 3 * CHART_ROWS else height - CHART_ROWS - 1
-        )
+        found = frame.later("score", key, lambda progress: score_text(experiment, progress), passes)
+        lines = _scored(frame, found, width, height if height < 3 * CHART_ROWS else height - CHART_ROWS - 1)
     if height - len(lines) > CHART_ROWS:
         lines += [[], *draws_histogram(frame, width, height - len(lines) - 1)]
     return lines
+
+
+def _loop(frame: Frame, found: Score, width: int) -> list[Line]:
+    """At a looping position, or at the open one that follows it."""
+    experiment, at = frame.experiment, frame.experiment.position
+    is_open = not experiment.source.positions[at].chosen
+    if not (looping := found.loop_at(at - 1 if is_open else at)):
+        return [line for each in found.loops[-1:] for line in wrap(loop_sentences(each)[0], width, "warning")]
+    cures = frame.figures.get(
+        "cures",
+        (experiment.source, found.settings, tuple(experiment.edits.items()), looping.loop),
+        lambda progress: loop_cures(experiment, looping.loop, progress),
+    )
+    first, *rest = loop_sentences(looping, cures or ())
+    rest += [] if cures is not None else [f"Finding what would break it{WAITING}"]
+    return [*wrap(first, width, "warning"), *(line for text in rest for line in wrap(text, width))]
+
+
+def _branches(frame: Frame, width: int, most: int) -> list[Line]:
+    """Each of the other branches, from where it leaves this one."""
+    source = frame.experiment.source
+    here, lines = tree.route(source.positions), list[Line]()
+    for branch in source.branches[:most]:
+        fork = tree.shared_length(here, tree.route(branch))
+        pieces = text_pieces([position.chosen for position in branch if position.chosen])
+        before, after = (
+            printable("".join(part), frame.ascii_only) for part in (pieces[:fork], pieces[fork:])
+        )
+        line = [
+            (f"{frame.key('next_branch')} other branch: ", "muted"),
+            (f"…{before[-12:]}", "muted"),
+            (after, "text"),
+        ]
+        lines.append(clickable(fit(line, width), partial(_go_to_branch, branch)))
+    return lines
+
+
+def _go_to_branch(branch: tree.Branch, lab: Lab, column: int) -> None:
+    actions.text.go_to_branch(lab, tree.moved_to(lab.experiment.source, branch))
+
+
+def _state(frame: Frame) -> str:
+    """What the samplers carry into the position on screen."""
+    stages = frame.analysis.theory.stages
+    return ", ".join(f"{each.step.sampler.label} {label}" for each in stages if (label := state_label(each)))
 
 
 def _one_text(frame: Frame, found: Score | None, start: int) -> Iterator[TokenScore]:
@@ -173,17 +167,37 @@ def _one_text(frame: Frame, found: Score | None, start: int) -> Iterator[TokenSc
     )
 
 
-def _scored(frame: Frame, found: Score | None, start: int, width: int, height: int) -> list[Line]:
+def _scored(frame: Frame, found: Score | None, width: int, height: int) -> list[Line]:
     """Until the score is ready the text shows without figures, so that it never blinks out."""
-    tokens = list(_one_text(frame, found, start))
-    text = _text(frame, tokens, width, max(height // 3 - 1, 2))
-    room = height - len(text) - 1 - (height > 14)
-    rows = room if not frame.table_shown else min(room, max(len(tokens) + 1, 3))
-    rule_width = width if frame.table_shown else min(width - NEXT_WIDTH - 1, 62)
-    table = _chain_rule(frame, tokens, rule_width, rows) if found else frame.waiting(rows)
+    tokens = list(_one_text(frame, found, frame.experiment.source.text_start(frame.experiment.position)))
+    is_roomy = height > ROOMY
+    loop = _loop(frame, found, width) if found else []
+    above = _text(frame, tokens, width, max((height - len(loop)) // 3 - 1, 2))
+    above += _branches(frame, width, 4 if is_roomy else 0 if loop else 1)
+    if tokens and (is_roomy or len(loop) < 2):
+        product = product_lines(frame, tokens, width, 3 if is_roomy else 1) if found else [[]]
+        above += [[], *product, []] if is_roomy else product
+    below = [*loop, *_totals(frame, tokens if found else [], width)]
+    if state := _state(frame):
+        below.insert(0, [(f"Carried into this position: {state}", "text")])
+    rows = max(height - len(above) - len(below), 0)
+    rows = min(rows, max(len(tokens) + 1, 3)) if frame.table_shown else rows
+    rule_width = width if frame.table_shown else min(width - NEXT_WIDTH - 1, 76)
+    table = rule_table(frame, found, tokens, rule_width, rows) if found else frame.waiting(rows)
+    if found and not tokens:
+        take, force, run = frame.key("next_token"), frame.key("force_token"), frame.key("stream")
+        how = f"{take} takes a sampled one, {force} forces the selected one, and {run} lets it run."
+        table += wrap(f"No token yet. {how}", rule_width, "muted")
     if not frame.table_shown:
         table = beside(filled(table, rows), rule_width + 1, _candidates(frame, rows))
-    return [*text, *[[]] * (height > 14), *table, *_totals(frame, tokens if found else [], width)]
+    return [*above, *table[:rows], *below]
+
+
+def _title(frame: Frame) -> str:
+    source = frame.experiment.source
+    branches = tree.in_order(source) if source.branches else []
+    which = f", branch {branches.index(source.positions) + 1} of {len(branches)}" if branches else ""
+    return f"Text and the chain rule{which}"
 
 
 def _play(lab: Lab) -> None:
@@ -191,13 +205,14 @@ def _play(lab: Lab) -> None:
 
 
 VIEW = View(
-    lambda frame: "Text and the chain rule",
+    _title,
     _draw,
     (
         ("next_token", "next"),
         ("force_token", "force"),
         ("back", "back"),
         ("stream", "run"),
+        ("next_branch", "branch"),
         ("prompt", "prompt"),
         ("previous_position next_position", "position"),
         ("ask", "ask"),
@@ -205,6 +220,10 @@ VIEW = View(
         ("model", "model"),
         TEMPERATURE,
     ),
-    lambda analysis, screen, progress: score_report(score_text(analysis.experiment, progress)),
+    lambda analysis, screen, progress: shared_text_report(analysis.experiment, progress),
     {"stream": _play},
+    explains=lambda frame: (
+        f"A text's chance is its tokens' chances multiplied. Try {frame.key('next_token')}, "
+        f"then {frame.key('back')} and {frame.key('force_token')}."
+    ),
 )

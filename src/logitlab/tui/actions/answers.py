@@ -1,0 +1,249 @@
+"""Asking for whole answers, and moving in their tree."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from logitlab.answers.merged import Node, merged
+from logitlab.answers.sampled import LENGTH, RUNS
+from logitlab.answers.survey import RUNS_OR_NONE, Scope, Survey
+from logitlab.core.progress import Progress
+from logitlab.display.numbers import percent
+from logitlab.display.text import printable
+from logitlab.errors import LogitlabError
+from logitlab.experiment import edits
+from logitlab.experiment.exploring import followed, instant_model, latest_survey, survey_from
+from logitlab.experiment.state import Experiment
+from logitlab.text.source import Source
+from logitlab.text.tree import Route, begins, route, route_of
+from logitlab.tui.actions.text import loaded_writer, writing_model
+from logitlab.tui.commands.command import Action
+from logitlab.tui.commands.moving import FAR
+from logitlab.tui.dialogs.questions import Prompt
+from logitlab.tui.lab import Lab
+from logitlab.tui.screen import Option, Screen
+
+MODEL_SCOPE = Scope(top=8, max_tokens=8, runs=20, budget=100)
+TOY_SCOPE = Scope(top=12, max_tokens=12, runs=100)
+
+
+def _indices(stored: Any, _: Experiment) -> tuple[int, ...] | None:
+    return tuple(stored) if isinstance(stored, list) and all(type(each) is int for each in stored) else None
+
+
+def _sizes(stored: Any, experiment: Experiment) -> tuple[int, ...] | None:
+    sizes = _indices(stored, experiment) or ()
+    is_valid = len(sizes) == 2 and 0 <= sizes[0] <= RUNS.high and 1 <= sizes[1] <= LENGTH.high
+    return sizes if is_valid else None
+
+
+ROOT = Option[Route]("answers_root", (), _indices)  # from position 0
+CURSOR = Option[Route]("answers_cursor", (), _indices)  # from the root
+SIZES = Option[tuple[int, ...]]("answers_sizes", (), _sizes)  # runs and tokens
+EVERY_ANSWER = Option("answers_all", False, lambda stored, _: stored is True)
+
+# How much of a tree shows depends on the room, which only a paint knows, and the cursor moves in what shows.
+_SHOWN: WeakKeyDictionary[Survey, Node] = WeakKeyDictionary()
+
+
+def root_at(screen: Screen, experiment: Experiment) -> int:
+    """The position that the answers start from: where they were asked for, or else the text's start."""
+    source, asked = experiment.source, ROOT.of(screen, experiment)
+    at = min(len(asked), experiment.position) if begins(route(source.positions), asked) else 0
+    return max(at, source.text_start(experiment.position))
+
+
+def scope_of(screen: Screen, experiment: Experiment) -> Scope:
+    usual = TOY_SCOPE if instant_model(experiment.source) else MODEL_SCOPE
+    runs, max_tokens = SIZES.of(screen, experiment) or (usual.runs, usual.max_tokens)
+    return replace(usual, runs=runs, max_tokens=max_tokens)
+
+
+def shown_tree(screen: Screen, experiment: Experiment, found: Survey, fits: Callable[[Node], bool]) -> Node:
+    """Every answer, or as many of the likeliest as fit, with the one that the cursor is on."""
+    if EVERY_ANSWER.of(screen, experiment):
+        _SHOWN[found] = found.tree
+        return found.tree
+    cursor = CURSOR.of(screen, experiment)
+    pointed = next((each for each in found.every if begins(route_of(each.tokens), cursor)), None)
+    ranked = sorted(found.every, key=lambda each: each is not pointed)
+    count = (
+        bisect_left(range(2, min(len(ranked), 64) + 1), True, key=lambda n: not fits(merged(ranked[:n]))) + 1
+    )
+    _SHOWN[found] = tree = merged(ranked[:count], ranked[count:])
+    return tree
+
+
+def cursor_in(root: Node, screen: Screen, experiment: Experiment) -> Node:
+    """The node that holds the cursor's last token, or the nearest above it."""
+    wanted, node = CURSOR.of(screen, experiment), root
+    while len(node.tokens) < len(wanted):
+        depth = len(node.tokens)
+        below = [child for child in node.children if route_of(child.tokens)[depth:][:1] == wanted[depth:][:1]]
+        if not below:
+            break
+        node = below[0]
+    return node
+
+
+def _shown(lab: Lab) -> tuple[Node, Node]:
+    """The tree on screen, and the node under the cursor."""
+    experiment = lab.experiment
+    if not experiment.source.has_text(experiment.position):
+        raise LogitlabError("there is no tree yet", hint=f"{lab.keys.label('prompt')} types a prompt")
+    found = latest_survey(experiment) or survey_from(
+        experiment, root_at(lab.screen, experiment), scope_of(lab.screen, experiment)
+    )
+    root = _SHOWN.get(found, found.tree)
+    return root, cursor_in(root, lab.screen, experiment)
+
+
+def _point_at(lab: Lab, node: Node) -> None:
+    lab.store.screen = CURSOR.set(lab.screen, route_of(node.tokens))
+
+
+def _move(by: int, lab: Lab) -> None:
+    root, cursor = _shown(lab)
+    nodes = list(root.walk())
+    _point_at(lab, nodes[min(max(nodes.index(cursor) + by, 0), len(nodes) - 1)])
+
+
+def _outward(lab: Lab) -> None:
+    root, cursor = _shown(lab)
+    _point_at(lab, next((node for node in root.walk() if cursor in node.children), root))
+
+
+def _inward(lab: Lab) -> None:
+    cursor = _shown(lab)[1]
+    _point_at(lab, next(iter(cursor.children), cursor))
+
+
+def click(node: Node, lab: Lab, column: int) -> None:
+    """A second click goes there."""
+    lab.store.focus = "view"
+    if node is _shown(lab)[1]:
+        _go_there(lab)
+    else:
+        _point_at(lab, node)
+
+
+def _go_there(lab: Lab) -> None:
+    experiment, tokens = lab.experiment, _shown(lab)[1].tokens
+    at = root_at(lab.screen, experiment)
+
+    def done(found: tuple[Source, int]) -> None:
+        source, taken = found
+        if lab.experiment.source is not experiment.source:
+            return
+        there = edits.with_text(lab.experiment, source)
+        lab.store.edit(edits.go_to(there, min(at + taken, len(source.positions) - 1)), "go to a branch")
+        if taken < len(tokens):
+            lab.store.show(selected=tokens[taken].index)
+        if not lab.terminal.is_shown("tokens"):
+            lab.store.show(view="draws", zoom=False)
+            lab.store.focus_on_view()
+            back = lab.keys.label("view_answers")
+            lab.store.say(f"The table now shows this point of the answer. {back} goes back to the tree")
+
+    lab.tasks.start(
+        "Following the branch", partial(followed, experiment, at, tokens, loaded_writer(lab)), done
+    )
+
+
+def _explore(lab: Lab, scope: Scope, at: int, then: Callable[[Survey], None] = lambda _: None) -> None:
+    """Ask the model, and show the tree. A failure or a cancellation leaves the old one."""
+    model, experiment = writing_model(lab), lab.experiment
+
+    def work(progress: Progress) -> Survey:
+        return survey_from(experiment, at, scope, progress, model)
+
+    def done(found: Survey) -> None:
+        screen = SIZES.set(lab.screen, (scope.runs, scope.max_tokens))
+        lab.store.screen = replace(ROOT.set(screen, route(experiment.source.positions[:at])), view="answers")
+        lab.store.focus_on_view()
+        then(found)
+
+    lab.tasks.start("Asking", work, done)
+
+
+def ask_many(lab: Lab) -> None:
+    writing_model(lab)
+
+    def accept(text: str) -> None:
+        runs, _, length = text.lower().replace("x", " ").replace(",", " ").strip().partition(" ")
+        scope = replace(
+            scope_of(lab.screen, lab.experiment),
+            runs=int(RUNS.check(runs, "the runs")),
+            max_tokens=int(LENGTH.check(length or MODEL_SCOPE.max_tokens, "the length")),
+        )
+        _explore(lab, scope, lab.experiment.position)
+
+    sizes = SIZES.of(lab.screen, lab.experiment)
+    runs, length = sizes if sizes and sizes[0] else (MODEL_SCOPE.runs, MODEL_SCOPE.max_tokens)
+    hint = "Runs x tokens, from this position, under the current samplers."
+    lab.ask(Prompt("Ask it many times", hint, accept, f"{runs} x {length}"))
+
+
+def _with_more(lab: Lab, runs: int) -> Scope:
+    scope = scope_of(lab.screen, lab.experiment)
+    return replace(scope, runs=int(RUNS_OR_NONE.check(scope.runs + runs, "the number of runs")))
+
+
+def _more_runs(lab: Lab) -> None:
+    """The runs that there are come first, if some of them left the explored tree."""
+    latest, experiment = latest_survey(lab.experiment), lab.experiment
+    batch = (TOY_SCOPE if instant_model(experiment.source) else MODEL_SCOPE).runs
+    is_whole = instant_model(experiment.source) or (latest and not latest.unexplored_runs)
+    _explore(lab, _with_more(lab, batch if is_whole else 0), root_at(lab.screen, experiment))
+
+
+def _one_run(lab: Lab) -> None:
+    """The cursor follows it, so that its path lights up."""
+    experiment, scope = lab.experiment, _with_more(lab, 1)
+    at = root_at(lab.screen, experiment)
+
+    def follow(after: Survey, before: Survey) -> None:
+        counts = Counter({each.tokens: each.count for each in before.sampled.answers})
+        run = next(each for each in after.sampled.answers if each.count > counts[each.tokens])
+        lab.store.screen = CURSOR.set(lab.screen, route_of(run.tokens))
+        chance, text = percent(min(run.probability, 1)), printable(run.text.strip())
+        lab.store.say(f'Run {scope.runs:,} wrote "{text}", which has a chance of {chance}')
+
+    def add(before: Survey) -> None:
+        _explore(lab, scope, at, partial(follow, before=before))
+
+    _explore(lab, scope_of(lab.screen, experiment), at, add)
+
+
+def _clear(lab: Lab) -> None:
+    sizes = 0, scope_of(lab.screen, lab.experiment).max_tokens
+    lab.store.edit(lab.experiment, "clear the runs", screen=SIZES.set(lab.screen, sizes))
+
+
+def _toggle_all(lab: Lab) -> None:
+    lab.store.screen = EVERY_ANSWER.set(lab.screen, not EVERY_ANSWER.of(lab.screen, lab.experiment))
+
+
+def _in_turn(action: Action) -> Action:
+    return lambda lab: lab.tasks.when_free(partial(action, lab))
+
+
+ACTIONS: dict[str, Action] = {
+    "up": partial(_move, -1),
+    "down": partial(_move, 1),
+    "page_up": lambda lab: _move(-lab.terminal.page_rows(), lab),
+    "page_down": lambda lab: _move(lab.terminal.page_rows(), lab),
+    "first": partial(_move, -FAR),
+    "last": partial(_move, FAR),
+    "decrease": _outward,
+    "increase": _inward,
+    "type_value": _in_turn(_go_there),
+    "toggle": _toggle_all,
+    "draw_batch": _in_turn(_more_runs),
+    "draw_one": _in_turn(_one_run),
+    "clear": _clear,
+}

@@ -1,0 +1,122 @@
+"""A tree of answers on screen: each branch with its probability, its runs and a bar."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from rich.cells import cell_len
+
+from logitlab.answers.merged import Node
+from logitlab.core.fit import outside_band
+from logitlab.display.numbers import percent, whole
+from logitlab.display.text import printable
+from logitlab.reports.answer_tree import FORK_MARK, TreeRow, ending, node_label, tree_rows
+from logitlab.tui.frame import Frame
+from logitlab.tui.lab import Lab
+from logitlab.tui.render.bars import marked_bar
+from logitlab.tui.render.lines import WAITING, Line, fit, selected, spread, wrap
+from logitlab.tui.render.targets import clickable
+
+FIGURES_WIDTH = 16
+WIDEST_TEXT = 64
+
+
+def tree_lines(
+    frame: Frame,
+    root: Node,
+    prompt: str,
+    cursor: Node | None,
+    fork: Node | None,
+    width: int,
+    height: int,
+    mark: Callable[[Node], str] = lambda node: "",
+    press: Callable[[Node, Lab, int], None] | None = None,
+    is_stale: bool = False,
+) -> list[Line]:
+    """A heading, then the page that holds the cursor. A stale tree keeps its shape and shows no figure."""
+    left = text_width(width)
+    bar_width = width - left - FIGURES_WIDTH
+    legend = [("█", "measured"), (" runs ", "muted"), ("┃", "theory"), (" theory", "muted")]
+    heading = [
+        (f"{'':{left}}{'theory':>7}{'runs':>7}  ", "muted"),
+        *spread(legend, [("100%", "muted")], bar_width),
+    ]
+    lines: list[Line] = []
+    at_cursor = range(1)
+    for row in tree_rows(root):
+        node = row.node
+        notes = (mark(node), FORK_MARK if fork and node.tokens == fork.tokens else "")
+        is_on_path = cursor is not None and cursor.tokens[: len(node.tokens)] == node.tokens
+        label = _prompt_label(frame, prompt, left) if node is root else node_label(node, frame.ascii_only)
+        first, *rest = _text_lines(row, label, " ".join(filter(None, notes)), is_on_path, left)
+        figures = (
+            [(f"{WAITING:>7}{WAITING:>7}", "muted")]
+            if is_stale
+            else _figures(frame, node, root.count, bar_width)
+        )
+        block = [[*first, *figures], *rest]
+        if node is cursor:
+            at_cursor = range(len(lines), len(lines) + len(block))
+            block[0][0] = ("▸", "text")
+            block = [selected(fit(line, width)) for line in block]
+        lines += [clickable(line, partial(press, node)) for line in block] if press else block
+    room = max(height - 1, 1)
+    start = min(
+        max(at_cursor.stop - room, at_cursor.start // room * room), at_cursor.start, max(len(lines) - room, 0)
+    )
+    if (below := len(lines) - start - room) > 0 or start:
+        heading[0] = (
+            f"{f' {start} rows above, {max(below, 0)} below':{left}}{heading[0][0][left:]}",
+            "muted",
+        )
+    return [heading, *lines[start : start + room]]
+
+
+def text_width(width: int) -> int:
+    return min((width - FIGURES_WIDTH) * 3 // 5 + 2, WIDEST_TEXT)
+
+
+def tree_height(root: Node, width: int, ascii_only: bool) -> int:
+    """The lines that `tree_lines` needs to show all of it."""
+    rows = tree_rows(root)[1:]
+    return 2 + sum(
+        len(_text_lines(row, node_label(row.node, ascii_only), "", False, text_width(width))) for row in rows
+    )
+
+
+def _prompt_label(frame: Frame, prompt: str, width: int) -> str:
+    """Its end, since that is where the answers go on."""
+    text = printable(prompt[-width:], frame.ascii_only)
+    if cell_len(text) <= width - 4 and len(prompt) <= width:
+        return text or "(the start)"
+    while cell_len(text) > width - 5:
+        text = text[1:]
+    return f"…{text}"
+
+
+def _text_lines(row: TreeRow, label: str, notes: str, is_on_path: bool, width: int) -> list[Line]:
+    node = row.node
+    # In a deep tree the outermost guides give way to the text.
+    guide, under = (f"…{each[1 - width // 2 :]}" if len(each) > width // 2 else each for each in row[1:])
+    role = "muted" if not node.explored else "text bold" if is_on_path else "text"
+    words = " ".join(filter(None, (label, ending(node))))
+    texts = wrap(words, width - len(guide) - 2 - (len(notes) + 1 if len(notes) > 1 else 1), role)
+    texts[-1].append((f" {notes}", "accent bold"))
+    return [
+        [
+            (" ", "text"),
+            *fit([(under if place else guide, "accent" if is_on_path else "border"), *text], width - 1),
+        ]
+        for place, text in enumerate(texts)
+    ]
+
+
+def _figures(frame: Frame, node: Node, runs: int, bar_width: int) -> Line:
+    theory = None if node.probability is None else min(node.probability, 1.0)
+    is_outside = theory is not None and outside_band(np.array([theory]), np.array([node.count]), runs)[0]
+    return [
+        (f"{percent(theory):>7}", "theory"),
+        (f"{whole(node.count, 6):>7}", "measured" if node.count else "muted"),
+        ("* " if is_outside else "  ", "warning"),
+        *marked_bar(node.count / max(runs, 1), theory, bar_width, frame.ascii_only),
+    ]

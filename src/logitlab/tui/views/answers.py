@@ -1,0 +1,131 @@
+"""Whole answers as a tree, with sampled runs flowing down it."""
+
+from logitlab.answers.survey import Survey
+from logitlab.core.fit import fit_p_value
+from logitlab.core.progress import Progress
+from logitlab.display.numbers import counted, percent
+from logitlab.experiment.analysis import Analysis
+from logitlab.experiment.exploring import instant_model, latest_survey, survey_from, survey_key
+from logitlab.reports.answers import (
+    CONDITIONAL,
+    agreement_sentence,
+    answers_report,
+    fork_sentence,
+    search_sentence,
+)
+from logitlab.reports.report import Report
+from logitlab.reports.sentences import fit_sentence
+from logitlab.text.score import text_pieces
+from logitlab.tui.actions import answers as moves
+from logitlab.tui.actions.answers import EVERY_ANSWER, root_at, scope_of
+from logitlab.tui.frame import Frame
+from logitlab.tui.panels.footer import TEMPERATURE
+from logitlab.tui.render.lines import Line, filled, wrap
+from logitlab.tui.screen import Screen
+from logitlab.tui.views.answer_rows import tree_height, tree_lines
+from logitlab.tui.views.text import invitation
+from logitlab.tui.views.view import View
+
+QUICK_TOKENS = 1500  # this many steps of the toy model's runs take no longer than a keypress should
+ROOMY = 20  # rows from which every finding is told
+
+
+def _draw(frame: Frame, width: int, height: int) -> list[Line]:
+    experiment, screen = frame.experiment, frame.screen
+    if not experiment.source.has_text(experiment.position):
+        return invitation(frame, "This view draws the tree of a model's whole answers.", width)
+    at, scope = root_at(screen, experiment), scope_of(screen, experiment)
+    is_quick = bool(instant_model(experiment.source)) and scope.runs * scope.max_tokens <= QUICK_TOKENS
+    found = frame.figures.get(
+        "answers",
+        survey_key(experiment, at, scope),
+        lambda progress: survey_from(experiment, at, scope, progress),
+        is_quick,
+    )
+    if not (shown := found or latest_survey(experiment)):
+        return frame.waiting(height)
+    findings = _findings(frame, shown, width, height)
+    room = height - len(findings)
+    root = moves.shown_tree(
+        screen, experiment, shown, lambda tree: tree_height(tree, width, frame.ascii_only) <= room
+    )
+    prompt = shown.prefix.prompt + "".join(text_pieces(shown.prefix.taken))
+    cursor = moves.cursor_in(root, screen, experiment)
+    lines = tree_lines(
+        frame, root, prompt, cursor, shown.fork, width, room, press=moves.click, is_stale=not found
+    )
+    return [*filled(lines, min(room, len(lines) + 1)), *(findings if found else [])]
+
+
+def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line]:
+    """What matters most comes first, and a short screen has only that."""
+    runs, said = found.sampled.runs, list[tuple[str, str]]()
+    if found.unexplored_mass:
+        how = (
+            f"{frame.key('draw_batch')} asks the model"
+            if frame.experiment.source.writer
+            else "it is not in the file"
+        )
+        lost = f" and {found.unexplored_runs:,} of {counted(runs, 'run')}" if found.unexplored_runs else ""
+        sentence = f"Not explored: {percent(found.unexplored_mass)} of the probability{lost}"
+        said.append((f"{sentence}; {how}." if lost or not runs else f"{sentence}.", "warning"))
+    if found.conditional:
+        said.append((f"{CONDITIONAL}.", "warning"))
+    if any(edits.added for edits in frame.experiment.edits.values()):
+        said.append(("Tokens that you added are left out: the model cannot go on from them.", "warning"))
+    if found.likeliest.ran_out:
+        said.append((search_sentence(found), "warning"))
+    if found.fork:
+        said.append((fork_sentence(found.fork, runs), "text"))
+    if runs and not found.unexplored_runs:
+        said.append((agreement_sentence(found), "text"))
+        if frame.has_scipy():
+            said.append((f"{fit_sentence(fit_p_value(found.tally), found.tally)}.", "text"))
+    if found.listed and not found.likeliest.ran_out:
+        said.append((search_sentence(found), "muted"))
+    lines: list[Line] = []
+    for sentence, role in said:
+        more = wrap(sentence, width, role)
+        if role == "warning" or len(lines) + len(more) <= (height // 4 if height >= ROOMY else 2):
+            lines += more
+    return lines
+
+
+def _title(frame: Frame) -> str:
+    experiment = frame.experiment
+    if not experiment.source.has_text(experiment.position):
+        return "Whole answers"
+    scope = scope_of(frame.screen, experiment)
+    which = "Every answer" if EVERY_ANSWER.of(frame.screen, experiment) else "The likeliest answers"
+    return f"{which}, and {counted(scope.runs, 'run')} of up to {counted(scope.max_tokens, 'token')}"
+
+
+def _explains(frame: Frame) -> str:
+    keys = f"{frame.key('cooler')}/{frame.key('hotter')}"
+    return f"Answers that begin alike share a branch. Try {keys}, and watch the runs spread."
+
+
+def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:
+    experiment = analysis.experiment
+    found = survey_from(experiment, root_at(screen, experiment), scope_of(screen, experiment), progress)
+    return answers_report(found, experiment.source.name)
+
+
+VIEW = View(
+    _title,
+    _draw,
+    (
+        TEMPERATURE,
+        ("draw_batch", "more runs"),
+        ("type_value", "go there"),
+        ("toggle", "all"),
+        ("draw_one", "one run"),
+        ("ask", "ask from here"),
+        ("zoom", "zoom"),
+        ("prompt", "prompt"),
+        ("export", "export"),
+    ),
+    _report,
+    moves.ACTIONS,
+    explains=_explains,
+)
