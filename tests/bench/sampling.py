@@ -1,5 +1,6 @@
 """The chain against transformers' processors, and a billion draws against NumPy's multinomial."""
 
+import itertools
 import statistics
 import time
 
@@ -8,11 +9,13 @@ import numpy as np
 import logitlab
 from logitlab.core.candidates import Candidates
 from logitlab.core.draws import draw
+from logitlab.core.history import History
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import make_step
 from tests.bench.app import LARGE, large_logits
 
 STEPS = [("temperature", 0.8), ("top_p", 0.95), ("min_p", 0.001)]
+PENALTIES = [("repetition_penalty", 1.1), ("frequency_penalty", 0.2), ("presence_penalty", 0.3)]
 
 
 def medians(*works, rounds=25):
@@ -24,6 +27,33 @@ def medians(*works, rounds=25):
             work()
             taken.append(1000 * (time.perf_counter() - start))
     return map(statistics.median, times)
+
+
+def with_penalties(logits, live, warpers):
+    """transformers has no frequency or presence penalty, so its side does less work than ours."""
+    import torch
+    import transformers
+
+    random = np.random.default_rng(0)
+    seen = np.concatenate([random.choice(live.indices[:100], 128), random.choice(len(logits), 128)])
+    ids, scores = torch.from_numpy(seen)[None], torch.from_numpy(logits)[None]
+    processors = transformers.LogitsProcessorList(
+        [transformers.RepetitionPenaltyLogitsProcessor(1.1), *warpers]
+    )
+    same = logitlab.probabilities(logits, [PENALTIES[0], *STEPS], history=seen)
+    np.testing.assert_allclose(same, processors(ids, scores).softmax(-1)[0], atol=2e-5)
+
+    settings = Settings.of(make_step(*step) for step in (*PENALTIES, *STEPS))
+    # With the same history, as when the temperature turns, a run reuses the penalties of the one before.
+    histories = (History(tuple(np.roll(seen, turn).tolist())) for turn in itertools.count())
+    theirs, kept, new = medians(
+        lambda: processors(ids, scores).softmax(-1),
+        lambda: settings.run(live, History(tuple(seen.tolist()))).probs,
+        lambda: settings.run(live, next(histories)).probs,
+    )
+    print(f"with three penalties on {len(seen)} seen tokens: transformers {theirs:.1f} ms;", end=" ")
+    print(f"same history {theirs / kept:.1f}x faster ({kept:.1f} ms);", end=" ")
+    print(f"new history {theirs / new:.1f}x faster ({new:.1f} ms)")
 
 
 def main():
@@ -55,6 +85,8 @@ def main():
         f"loaded {theirs / loaded:.1f}x faster ({loaded:.1f} ms);"
         f" cold {theirs / cold:.1f}x faster ({cold:.1f} ms)"
     )
+
+    with_penalties(logits, live, processors)
 
     theory, random = Settings.of().run(live), np.random.default_rng(0)
     for draws in (10**9, 10**9 - 12_345):

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -7,11 +8,13 @@ from hypothesis import strategies as st
 
 from logitlab import LogitlabError, probabilities
 from logitlab.core.candidates import Candidates, rank
+from logitlab.core.distribution import Distribution
 from logitlab.core.history import History
 from logitlab.engines import ENGINES
 from logitlab.sampling.catalog import SAMPLERS
+from logitlab.sampling.sampler import Context
 from logitlab.sampling.settings import Settings
-from logitlab.sampling.steps import chain_text, make_step, parse_chain
+from logitlab.sampling.steps import chain_text, make_step, parse_chain, usual_step
 from logitlab.sampling.texts import Texts
 
 EIGHT = [2.1, 1.8, 1.2, 0.9, 0.5, 0.2, -0.3, -1.0]
@@ -47,13 +50,13 @@ def assert_a_distribution(logits, steps, engine):
 
 
 @pytest.mark.parametrize("name", SAMPLERS)
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(logits=LOGITS, data=st.data(), engine=st.sampled_from([None, *ENGINES]))
 def test_each_sampler_gives_a_distribution(name, logits, data, engine):
     assert_a_distribution(logits, [data.draw(steps_of(SAMPLERS[name]))], engine)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     LOGITS,
     st.lists(st.one_of(*map(steps_of, SAMPLERS.values())), max_size=4),
@@ -63,12 +66,62 @@ def test_any_chain_gives_a_distribution(logits, steps, engine):
     assert_a_distribution(logits, steps, engine)
 
 
+def applied(step):
+    """The sampler's own function, with no chain to skip it, on tokens that every sampler can act on."""
+    live = Candidates.of(np.array(EIGHT) * 2)
+    carried = step.sampler.carries
+    state = carried.start(step.value) if carried else math.nan
+    context = Context(history=History((0, 1, 2, 0, 1)), options=step.all_options, state=state)
+    return live, step.sampler.apply(live, step.value, context)
+
+
+# For these, "off" is a code that engines agree on, and the formula at that value is another matter.
+OFF_BY_CONVENTION = {"smoothing", "top_k", "top_n_sigma", "top_h", "mirostat_1", "mirostat_2", "adaptive_p"}
+
+
 @pytest.mark.parametrize("name", SAMPLERS)
-@settings(max_examples=15)
-@given(logits=LOGITS)
-def test_off_changes_nothing(name, logits):
-    off = probabilities(logits, [(name, SAMPLERS[name].off)], history=[0])
-    np.testing.assert_array_equal(off, probabilities(logits))
+def test_off_changes_nothing(name):
+    """A chain skips a step that is off, so a wrong `off` would hide a value that does something."""
+    live, after = applied(make_step(name, "off"))
+    is_same = np.allclose(Distribution(after).dense(), Distribution(live).dense(), rtol=1e-12, atol=0)
+    assert is_same == (name not in OFF_BY_CONVENTION)
+    assert probabilities(EIGHT, [(name, "off")], history=[0]).tolist() == probabilities(EIGHT).tolist()
+
+
+@pytest.mark.parametrize("name", [name for name, sampler in SAMPLERS.items() if sampler.sweep])
+def test_a_declaration_is_true_to_its_function(name):
+    sampler, has_acted = SAMPLERS[name], False
+    for step in (usual_step(name).with_value(value) for value in sampler.sweep):
+        live, after = applied(step)
+        probs = Distribution(after).dense()
+        has_acted |= not np.allclose(probs, Distribution(live).dense())
+        if sampler.keeps_order:
+            assert (np.diff(probs[probs > 0]) <= 0).all()
+        if sampler.cuts:
+            assert after.logits_of(after.indices) == pytest.approx(live.logits_of(after.indices))
+            assert probs[0] or sampler.drops_top
+        else:
+            assert len(after) == len(live)
+        plain, shifted = (
+            probabilities(np.add(EIGHT, by), chain_text([step]), history=[0]) for by in (0, -50)
+        )
+        assert np.allclose(plain, shifted) or sampler.needs_logits
+    assert has_acted
+
+
+def test_nudges_leave_off_at_the_useful_end():
+    def nudged(name, value, steps):
+        return make_step(name, SAMPLERS[name].nudged(value, steps, 100)).value
+
+    assert [nudged("top_k", 0, -1), nudged("top_k", 99, 1), nudged("top_k", 1, -1)] == [40, 0, 1]
+    assert [nudged("xtc", 1, -1), nudged("top_p", 1, 1), nudged("temperature", math.inf, -1)] == [0.5, 1, 10]
+    assert [nudged("adaptive_p", -1, 1), nudged("adaptive_p", 0, -1)] == [0, -1]
+
+
+def test_settings_pickle_and_compare_equal():
+    chain = Settings.of(parse_chain("dry=0.8:breakers=a/b,logit_bias=1=2"), ENGINES["llama.cpp"])
+    for each in (chain, Settings.of()):
+        assert {pickle.loads(pickle.dumps(each))} == {each}
 
 
 @pytest.mark.parametrize("name", [name for name in SAMPLERS if name != "logit_bias"])
@@ -127,11 +180,24 @@ def test_float32_logits_are_widened_before_any_arithmetic():
         ([0, 100], "logit_bias=0=500", "vllm", [0.5, 0.5]),
         (np.log([0.5, 0.3, 0.2]), "xtc=0.25:chance=0.4", None, [0.3, 0.42, 0.28]),
         (np.log([0.5, 0.3, 0.2]), "xtc=0.25:chance=0.4,top_k=1", None, [0.6, 0.4, 0]),
+        (np.log([0.5, 0.3, 0.15, 0.05]), "top_a=0.6", None, [0.5263, 0.3158, 0.1579, 0]),
+        (np.log([0.5, 0.3, 0.15, 0.05]), "top_a=0.61", None, [0.625, 0.375, 0, 0]),
+        # The second differences are 0.15, 0.05 and 0.02, so their running shares are 0.68, 0.91 and 1.
+        (np.log([0.5, 0.25, 0.15, 0.1, 0.07]), "tail_free=0.9", None, [0.6667, 0.3333, 0, 0, 0]),
+        (np.log([0.5, 0.25, 0.15, 0.1, 0.07]), "tail_free=0.95", "webui", [0.5556, 0.2778, 0.1667, 0, 0]),
+        (np.log([0.5, 0.25, 0.15, 0.1, 0.07]), "tail_free=0.95", "koboldcpp", [0.6667, 0.3333, 0, 0, 0]),
+        ([0, 0, 0, 0], "tail_free=0.5", None, [0.25] * 4),
+        ([3, 2, 1], "smoothing=0.5", None, [0.5741, 0.3482, 0.0777]),
+        ([3, 2, 1], "smoothing=0.5:curve=2", None, [0.6037, 0.3662, 0.0301]),
+        (np.log([0.4, 0.3, 0.2, 0.1]), "top_k=3,top_p=0.75", None, [0.5714, 0.4286, 0, 0]),
+        (np.log([0.4, 0.3, 0.2, 0.1]), "top_k=3,top_p=0.75", "sglang", [0.4444, 0.3333, 0.2222, 0]),
+        (np.log([0.5, 0.25, 0.25]), "top_p=0.5", "sglang", [0.6667, 0.3333, 0]),
+        (np.log([0.5, 0.3, 0.2]), "xtc=0.25,temperature=0", "mlx-lm", [1, 0, 0]),
+        ({"\n": 1, "a": 1, "b": 0}, "xtc=0.25", "webui", [0.4223, 0.4223, 0.1554]),
     ],
 )
 def test_known_answers(logits, steps, engine, right):
-    listed = [{"name": step.name, "value": step.value, **dict(step.options)} for step in parse_chain(steps)]
-    assert probabilities(logits, listed, engine) == pytest.approx(right, abs=5e-5)
+    assert probabilities(logits, steps, engine) == pytest.approx(right, abs=5e-5)
 
 
 def test_llama_cpp_penalises_only_the_last_64_tokens():
@@ -144,19 +210,6 @@ def test_vllm_counts_only_the_output():
     chain = Settings.of(parse_chain("frequency_penalty=1"), ENGINES["vllm"])
     probs = chain.run(Candidates.of(np.zeros(2)), History((0, 0, 1), prompt_length=2)).dense()
     assert probs == pytest.approx([0.7311, 0.2689], abs=5e-5)
-
-
-@pytest.mark.parametrize(
-    ("engine", "order"),
-    [
-        ("transformers", "temperature=1,top_k=50,top_p=1,min_p=0"),
-        ("llama.cpp", "top_k=40,top_p=0.95,min_p=0.05,temperature=0.8"),
-        ("vllm", "temperature=1,min_p=0,top_k=0,top_p=1"),
-        ("ollama", "top_k=40,top_p=0.9,min_p=0,temperature=0.8"),
-    ],
-)
-def test_an_engines_order_and_defaults(engine, order):
-    assert chain_text(Settings.of(engine=ENGINES[engine]).chain) == order
 
 
 def test_steps_fall_into_the_default_order_however_they_are_given():

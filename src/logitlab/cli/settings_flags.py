@@ -7,6 +7,7 @@ from dataclasses import replace
 from logitlab.cli.command import flag_type
 from logitlab.core.draws import check_draws, check_seed
 from logitlab.engines import ENGINES, engine_named
+from logitlab.errors import LogitlabError
 from logitlab.experiment.edits import bias_step
 from logitlab.readers.settings.file import open_settings
 from logitlab.sampling.catalog import SAMPLERS
@@ -26,9 +27,8 @@ def add_settings(parser: ArgumentParser) -> None:
             group.add_argument(*flags, metavar="X", help=meaning)
     group.add_argument("--engine", metavar="NAME", help=f"order, defaults and rules of: {', '.join(ENGINES)}")
     group.add_argument("--chain", help="exactly these steps, in this order: top_k=40,temperature=0.8")
-    group.add_argument(
-        "--settings", metavar="FILE", help="a generation_config.json, Modelfile or request body"
-    )
+    group.add_argument("--settings", metavar="FILE", help="a preset, launch line, Modelfile or request body")
+    group.add_argument("--pick", metavar="NAME", help="the model or command, if that file holds several")
 
 
 def add_draws(parser: ArgumentParser) -> None:
@@ -43,9 +43,11 @@ def settings_from(
     settings, notes = base or Settings.of(), tuple[str, ...]()
     engine = None if args.engine is None else engine_named(args.engine)
     if args.settings:
-        settings, seed, notes = open_settings(args.settings, engine)
+        settings, seed, notes = open_settings(args.settings, engine, args.pick)
         if seed is not None and getattr(args, "seed", 0) is None:
             args.seed = seed
+    elif args.pick is not None:
+        raise LogitlabError("--pick chooses within a settings file", hint="Give the file with --settings")
     elif engine:
         settings = settings.with_engine(engine)
     if args.chain is not None:

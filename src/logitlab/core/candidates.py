@@ -4,8 +4,10 @@ Temperature keeps the order and most cuts keep a prefix, so one sort serves ever
 is a slice that shares its parent's arrays.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from operator import neg
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,7 @@ Ints = NDArray[np.int64]
 Places = Ints | slice
 
 HUGE = 1e300  # stands in for an overflow, so that a live token never turns into inf or NaN
-BLOCK = 1024
+BLOCK = 128
 UNDERFLOW = -690.0  # below this exp() nears the denormals, which are seven times slower
 
 
@@ -59,11 +61,7 @@ def rank(scores: NDArray[np.floating[Any]]) -> tuple[Ints, Floats]:
 
 def count_at_least(descending: Floats, threshold: float) -> int:
     """How many values of a falling array reach the threshold, without copying it."""
-    low, high = 0, len(descending)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if descending[middle] >= threshold else (low, middle)
-    return low
+    return bisect_right(descending, -threshold, key=neg)
 
 
 class Order:
@@ -140,10 +138,20 @@ class Candidates:
     def indices(self) -> Ints:
         return self.order.indices[: len(self)]
 
+    def gap_at(self, place: int) -> float:
+        return float(self.gaps[place])
+
+    def gaps_at(self, places: Places) -> Floats:
+        """Some gaps. Ask for them here rather than index `gaps`, which may have to be worked out in full."""
+        return self.gaps[places]
+
+    def count_reaching(self, gap: float) -> int:
+        return bisect_right(range(len(self)), -gap, key=lambda place: -self.gap_at(place))
+
     @cached_property
     def weights(self) -> Floats:
         """exp(gap): the probabilities before they are divided by their sum."""
-        normal = count_at_least(self.gaps, UNDERFLOW)
+        normal = self.count_reaching(UNDERFLOW)
         weights = np.empty(len(self))
         np.exp(self.gaps[:normal], out=weights[:normal])
         weights[normal:] = 0.0
@@ -168,14 +176,20 @@ class Candidates:
         # einsum rather than a dot product: BLAS would wake a thread pool for it.
         return self.log_total - float(np.einsum("i,i", self.weights, self.gaps)) / self.total
 
+    def weights_at(self, places: slice) -> Floats:
+        return self.weights[places]
+
+    @cached_property
+    def block_sums(self) -> Floats:
+        """The weight of each BLOCK tokens. These sums vectorise, where a running sum would not."""
+        return np.add.reduceat(self.weights, np.arange(0, len(self), BLOCK))
+
     def fewest_holding(self, mass: float) -> int:
         """How many of the likeliest tokens it takes to reach a share of the mass."""
-        # Sums of blocks vectorise, where a running sum over the whole vocabulary would not.
-        blocks = np.cumsum(np.add.reduceat(self.weights, np.arange(0, len(self), BLOCK)))
+        blocks = np.cumsum(self.block_sums)
         block = int(np.searchsorted(blocks, mass * blocks[-1]))
-        within = np.cumsum(self.weights[block * BLOCK : (block + 1) * BLOCK]) + (
-            blocks[block - 1] if block else 0
-        )
+        within = np.cumsum(self.weights_at(slice(block * BLOCK, (block + 1) * BLOCK)))
+        within += blocks[block - 1] if block else 0
         return block * BLOCK + int(np.searchsorted(within, mass * blocks[-1])) + 1
 
     def find(self, indices: Ints) -> Ints:
@@ -192,7 +206,7 @@ class Candidates:
     def logits_of(self, indices: Ints) -> Floats:
         """-inf for a token out of play."""
         places = self.find(indices)
-        return np.where(places < 0, -np.inf, self.gaps[places] + self.top)
+        return np.where(places < 0, -np.inf, self.gaps_at(places) + self.top)
 
     def rescored(self, logits: Floats) -> "Candidates":
         """With a new logit for every token in play, given in their present order."""
@@ -226,12 +240,16 @@ class Candidates:
 
     def share_of(self, places: Places) -> float:
         """The probability of the tokens at these places."""
-        return float(self.weights[places].sum()) / self.total
+        if not (isinstance(places, slice) and places.stop == len(self)):
+            return float(self.weights[places].sum()) / self.total
+        block = places.start // BLOCK + 1
+        tail = self.weights_at(slice(places.start, block * BLOCK)).sum() + self.block_sums[block:].sum()
+        return float(tail / self.block_sums.sum())
 
     def first(self, count: int, slots: int | None = None) -> "Candidates":
         """Keep the likeliest `count`, and at least one."""
         count = min(max(count, 1), len(self))
-        kept = Candidates(self.order, self.gaps[:count], self.top, slots or count)
+        kept = Candidates(self.order, self.gaps_at(slice(count)), self.top, slots or count)
         kept.uncut = self.uncut or self
         for computed in {"weights", "running"} & vars(self).keys():
             vars(kept)[computed] = vars(self)[computed][:count]

@@ -60,6 +60,7 @@ class Tally:
     draws: int
     last: tuple[int, ...] = ()  # the latest tokens drawn, oldest first
     outside: Ints | None = None  # counts from elsewhere, in the source's order
+    last_number: float | None = None  # the uniform that made the last draw, if a single one did
 
     @classmethod
     def of_counts(cls, theory: Distribution, counts: Ints) -> "Tally":
@@ -106,7 +107,8 @@ def draw(theory: Distribution, draws: int, seed: int, rng: str = "numpy", last: 
         block, latest = _block(theory, seed, start, end - start, last if end == draws else 0)
         counts += block
         start *= 10
-    return Tally(theory, counts, draws, tuple(theory.indices[latest].tolist()))
+    number = float(in_order[-1]) if 0 < draws <= STREAM else None
+    return Tally(theory, counts, draws, tuple(theory.indices[latest].tolist()), last_number=number)
 
 
 def drawn_places(theory: Distribution, draws: int, seed: int, rng: str = "numpy") -> tuple[Ints, Ints]:
@@ -125,11 +127,13 @@ def draw_python(theory: Distribution, draws: int, stream: np.random.RandomState,
     running = np.cumsum(theory.dense())
     counts = np.zeros(len(running), np.int64)
     latest: list[int] = []
+    number = None
     for start in range(0, draws, STREAM):
-        picks = _pick(running, stream.random_sample(min(STREAM, draws - start)))
+        uniforms = stream.random_sample(min(STREAM, draws - start))
+        picks, number = _pick(running, uniforms), float(uniforms[-1])
         counts += np.bincount(picks, minlength=len(running))
         latest = (latest + picks[-last:].tolist())[-last:] if last else []
-    return Tally(theory, counts[theory.indices], draws, tuple(latest))
+    return Tally(theory, counts[theory.indices], draws, tuple(latest), last_number=number)
 
 
 def draw_one(theory: Distribution, uniform: float) -> int:

@@ -72,9 +72,10 @@ def _mixture(branches: Branches, stages: list[Stage]) -> Candidates:
     # The tokens that reached the first coin include every branch's, and are in nearly the right order.
     pool = next(stage for stage in stages if len(stage.after) > 1).before[0][1]
     logprobs = np.full(len(pool), -np.inf)
-    for chance, live in branches:
+    for number, (chance, live) in enumerate(branches):
         here, there = pool.shared_with(live)
-        logprobs[here] = np.logaddexp(logprobs[here], live.gaps[there] + (math.log(chance) - live.log_total))
+        shares = live.gaps[there] + (math.log(chance) - live.log_total)
+        logprobs[here] = np.logaddexp(logprobs[here], shares) if number else shares
     reach = len(pool) - int(np.argmax(logprobs[::-1] > -np.inf))
     return pool.first(reach).rescored(logprobs[:reach])
 

@@ -13,7 +13,7 @@ XTC_HIGHEST = 0.5  # no two tokens can be above a higher threshold
 
 
 def _with_ties(live: Candidates, count: int) -> int:
-    return count_at_least(live.gaps, live.gaps[count - 1]) if count < len(live) else count
+    return live.count_reaching(live.gap_at(count - 1)) if count < len(live) else count
 
 
 def top_k(live: Candidates, value: float, context: Context) -> Candidates:
@@ -62,7 +62,7 @@ TOP_P = Sampler(
 def min_p(live: Candidates, value: float, context: Context) -> Candidates:
     """Keep tokens at least p times as likely as the top one (Nguyen et al. 2024); 0.05 to 0.1 is usual."""
     least_gap = math.log(value) * (1 + SLACK) if value else -math.inf
-    return live.first(max(count_at_least(live.gaps, least_gap), context.min_keep))
+    return live.first(max(live.count_reaching(least_gap), context.min_keep))
 
 
 MIN_P = Sampler(
@@ -152,7 +152,7 @@ def top_n_sigma(live: Candidates, value: float, context: Context) -> Candidates:
     """Keep logits within n population standard deviations of the top one (Tang et al. 2024)."""
     span = -float(live.gaps[-1]) or 1.0  # scaled first, since squares of huge gaps would overflow
     sigma = float(np.std(live.gaps / span)) * span
-    return live.first(count_at_least(live.gaps, -value * sigma * (1 + SLACK)), live.slots)
+    return live.first(live.count_reaching(-value * sigma * (1 + SLACK)), live.slots)
 
 
 TOP_N_SIGMA = Sampler(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from logitlab.core.candidates import Candidates, count_at_least
+from logitlab.core.candidates import Candidates
 from logitlab.core.information import NATS_PER_BIT, bits
 from logitlab.core.ranges import SHARE, Range
 from logitlab.sampling.sampler import SLACK, Carried, Context, Option, Sampler
@@ -26,7 +26,7 @@ _ETA = Option("eta", Range(0, 10), 0.1)
 
 def mirostat_1(live: Candidates, value: float, context: Context) -> Candidates:
     """A top-k whose k gives a surprise of mu bits if the tokens follow Zipf's law (Basu et al. 2021)."""
-    drops = -np.diff(live.gaps[:ZIPF_TOKENS])
+    drops = -np.diff(live.gaps_at(slice(ZIPF_TOKENS)))
     if not len(drops):
         return live
     log_ratios = np.log1p(1 / np.arange(1, len(drops) + 1))
@@ -52,7 +52,7 @@ MIROSTAT_1 = Sampler(
 
 def mirostat_2(live: Candidates, value: float, context: Context) -> Candidates:
     """Keep tokens whose surprise is at most mu bits. mu moves so that the mean surprise nears tau."""
-    return live.first(count_at_least(live.gaps, live.log_total - context.state * NATS_PER_BIT - SLACK))
+    return live.first(live.count_reaching(live.log_total - context.state * NATS_PER_BIT - SLACK))
 
 
 MIROSTAT_2 = Sampler(

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from logitlab.core.candidates import HUGE, Candidates, count_at_least
+from logitlab.core.candidates import HUGE, Candidates
+from logitlab.core.divided import Divided
 from logitlab.core.ranges import Range
 from logitlab.sampling.sampler import Context, Option, Sampler
 
@@ -15,11 +16,7 @@ def temperature(live: Candidates, value: float, context: Context) -> Candidates:
     """Divide the logits by T. 0 is greedy and inf is uniform; 0.6 to 1.2 is usual."""
     if value == 0:
         return live.first(1, live.slots)
-    value = _clamped(live, value, context)
-    with np.errstate(over="ignore", under="ignore"):
-        gaps = live.gaps / value
-    gaps[count_at_least(gaps, -HUGE) :] = -HUGE
-    return Candidates(live.order, gaps, min(max(live.top / value, -HUGE), HUGE), live.slots)
+    return Divided(live, _clamped(live, value, context))
 
 
 def _clamped(live: Candidates, value: float, context: Context) -> float:

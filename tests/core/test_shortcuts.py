@@ -7,6 +7,7 @@ from logitlab.core import candidates
 from logitlab.core.candidates import Candidates
 from logitlab.core.converge import error_curve
 from logitlab.core.distribution import Distribution
+from logitlab.core.divided import Divided
 from logitlab.core.draws import draw
 from logitlab.core.history import History
 from logitlab.core.information import divergence, total_variation
@@ -56,6 +57,22 @@ def test_a_new_temperature_reuses_the_steps_before_it():
     cold, hot = (run(f"presence_penalty=1,temperature={value}", live, history) for value in (0.5, 2))
     assert cold.stages[0] is hot.stages[0]
     assert run("presence_penalty=1,temperature=2", live, History((1, 3))).prob(3) < hot.prob(3)
+
+
+@pytest.mark.parametrize("temperature", [1e-300, 0.01, 0.3, 0.8, 1.5, 50, 1e300, np.inf])
+@pytest.mark.parametrize("spread", [0, 0.01, 3, 1e299])
+def test_the_series_for_a_tails_weight_is_as_exact_as_exp(temperature, spread):
+    live = Candidates.of(np.random.default_rng(0).normal(0, spread, 40_001))
+    divided = Divided(live, temperature)
+    with np.errstate(over="ignore"):
+        running = np.cumsum(np.exp(live.gaps / temperature), dtype=np.longdouble)
+    assert divided.block_sums.sum() == pytest.approx(float(running[-1]), rel=1e-14)
+    for mass in (0.3, 0.95, 0.9999):
+        kept = divided.fewest_holding(mass)
+        assert kept == np.searchsorted(running, mass * running[-1]) + 1
+        removed = float(1 - running[kept - 1] / running[-1])
+        assert divided.share_of(slice(kept, len(live))) == pytest.approx(removed, abs=1e-14)
+    assert "weights" not in vars(divided)
 
 
 CHAINS = ["", "temperature=2", "top_k=1", "top_k=9", "xtc=0.03", "xtc=0.03,top_k=9", "typical_p=0.3",
