@@ -74,7 +74,7 @@ class Painter:
         return places
 
     def frame(self, places: dict[str, Region]) -> Frame:
-        return Frame(
+        frame = Frame(
             self.lab.store,
             self.figures,
             self.lab.keys.label,
@@ -82,6 +82,8 @@ class Painter:
             self.no_color,
             "tokens" in places,
         )
+        frame.store.scale.follow(frame.analysis, frame.tally)
+        return frame
 
     def lines(self, frame: Frame, name: str, width: int, height: int) -> list[Line]:
         lab = self.lab

@@ -4,14 +4,20 @@ import time
 from dataclasses import replace
 from typing import Any, Literal
 
+from logitlab.experiment import undo
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.undo import Change, UndoStack
 from logitlab.sampling.steps import Step
 from logitlab.tui.runtime.keeping import Keeping
+from logitlab.tui.runtime.steady import Before, Scale
 from logitlab.tui.screen import Screen
 
 Focus = Literal["tokens", "samplers", "view"]
+
+
+def _changes_theory(old: Experiment, new: Experiment) -> bool:
+    return (old.settings, old.table.edits, old.history) != (new.settings, new.table.edits, new.history)
 
 
 class Store:
@@ -22,7 +28,13 @@ class Store:
         self.step_name = "temperature"
         self.message: tuple[str, str] | None = None  # text and role; the next key clears it
         self.streaming = False
+        self.stream_ticks = 0  # since the stream began, which sets its speed
+        self.presenting = False
         self.last_command: str | None = None
+        self.last_key = ""  # as it is labelled, for the audience
+        self.before: Before | None = None
+        self.scale = Scale()
+        self._held: tuple[object, float] = (None, 0.0)
         self.keeping = Keeping()
         self.keeping.saved(experiment, screen)
         self._undo = UndoStack[Screen]()
@@ -53,20 +65,28 @@ class Store:
         """A change that is not an undo step."""
         screen = screen or self.screen.following(self.experiment, experiment)
         self.keeping.replaced(self.experiment, self.screen, experiment, screen)
+        if experiment.table.position is not self.experiment.table.position:
+            self.before = None
+        elif _changes_theory(self.experiment, experiment):
+            self.before = Before(self.analysis)
         self.experiment, self.analysis, self.screen = experiment, Analysis(experiment), screen
 
     def edit(
         self, experiment: Experiment, label: str, held: object = None, screen: Screen | None = None
     ) -> None:
         """Edits with the same `held` in quick succession are one undo step."""
-        before, looked = self.experiment, self.screen
+        old, looked, before, now = self.experiment, self.screen, self.before, time.monotonic()
         self.look(experiment, screen)
-        self._undo.record(Change(label, before, experiment, (looked, self.screen)), held, time.monotonic())
+        self._undo.record(Change(label, old, experiment, (looked, self.screen)), held, now)
+        if held is not None and held == self._held[0] and now - self._held[1] < undo.HELD_SECONDS:
+            self.before = self.before and before
+        self._held = held, now
 
     def start_over(self, experiment: Experiment, screen: Screen) -> None:
         """A change that undo cannot reach back past."""
         self._undo = UndoStack[Screen]()
         self.look(experiment, screen)
+        self.before, self.scale = None, Scale()
 
     def undo(self) -> None:
         self._restore(self._undo.undo(self.experiment), undoing=True)
