@@ -4,7 +4,10 @@ import math
 import numpy as np
 import pytest
 
-from logitlab.audit import Evidence, Listing, audit_from_record, audit_record, judge
+from logitlab.audit import audit_from_record, audit_record
+from logitlab.audit.evidence import Evidence
+from logitlab.audit.listed import ListedTokens
+from logitlab.audit.verdict import judge
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.reports.audit import audit_report, finding_lines
@@ -18,7 +21,7 @@ def audited(chain, used, raw=RAW, listed=20, draws=1000, engine=None, tokens=Non
     """The counts are the expected ones, so that no verdict here hangs on a seed."""
     tokens = tokens or tuple(f"t{rank}" for rank in range(listed))
     covered = float(raw[:listed].sum()) if listed < len(raw) else 1.0
-    listing = Listing(Position(tokens, np.log(raw[:listed]), "logprobs", covered))
+    listing = ListedTokens(Position(tokens, np.log(raw[:listed]), "logprobs", covered))
     counts = np.diff(np.rint(np.cumsum(used) * draws), prepend=0)
     rows = listing.pooled(counts[:listed]).astype(np.int64)
     settings = Settings.of(parse_chain(chain), engine_named(engine))
@@ -180,7 +183,7 @@ def test_the_record_round_trips_as_strict_json(used, estimate):
     assert estimate == (audit.effective_temperature and audit.effective_temperature.estimate)
     record = json.loads(json.dumps(audit_record(audit), allow_nan=False))
     reopened = audit_from_record(record, audit.position, audit.settings, audit.counts)
-    assert audit_record(reopened) == record
+    assert json.loads(json.dumps(audit_record(reopened))) == record
     assert finding_lines(reopened) == finding_lines(audit)
     assert "3 failed" in finding_lines(audit)[-1]
 

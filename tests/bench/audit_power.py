@@ -5,12 +5,16 @@ written out here, so that it shares no code with the theory that it is tested ag
 """
 
 import zlib
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from logitlab.audit import Evidence, Listing, judge
+from logitlab.audit.evidence import BelowList, Evidence, Sample
+from logitlab.audit.listed import ListedTokens
+from logitlab.audit.plan import further_draws
 from logitlab.audit.probes import averaged
+from logitlab.audit.verdict import judge
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
 from logitlab.text.source import Position
@@ -38,6 +42,12 @@ class Scenario:
     named: str = "as asked"  # how the right explanation starts
     jitter: float = 0.0
     draws: int = 1000
+    withholds: bool = False  # it gives no logprob for a token outside the list, as OpenAI does
+
+
+def deep_top_k(temperature, k, draws=2000, **options):
+    used = {"temperature": temperature, "top_k": k}
+    return Scenario(f"temperature={temperature}", used, f"a hidden top-k of {k}", draws=draws, **options)
 
 
 HONEST = {
@@ -48,6 +58,9 @@ HONEST = {
     "honest, T 0.7, jitter 0.05": Scenario("temperature=0.7", {"temperature": 0.7}, jitter=0.05),
     "honest, min-p 0.1, jitter 0.05": Scenario("min_p=0.1", {"min_p": 0.1}, jitter=0.05),
     "honest, jitter 0.05, 100,000 draws": Scenario("temperature=1", jitter=0.05, draws=100_000),
+    "honest, T 0.7, 2,000 draws": Scenario("temperature=0.7", {"temperature": 0.7}, draws=2000),
+    "honest, T 1, 2,000 draws": Scenario("temperature=1", draws=2000),
+    "honest, T 1, 2,000 draws, logprobs withheld": Scenario("temperature=1", draws=2000, withholds=True),
 }
 FAULTY = {
     "T 0.7 asked, 1 used": Scenario("temperature=0.7", {}, "temperature ignored"),
@@ -59,6 +72,16 @@ FAULTY = {
     "T 1, hidden top-p 0.9": Scenario("temperature=1", {"top_p": 0.9}, "a hidden cut among the unlisted"),
     "T 1 asked, 0.8 used": Scenario("temperature=1", {"temperature": 0.8}, "a different temperature"),
     "T 0.7 asked, 1 used, jitter 0.05": Scenario("temperature=0.7", {}, "temperature ignored", jitter=0.05),
+    "T 0.7, hidden top-k 40, 2,000 draws": deep_top_k(0.7, 40),
+    "T 1, hidden top-k 40, 2,000 draws": deep_top_k(1, 40),
+    "T 0.7, hidden top-k 50, 2,000 draws": deep_top_k(0.7, 50),
+    "T 1, hidden top-k 50, 2,000 draws": deep_top_k(1, 50),
+    "T 0.7, hidden top-k 40": deep_top_k(0.7, 40, draws=1000),
+    "T 1, hidden top-k 50": deep_top_k(1, 50, draws=1000),
+    "T 0.7, hidden top-k 40, 2,000 draws, jitter 0.05": deep_top_k(0.7, 40, jitter=0.05),
+    "T 1, hidden top-k 50, 2,000 draws, jitter 0.05": deep_top_k(1, 50, jitter=0.05),
+    "T 0.7, hidden top-k 40, 2,000 draws, logprobs withheld": deep_top_k(0.7, 40, withholds=True),
+    "T 1, hidden top-k 50, 2,000 draws, logprobs withheld": deep_top_k(1, 50, withholds=True),
 }
 
 
@@ -68,19 +91,41 @@ def reported(random, jitter):
     return Position(TOKENS, np.log(probs), "logprobs", float(probs.sum()))
 
 
-def simulate(scenario, runs):
-    """The share of runs with each verdict, with the right explanation, and with T inside the interval."""
+def drawn(random, probs, draws, scenario):
+    """Each draw of an unlisted token reports that token's logprob, unless the scenario withholds it."""
+    counts = random.multinomial(draws, probs)
+    ranks = np.flatnonzero(counts[LISTED:]) + LISTED
+    errors = random.normal(0, scenario.jitter, len(ranks)) / np.sqrt(counts[ranks])
+    names = [f" w{rank}" for rank in ranks]
+    logprobs = {} if scenario.withholds else dict(zip(names, np.log(RAW[ranks]) + errors, strict=True))
+    return Sample(counts[:LISTED], Counter(dict(zip(names, counts[ranks].tolist(), strict=True))), logprobs)
+
+
+def audits(scenario, runs):
     random = np.random.default_rng(zlib.crc32(repr(scenario).encode()))
-    settings, probs = Settings.of(parse_chain(scenario.asked)), sampled(**scenario.used)
-    exact = Listing(reported(random, 0))
-    hits = dict.fromkeys(("consistent", "inconsistent", "inconclusive", "named", "covered"), 0)
+    settings, exact = Settings.of(parse_chain(scenario.asked)), ListedTokens(reported(random, 0))
+    further = further_draws(exact, settings, scenario.draws)
+    # A server that obeys the temperature obeys the further draws' too; one that does not, keeps its own.
+    obeys = scenario.used.get("temperature", 1) == settings.temperature
+    probs_at_one = sampled(**scenario.used | ({"temperature": 1} if obeys else {}))
     for _ in range(runs):
-        listing, jitter = exact, 0.0
+        listed, jitter = exact, 0.0
         if scenario.jitter:
             position, jitter = averaged([reported(random, scenario.jitter) for _ in range(3)])
-            listing = Listing(position, jitter=jitter)
-        counts = random.multinomial(scenario.draws, probs)
-        audit = judge(Evidence(listing, counts[:LISTED], int(counts[LISTED:].sum()), jitter=jitter), settings)
+            listed = ListedTokens(position, jitter=jitter)
+        main = drawn(random, sampled(**scenario.used), scenario.draws, scenario)
+        below = (
+            BelowList.of(listed, main, drawn(random, probs_at_one, further, scenario)) if further else None
+        )
+        yield judge(
+            Evidence(listed, main.counts, main.unlisted.total(), jitter=jitter, below=below), settings
+        )
+
+
+def simulate(scenario, runs):
+    """The share of runs with each verdict, with the right explanation, and with T inside the interval."""
+    hits = dict.fromkeys(("consistent", "inconsistent", "inconclusive", "named", "covered"), 0)
+    for audit in audits(scenario, runs):
         found = audit.effective_temperature
         hits[audit.verdict] += 1
         hits["named"] += audit.explanation.startswith(scenario.named)

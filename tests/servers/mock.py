@@ -9,9 +9,10 @@ By default it is honest: 60 tokens with probability proportional to 1/rank, of w
 import json
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -40,13 +41,17 @@ class MockServer:
     jitter: float = 0.0
     echoes: bool = False
     key: str | None = None
+    dress: Callable = lambda reply, body: reply  # turns an honest reply into that of a particular server
     requests: list = field(default_factory=list)  # (path, headers, body), oldest first
+    tls: object = None  # an ssl.SSLContext
 
     def __enter__(self):
         self._random, self._lock = np.random.default_rng(0), threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.mock = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if self.tls:
+            self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
@@ -60,7 +65,7 @@ class MockServer:
 
     def answer(self, path, headers, body):
         self.requests.append((path, headers, body))
-        path = path.partition("?")[0]
+        path = urlsplit(path).path  # a proxy is sent the whole address
         if self.key and headers.get("Authorization") != f"Bearer {self.key}":
             return error(401, f"Incorrect API key provided: {headers.get('Authorization')}")
         if path == "/v1/models":
@@ -81,7 +86,7 @@ class MockServer:
         chat = "messages" in body
         raw = self.probs("".join(m["content"] for m in body["messages"]) if chat else body["prompt"])
         asked = {name: max(body[name], 0) for name in SAMPLING if name in body}
-        used = sampled(raw=raw, **self.sampler(asked))
+        used = sampled(**{"raw": raw} | self.sampler(asked))
         seeds = [self.seed(body.get("seed"), at) for at in range(min(body.get("n", 1), self.most_choices))]
         with self._lock:
             streams = [self._random if seed is None else np.random.default_rng(seed) for seed in seeds]
@@ -100,7 +105,7 @@ class MockServer:
             choices.append({"index": at, "finish_reason": "length", **choice})
             if not self.most_logprobs:
                 choices[-1]["logprobs"] = None
-        return 200, {"choices": choices}, {}
+        return 200, self.dress({"choices": choices}, body), {}
 
     def _chat(self, index, logprobs, width):
         def entry(at):
@@ -148,12 +153,17 @@ class _Handler(BaseHTTPRequestHandler):
         status, reply, headers = self.server.mock.answer(
             self.path, dict(self.headers), json.loads(sent or "{}")
         )
-        content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+        if isinstance(reply, Iterator):  # sent piece by piece, until the connection closes
+            pieces, headers = reply, {"Connection": "close", **headers}
+        else:
+            pieces = [reply if isinstance(reply, bytes) else json.dumps(reply).encode()]
+            headers = {"Content-Length": len(pieces[0]), **headers}
         self.send_response(status)
-        for name, value in {"Content-Length": len(content), **headers}.items():
+        for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content)
+        for piece in pieces:
+            self.wfile.write(piece)
 
     do_GET = do_POST
 

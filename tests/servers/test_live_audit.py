@@ -1,14 +1,16 @@
 import itertools
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
 
-from logitlab.audit.plan import PROMPTS
-from logitlab.audit.run import plan_audit, run_audit
+from logitlab.audit.plan import PROMPTS, plan_audit
+from logitlab.audit.run import run_audit
 from logitlab.cli.main import main
 from logitlab.errors import Cancelled, LogitlabError
 from logitlab.experiment.opening import open_named
+from logitlab.models.connect import ModelSpec
 from logitlab.models.server import client
 from logitlab.readers.options import ReadOptions
 from logitlab.reports.audit import audit_report
@@ -35,7 +37,7 @@ def no_back_off(monkeypatch):
 
 
 def planned(server, chain="temperature=0.7", draws=1000, chat=False, prompt="Hi"):
-    return plan_audit(server.url, None, chat, prompt, Settings.of(parse_chain(chain)), draws, 42)
+    return plan_audit(ModelSpec(None, server.url, chat), prompt, Settings.of(parse_chain(chain)), draws, 42)
 
 
 def audited(chain="temperature=0.7", draws=1000, chat=False, **options):
@@ -51,10 +53,12 @@ def test_an_honest_server_gets_the_stated_requests_and_only_the_given_settings(c
         seen = []
         audit = run_audit(plan, on_counts=seen.append)
     assert (audit.verdict, audit.draws, audit.failed) == ("consistent", 1000, 0)
-    assert len(server.bodies) == plan.requests == 63
-    assert all(body["temperature"] == 0.7 and not {"top_k", "top_p"} & body.keys() for body in server.bodies)
+    assert len(server.bodies) == plan.requests == 63 + 16
+    assert not any({"top_k", "top_p"} & body.keys() for body in server.bodies)
+    asked = Counter(body["temperature"] for body in server.bodies for _ in range(body["n"]))
+    assert asked == {0.7: 1000, 1: 250}
     seeds = [body["seed"] + at for body in server.bodies for at in range(body["n"])]
-    assert len(set(seeds)) == 1000
+    assert len(set(seeds)) == 1250
     assert 0 < seen[0].sum() < audit.counts.sum()
 
 
@@ -148,7 +152,7 @@ def test_it_gives_up_on_a_server_that_stops_answering():
 @pytest.mark.parametrize("interruption", [Cancelled, KeyboardInterrupt])
 def test_an_interrupted_audit_reports_on_the_draws_so_far(interruption):
     def progress(doing, fraction=None):
-        if fraction > 0.0004:
+        if fraction > 0.0003:
             raise interruption
 
     with MockServer() as server:
@@ -181,7 +185,7 @@ def test_the_command_exits_with_the_verdict(capsys, flags, sampler, code, verdic
     assert data["verdict"] == verdict
     assert data["effective_temperature"].keys() == {"estimate", "low", "high"}
     assert {"p_value", "explanation"} < data.keys()
-    assert err.startswith("Sending 2 requests" if flags else "Sending 63 requests")
+    assert err.startswith("Sending 2 requests" if flags else "Sending 79 requests")
 
 
 @pytest.mark.parametrize("form", ["table", "markdown", "csv", "json"])

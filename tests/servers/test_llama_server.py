@@ -2,9 +2,11 @@ import httpx
 import numpy as np
 import pytest
 
-from logitlab.audit.run import plan_audit, run_audit
+from logitlab.audit.plan import plan_audit
+from logitlab.audit.run import run_audit
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
+from logitlab.models.connect import ModelSpec
 from logitlab.models.server.model import ServerModel
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
@@ -23,7 +25,7 @@ def url(tmp_path_factory):
 
 def audited(url, chain, engine=None, chat=False, prompt="the cat"):
     settings = Settings.of(parse_chain(chain), engine_named(engine))
-    return run_audit(plan_audit(url, None, chat, prompt, settings, 1000, 42))
+    return run_audit(plan_audit(ModelSpec(None, url, chat), prompt, settings, 1000, 42))
 
 
 def test_a_position_is_the_whole_vocabulary_in_id_order(url):
@@ -91,9 +93,10 @@ def test_it_is_consistent_with_the_cuts_off_or_expected(url, chain, engine, chat
     assert audit.verdict == "consistent", audit.explanation
 
 
-def test_its_order_is_named(url):
+def test_its_order_is_consistent_and_named(url):
     audit = audited(url, "temperature=1.5,top_k=0,top_p=0.8,min_p=0")
-    assert (audit.verdict, audit.explanation) == ("inconsistent", "llama.cpp's order: top-p, temperature")
+    assert audit.verdict == "consistent"
+    assert "A request has no order, and this llama.cpp runs top-p, temperature." in audit.notes
 
 
 def test_launch_flags_are_named_and_a_key_is_needed(tmp_path, monkeypatch):

@@ -1,17 +1,11 @@
-"""Whether a server's draws agree with the logprobs that it reports. docs/audit.md has the method."""
+"""Whether a server's draws agree with the logprobs that it reports. docs/audit.md has the method.
 
-from logitlab.audit.evidence import Evidence, Listing
+`plan` probes the server, `run` asks for the draws and `ledger` counts them into `evidence`. `verdict` then
+tests that against an `expectation` (`agreement`), and asks whether a pass means anything (`power`,
+`sensitivity`) or what explains a failure (`rivals`).
+"""
+
 from logitlab.audit.record import audit_from_record, audit_record
-from logitlab.audit.result import Audit, Estimate, Verdict
-from logitlab.audit.verdict import judge
+from logitlab.audit.result import Audit, Estimate
 
-__all__ = [
-    "Audit",
-    "Estimate",
-    "Evidence",
-    "Listing",
-    "Verdict",
-    "audit_from_record",
-    "audit_record",
-    "judge",
-]
+__all__ = ["Audit", "Estimate", "audit_from_record", "audit_record"]

@@ -6,13 +6,15 @@ import numpy as np
 
 from logitlab.audit.evidence import Evidence
 from logitlab.audit.expectation import Expectation, listed_theory
-from logitlab.audit.temperature import likelihood
+from logitlab.audit.temperature import tilt
 from logitlab.core.candidates import Candidates, Floats, Ints
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import Tally
 from logitlab.core.fit import fit_p_value
 
 LEVEL = 0.01  # an audit may gate a deployment, so it raises fewer false alarms than the usual 5%
+# The share of that level which each test gets.
+SHAPE_WEIGHT, SLOPE_WEIGHT, CUT_WEIGHT, REPEAT_WEIGHT = 0.4, 0.3, 0.15, 0.01
 MOST_FAILING_TOKENS = 5
 
 
@@ -24,19 +26,39 @@ def p_value(evidence: Evidence, expectation: Expectation) -> float:
     probs, counts = expectation.probs[order], evidence.counts[order]
     # Temperature divides the jitter along with the logits.
     jitter = evidence.noise / max(expectation.settings.temperature, 0.05)
-    tests = [(0.15, _rest(evidence, expectation, int(counts.sum()), jitter))]
+    tests = [(CUT_WEIGHT, _rest(evidence, expectation, int(counts.sum()), jitter))]
     if counts.any():
         tests += [
-            (0.4, _shape(probs, counts, jitter)),
-            (0.3, slope_p_value(evidence, expectation)),
-            (0.15, _depth(probs, counts)),
+            (SHAPE_WEIGHT, _shape(probs, counts, jitter)),
+            (SLOPE_WEIGHT, slope_p_value(evidence, expectation)),
+            (CUT_WEIGHT, _depth(probs, counts)),
         ]
     if evidence.identical:
         # No token is likelier than the likeliest listed one, which bounds the chance of a repeat.
-        top = float(listed_theory(evidence.listing, expectation.settings).max()) or 1.0
-        tests.append((0.01, top ** (evidence.identical - 1)))
-    # Sidak's correction, with the level shared out by these weights.
-    return min(-math.expm1(math.log1p(-p) / weight) + 0.0 if p < 1 else 1.0 for weight, p in tests)
+        top = float(listed_theory(evidence.listed, expectation.settings).max()) or 1.0
+        tests.append((REPEAT_WEIGHT, top ** (evidence.identical - 1)))
+    return min(_corrected(p, weight) for weight, p in tests)
+
+
+def below_p_value(evidence: Evidence) -> float:
+    """Whether the draws at temperature 1 reach new tokens as often as the mass that is left says."""
+    from scipy import special
+
+    below = evidence.below
+    if not below or below.new >= below.draws:
+        return 1.0
+    share = least_share(evidence, below.unknown_mass)
+    return _corrected(float(special.bdtr(below.new, below.draws, share)), CUT_WEIGHT)
+
+
+def least_share(evidence: Evidence, mass: float) -> float:
+    """The smallest share of draws that unlisted tokens of this mass can get, allowing for jitter."""
+    return max(mass - evidence.listed.mass_error(evidence.jitter), 0) * math.exp(-2 * evidence.noise)
+
+
+def _corrected(p: float, weight: float) -> float:
+    """Sidak's correction for a test that has this share of the level."""
+    return abs(math.expm1(math.log1p(-p) / weight)) if p < 1 else 1.0
 
 
 def _shape(probs: Floats, counts: Ints, jitter: float) -> float:
@@ -52,13 +74,10 @@ def _shape(probs: Floats, counts: Ints, jitter: float) -> float:
 
 def slope_p_value(evidence: Evidence, expectation: Expectation) -> float:
     """A wrong temperature moves every token a little, which a test of one number sees soonest."""
-    settings = expectation.settings
-    is_plain = not any(step.name in ("xtc", "dynamic_temperature") for step in settings.active)
-    found = likelihood(evidence, expectation) if is_plain and settings.temperature else None
-    if not found:
+    if not (tilted := tilt(evidence, expectation)):
         return 1.0
-    beta = 1 / max(settings.temperature, settings.engine.rules.lowest_temperature)
-    return math.erfc(math.sqrt(found.deviance(beta) / 2))
+    likelihood, beta = tilted
+    return math.erfc(math.sqrt(likelihood.deviance(beta) / 2))
 
 
 def _depth(probs: Floats, counts: Ints) -> float:

@@ -1,17 +1,19 @@
 """What some settings predict about the draws, as far as a top-N list and jittery logprobs can say."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
-from logitlab.audit.evidence import LEAST_JITTER, Listing, Mask
+from logitlab.audit.evidence import Finding
+from logitlab.audit.listed import LEAST_JITTER, ListedTokens, Mask
 from logitlab.core.candidates import Candidates, Floats
-from logitlab.sampling.catalog import PENALTIES, TEMPERATURES
+from logitlab.sampling.sampler import CHANCE
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step
 
-# These read the entropy or spread of the whole vocabulary, which no bound on the tail pins down.
-NEED_EVERY_TOKEN = ("typical_p", "eta", "top_n_sigma", "top_h")
+# The share of unlisted draws that may go missing to a default penalty, or by looking like a listed token.
+TAIL_ALLOWANCE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,7 @@ class Expectation:
     probs: Floats  # given that a draw is of a sure row; 0 for the others
     possible: Mask
     doubtful: Mask  # kept or cut, depending on the unlisted tokens
+    penalised: Mask  # perhaps lowered by a default penalty
     rest: tuple[float, float]  # bounds on the share of draws that are not of a sure row
     unlisted: tuple[float, ...]  # the share of unlisted draws under each completion of the list
     is_firm: bool  # false if even the ratios between sure rows depend on the unlisted tokens
@@ -36,73 +39,96 @@ class Expectation:
         probs[row] = 0
         low, high = self.rest
         rest = (low, high + (1 - high) * share)
-        return Expectation(
-            self.settings, probs / probs.sum(), self.possible, self.doubtful, rest, self.unlisted, True
-        )
+        return replace(self, probs=probs / probs.sum(), rest=rest)
 
 
 def cuts(settings: Settings) -> tuple[Step, ...]:
-    return tuple(
-        step for step in settings.active if step.name not in TEMPERATURES and not step.sampler.moves_tokens
-    )
+    return tuple(step for step in settings.active if step.sampler.cuts)
 
 
-def expect(listing: Listing, settings: Settings, jitter: float = LEAST_JITTER) -> Expectation:
-    outcomes = [_outcome(listing, settings, whole) for whole in listing.completions]
+def tosses_coin(step: Step) -> bool:
+    return CHANCE.name in step.all_options
+
+
+def bends_ratios(step: Step) -> bool:
+    """Whether it changes the ratios between the tokens that it keeps, other than as a fixed T does."""
+    sampler = step.sampler
+    return tosses_coin(step) or sampler.kind == "reshape" or (sampler.is_temperature and sampler.needs_tail)
+
+
+def is_default_penalty(step: Step) -> bool:
+    """Its size cannot be computed from logprobs, so the tokens that it may lower are only bounded."""
+    return step.is_default and step.sampler.needs_logits
+
+
+def expect(listed: ListedTokens, settings: Settings, jitter: float = LEAST_JITTER) -> Expectation:
+    outcomes = [_outcome(listed, settings, whole) for whole in listed.completions]
     kept = np.array([probs > 0 for probs, _ in outcomes])
     always, ever = np.logical_and.reduce(kept), np.logical_or.reduce(kept)
-    doubtful = listing.pooled(ever & ~always) > 0
+    doubtful = listed.pooled(ever & ~always) > 0
+    has_penalty = any(map(is_default_penalty, settings.active))
+    penalised = listed.in_context if has_penalty else np.zeros_like(doubtful)
+    unreliable = listed.unreliable | penalised
     on_edge = []
     if cuts(settings) or settings.temperature == 0:
-        for shaken in listing.shaken(jitter):
-            probs, unlisted = _outcome(listing, settings, shaken)
+        for varied in chain(listed.shaken(jitter), listed.lowered(penalised)):
+            probs, unlisted = _outcome(listed, settings, varied)
             if ((probs > 0) != kept[0]).any() or bool(unlisted) != bool(outcomes[0][1]):
                 always, ever = always & (probs > 0), ever | (probs > 0)
                 on_edge.append((probs, unlisted))
-    sure = (listing.pooled(always) > 0) & (listing.pooled(ever & ~always) == 0) & ~listing.unreliable
+    sure = (listed.pooled(always) > 0) & (listed.pooled(ever & ~always) == 0) & ~unreliable
     shapes, lows, highs = [], [], []
     for probs, unlisted in (*outcomes, *on_edge):
-        rows = listing.pooled(probs)
+        rows = listed.pooled(probs)
         inside = float(rows[sure].sum())
-        others = unlisted + float(rows[~sure & ~listing.unreliable].sum())
+        others = unlisted + float(rows[~sure & ~unreliable].sum())
         shapes.append(np.where(sure, rows, 0) / (inside or 1))
         lows.append(others / (others + inside or 1))  # draws of unreliable rows may all be lost
-        highs.append(min(others + float(rows[listing.unreliable].sum()), 1.0))
+        highs.append(min(others + float(rows[unreliable].sum()), 1.0))
+    allowance = TAIL_ALLOWANCE if has_penalty or listed.by_text else 0
     return Expectation(
         settings,
         shapes[0],
-        listing.pooled(ever) > 0,
+        listed.pooled(ever) > 0,
         doubtful,
-        (min(lows), max(highs)),
+        penalised,
+        (min(lows) * (1 - allowance), max(highs)),
         tuple(unlisted for _, unlisted in outcomes),
         all(np.allclose(shape, shapes[0], rtol=0.01) for shape in shapes[: len(outcomes)]),
     )
 
 
-def _outcome(listing: Listing, settings: Settings, whole: Candidates) -> tuple[Floats, float]:
+def _outcome(listed: ListedTokens, settings: Settings, whole: Candidates) -> tuple[Floats, float]:
     """The probability of each listed token, and of all others together."""
-    theory, count = settings.run(whole, listing.history), len(listing.rows)
+    theory, count = settings.run(whole, listed.history), len(listed.rows)
     unlisted = float(theory.probs[theory.indices >= count].sum())
     return theory.probs_of(np.arange(count)), unlisted
 
 
-def listed_theory(listing: Listing, settings: Settings) -> Floats:
+def listed_theory(listed: ListedTokens, settings: Settings) -> Floats:
     """Each row's probability, given that a draw is listed. Cuts see a middling guess at the tail."""
-    whole = listing.completions[min(1, len(listing.completions) - 1)]
-    rows = listing.pooled(_outcome(listing, settings, whole)[0])
+    whole = listed.completions[min(1, len(listed.completions) - 1)]
+    rows = listed.pooled(_outcome(listed, settings, whole)[0])
     return rows / (float(rows.sum()) or 1.0)
 
 
-def uncomputable(listing: Listing, expectation: Expectation) -> tuple[str, str] | None:
-    """Why there is no theory to test against, and what to do about it."""
-    settings, raw = expectation.settings, listing.raw
+def uncomputable(listed: ListedTokens, expectation: Expectation) -> Finding | None:
+    """Why there is no theory to test against."""
+    settings, raw = expectation.settings, listed.raw
+    knows_history = bool(raw.prompt_ids) or settings.engine.rules.counts_skip_prompt
     for step in settings.active:
-        label, drop = step.sampler.label, f"Audit without {step.sampler.label}"
-        if step.name == "repetition_penalty":
-            return "the repetition penalty cannot be computed from logprobs", "Audit without it"
-        if step.name in PENALTIES and not raw.prompt_ids and not settings.engine.rules.counts_skip_prompt:
-            return f"the {label} penalty cannot be computed without the prompt's tokens", "Audit without it"
-        shifts_shape = not expectation.is_firm and step.name in ("xtc", "dynamic_temperature")
-        if raw.is_slice and (step.name in NEED_EVERY_TOKEN or shifts_shape):
-            return f"{label} cannot be computed from the top {len(raw.tokens)} tokens", drop
+        sampler, remedy = step.sampler, f"Audit without {step.sampler.label}"
+        if is_default_penalty(step):
+            continue
+        if sampler.needs_logits:
+            return Finding(
+                f"the {sampler.label} penalty cannot be computed from logprobs", "Audit without it"
+            )
+        if sampler.reads_history and not knows_history:
+            what = f"the {sampler.label} penalty cannot be computed without the prompt's tokens"
+            return Finding(what, "Audit without it")
+        if raw.is_slice and (sampler.needs_every_token or (bends_ratios(step) and not expectation.is_firm)):
+            return Finding(
+                f"{sampler.label} cannot be computed from the top {len(raw.tokens)} tokens", remedy
+            )
     return None

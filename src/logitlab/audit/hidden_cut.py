@@ -11,7 +11,6 @@ import numpy as np
 from logitlab.audit.evidence import Evidence
 from logitlab.audit.expectation import cuts
 from logitlab.core.candidates import Candidates
-from logitlab.sampling.catalog import TEMPERATURES
 from logitlab.sampling.settings import Settings
 
 UNSEEN_DRAWS = 3  # tokens that together expect fewer draws than this may have been kept and missed
@@ -34,17 +33,17 @@ class HiddenCut:
 
 
 def hidden_cut(evidence: Evidence, asked: Settings) -> HiddenCut | None:
-    listing = evidence.listing
+    listed = evidence.listed
     if not evidence.counts.any():
         return None
     uncut = replace(asked, chain=tuple(step for step in asked.chain if step not in cuts(asked)))
-    wholes = [uncut.run(whole, listing.history).live for whole in listing.completions[:2]]
-    if listing.raw.is_slice and evidence.unlisted:
+    wholes = [uncut.run(whole, listed.history).live for whole in listed.completions[:2]]
+    if listed.raw.is_slice and evidence.unlisted:
         return _among_unlisted(evidence, asked, wholes[0])
     # Of tokens that share a row, only the likeliest need have been drawn.
     places = np.full(len(evidence.counts), len(wholes[0]))
-    found = wholes[0].find(np.arange(len(listing.rows)))
-    np.minimum.at(places, listing.rows[found >= 0], found[found >= 0])
+    found = wholes[0].find(np.arange(len(listed.rows)))
+    np.minimum.at(places, listed.rows[found >= 0], found[found >= 0])
     fewest = int(places[evidence.counts > 0].max()) + 1
     if fewest >= len(wholes[0]):
         return None
@@ -54,8 +53,8 @@ def hidden_cut(evidence: Evidence, asked: Settings) -> HiddenCut | None:
     ranges = _ranges(wholes, fewest, most)
     lead, text = _usual(ranges, "")
     if not lead and asked.temperature != 1:
-        cold = replace(uncut, chain=tuple(step for step in uncut.chain if step.name not in TEMPERATURES))
-        before = _ranges([cold.run(listing.completions[0], listing.history).live], fewest, most)
+        cold = replace(uncut, chain=tuple(step for step in uncut.chain if not step.sampler.is_temperature))
+        before = _ranges([cold.run(listed.completions[0], listed.history).live], fewest, most)
         lead, text = _usual(before, " before temperature")
     if not lead:
         lead, text = "top-k", f"top-k of {_span('top-k', *ranges['top-k'])}"
@@ -64,12 +63,24 @@ def hidden_cut(evidence: Evidence, asked: Settings) -> HiddenCut | None:
 
 
 def _among_unlisted(evidence: Evidence, asked: Settings, whole: Candidates) -> HiddenCut | None:
-    listed = float(whole.weights[whole.indices < len(evidence.listing.rows)].sum()) / whole.total
-    mass = listed * evidence.draws / int(evidence.counts.sum())
+    listed_share = float(whole.weights[whole.indices < len(evidence.listed.rows)].sum()) / whole.total
+    mass = listed_share * evidence.draws / int(evidence.counts.sum())
     if mass >= 1:
         return None
-    text = f"a hidden cut among the unlisted tokens, like a top-p of {mass:.2f} or a large top-k"
-    return HiddenCut(asked.with_value("top_p", mass), text)
+    return HiddenCut(asked.with_value("top_p", mass), cut_below_list(evidence, mass))
+
+
+def cut_below_list(evidence: Evidence, mass: float) -> str:
+    """Named by how many different tokens were ever drawn, once hardly any of them came only once."""
+    below, top_k = evidence.below, "a large top-k"
+    if below and below.seen_once <= below.seen / 4:
+        fewest = len(evidence.listed.rows) + below.seen
+        most = fewest + 2 * below.seen_once  # about as many were missed as came once, give or take
+        mass = mass if below.seen_mass is None else (evidence.listed.raw.covered or 0) + below.seen_mass
+        if usual := [k for k in USUAL[0][1] if fewest <= k <= most]:
+            return f"a hidden top-k of {usual[0]}, among the unlisted tokens (or top-p {mass:.2f})"
+        top_k = f"a top-k of {_span('top-k', fewest, most)}"
+    return f"a hidden cut among the unlisted tokens, like a top-p of {mass:.2f} or {top_k}"
 
 
 def _last(asked: Settings, name: str, value: float) -> Settings:

@@ -3,19 +3,27 @@
 import math
 from dataclasses import dataclass, replace
 
-from logitlab.audit import Listing
+import numpy as np
+
+from logitlab.audit.evidence import Finding
 from logitlab.audit.expectation import expect, uncomputable
+from logitlab.audit.known_server import KnownServer
+from logitlab.audit.listed import ListedTokens
 from logitlab.audit.probes import averaged, spread, stretch, true_top
 from logitlab.core.progress import Progress, silent
 from logitlab.core.ranges import Range
+from logitlab.display.numbers import counted
 from logitlab.errors import LogitlabError
+from logitlab.models.connect import ModelSpec
 from logitlab.models.server.access import Access
 from logitlab.models.server.client import Client
 from logitlab.models.server.discovery import find_endpoint
 from logitlab.models.server.endpoint import Endpoint
 from logitlab.models.server.failures import ServerError
 from logitlab.models.server.llama_server import LlamaServer
-from logitlab.sampling.engine import Engine
+from logitlab.models.server.replies import THINKING_MARK
+from logitlab.sampling.catalog import SAMPLERS
+from logitlab.sampling.engine import Fields
 from logitlab.sampling.settings import Settings
 from logitlab.text.source import Position
 
@@ -38,41 +46,50 @@ REPEATS = 3
 PROBE_WIDTH = 20
 PROBE_TEMPERATURE = 0.5
 SEED_STRIDE = 64  # llama-server and vLLM seed choice i with seed + i, so nearby seeds repeat draws
+FURTHER_SHARE = 0.25  # how many draws look below the list, for each of the main ones
+FEWEST_FURTHER = 50  # fewer than these could show nothing
+NEARLY_CERTAIN = 0.9
+USUAL_TEMPLATE = " system user assistant\n\n"  # stands in for a chat template that the server does not show
 
 
 @dataclass(frozen=True, eq=False)
 class AuditPlan:
     endpoint: Endpoint
-    listing: Listing
+    listed: ListedTokens
     settings: Settings
-    fields: dict[str, object]  # what each request asks of the sampler
+    fields: Fields  # what each request asks of the sampler
     draws: int
+    further_draws: int  # at temperature 1, to look below the list
     choices: int  # draws a request
     seed: int
     after_temperature: bool  # when the server reports its logprobs
-    engine: Engine | None
-    obstacle: tuple[str, str] | None  # why no pass is possible, and the remedy
+    server: KnownServer | None
+    obstacle: Finding | None  # why no pass is possible
 
     @property
     def position(self) -> Position:
         """The raw distribution, with the prompt."""
-        return self.listing.position
+        return self.listed.position
 
     @property
     def requests(self) -> int:
-        return math.ceil(self.draws / self.choices)
+        return math.ceil(self.draws / self.choices) + math.ceil(self.further_draws / self.choices)
+
+    @property
+    def cost(self) -> str:
+        cost = f"{counted(self.requests, 'request')} for {counted(self.draws, 'one-token draw')}"
+        return f"{cost} and {self.further_draws:,} that look below the list" if self.further_draws else cost
 
     @property
     def warning(self) -> str:
         """Known before any draw is paid for; empty if there is none."""
-        reason = self.obstacle or uncomputable(self.listing, expect(self.listing, self.settings))
-        return f"This audit will be inconclusive: {reason[0]}. {reason[1]}." if reason else ""
+        theory = self.server.expected(self.settings)[0] if self.server else self.settings
+        reason = self.obstacle or uncomputable(self.listed, expect(self.listed, theory))
+        return f"This audit will be inconclusive: {reason.explanation}. {reason.remedy}." if reason else ""
 
 
 def plan_audit(
-    url: str,
-    model: str | None,
-    chat: bool,
+    spec: ModelSpec,
     prompt: str | None,
     settings: Settings,
     draws: int,
@@ -80,81 +97,124 @@ def plan_audit(
     progress: Progress = silent,
 ) -> AuditPlan:
     draws = int(DRAWS.check(draws, "an audit's number of draws"))
-    client = Client(Access.of(url))
+    client = Client(Access.of(spec.url or "", spec.extra_body, spec.proxy))
     try:
-        endpoint = find_endpoint(client, model, chat, progress, as_addressed=True)
-        llama = endpoint if isinstance(endpoint, LlamaServer) else None
-        request = endpoint.request_for(settings.given)
-        if request.lacking:
-            raise LogitlabError(f"this server has no field for {request.lacking[0].sampler.label}")
-        fields = request.fields
-        if "logit_bias" in fields and not llama:
-            raise LogitlabError(
-                "a logit bias names token ids, which only llama-server reports", hint="Audit without it"
-            )
+        endpoint = find_endpoint(client, spec.model, spec.chat, progress, as_addressed=True)
+        _fields(endpoint, settings)  # what cannot be sent is refused before any completion is paid for
         if prompt is None:
             prompt = _best_prompt(endpoint, settings, progress)
-        listing, after_temperature = _probe(endpoint, llama, prompt, progress)
-        settings.run(listing.listed, listing.history)  # a bias beyond the vocabulary fails before any draw
-        most = (min(llama.slots or 1, CHOICES[0]),) if llama else CHOICES
-        choices = _choices(endpoint, prompt, fields, [min(count, draws) for count in most], progress)
+        listed, after_temperature = _probe(endpoint, prompt, progress)
+        settings.run(listed.candidates, listed.history)  # a bias beyond the vocabulary fails before any draw
+        fields = _fields(endpoint, settings)  # the probes' replies may have shown which server this is
+        if obstacle := _thinking(endpoint, listed, progress):
+            draws = 0
+        choices = _choices(endpoint, prompt, fields, draws, progress)
+        server = _known_server(endpoint, progress)
     finally:
-        client.close()  # a plan may be dropped unused; the client opens again on demand
-    engine = endpoint.stock_engine
-    if engine:
-        engine = replace(engine, defaults={**engine.defaults, **endpoint.stated_defaults(progress)})
-    obstacle = _obstacle(listing, after_temperature)
+        client.close()  # a plan may be dropped unused
+    theory = server.expected(settings)[0] if server else settings
+    further = further_draws(listed, theory, draws)
+    obstacle = obstacle or _cut_logprobs(listed, after_temperature)
     return AuditPlan(
-        endpoint, listing, settings, fields, draws, choices, seed, after_temperature, engine, obstacle
+        endpoint, listed, settings, fields, draws, further, choices, seed, after_temperature, server, obstacle
     )
+
+
+def further_draws(listed: ListedTokens, settings: Settings, draws: int) -> int:
+    """None unless a temperature is all that is expected, and its draws can fall below the list."""
+    further = int(draws * FURTHER_SHARE)
+    is_plain = all(step.name == "temperature" for step in settings.active)
+    if further < FEWEST_FURTHER or not is_plain or listed.raw.covered is None:
+        return 0
+    return further if draws * expect(listed, settings).unlisted[0] >= 1 else 0
+
+
+def _fields(endpoint: Endpoint, settings: Settings) -> Fields:
+    request = endpoint.request_for(settings.given)
+    if request.lacking:
+        server, label = (
+            endpoint.engine.title if endpoint.engine else "this server",
+            request.lacking[0].sampler.label,
+        )
+        raise LogitlabError(f"{server} has no field for {label}", hint="Audit without it")
+    if settings.names_tokens and not isinstance(endpoint, LlamaServer):
+        raise LogitlabError(
+            "a logit bias names token ids, which only llama-server reports", hint="Audit without it"
+        )
+    # The audit would blame the server for a sampler that the user had switched on behind its back.
+    extra, names = endpoint.client.access.extra_body, endpoint.engine.names if endpoint.engine else {}
+    extra = nested if isinstance(nested := extra.get(endpoint.route.nest), dict) else extra
+    for name, sampler in SAMPLERS.items():
+        if extra.get(names.get(name, name), sampler.off) not in (sampler.off, sampler.also_off):
+            raise LogitlabError(f"--extra-body sets {sampler.label}", hint=f"Give it with {sampler.flag}")
+    return request.fields
 
 
 def _best_prompt(endpoint: Endpoint, settings: Settings, progress: Progress) -> str:
-    # A bias names tokens by id, which these short lists do not go by.
-    settings = settings.without("logit_bias")
-    return max(
-        CHAT_PROMPTS if endpoint.chat else PROMPTS,
-        key=lambda prompt: spread(Listing(true_top(endpoint.top(prompt, progress, PROBE_WIDTH))), settings),
-    )
+    def quality(prompt: str) -> float:
+        listed = ListedTokens(true_top(endpoint.top(prompt, progress, PROBE_WIDTH)))
+        return spread(listed, settings.for_other_tokens())
+
+    return max(CHAT_PROMPTS if endpoint.chat else PROMPTS, key=quality)
 
 
-def _probe(
-    endpoint: Endpoint, llama: LlamaServer | None, prompt: str, progress: Progress
-) -> tuple[Listing, bool]:
+def _probe(endpoint: Endpoint, prompt: str, progress: Progress) -> tuple[ListedTokens, bool]:
     """At temperature 1 the logprobs are raw wherever they are taken; a second temperature shows where."""
-    most = PROBE_WIDTH if llama else endpoint.width
+    most = PROBE_WIDTH if isinstance(endpoint, LlamaServer) else endpoint.width
     raw, jitter = averaged([true_top(endpoint.top(prompt, progress, most)) for _ in range(REPEATS)])
-    cold = endpoint.top_at(prompt, PROBE_TEMPERATURE, progress, PROBE_WIDTH)
-    widened = stretch(raw, cold)
+    widened = stretch(raw, endpoint.top_at(prompt, PROBE_TEMPERATURE, progress, PROBE_WIDTH))
     after_temperature = widened is not None and widened > math.sqrt(1 / PROBE_TEMPERATURE)
-    if llama:
-        ids = llama.token_ids(llama.templated(prompt, progress), progress)
-        raw = replace(llama.position(ids, progress), prompt_ids=ids)
-    return Listing(replace(raw, prompt=prompt), bool(llama), jitter), after_temperature
+    if isinstance(endpoint, LlamaServer):
+        return ListedTokens(endpoint.position_after(prompt, (), progress), True, jitter), after_temperature
+    context = endpoint.templated(prompt, progress) or prompt + USUAL_TEMPLATE
+    listed = ListedTokens(replace(raw, prompt=prompt), jitter=jitter, context=context)
+    if listed.grid and not raw.is_slice:  # coarse logprobs can add up to 1 though tokens are missing
+        listed = replace(listed, raw=replace(listed.raw, covered=math.nextafter(1, 0)))
+    return listed, after_temperature
 
 
-def _obstacle(listing: Listing, after_temperature: bool) -> tuple[str, str] | None:
-    raw, listed = listing.raw, len(listing.listed)
+def _thinking(endpoint: Endpoint, listed: ListedTokens, progress: Progress) -> Finding | None:
+    """A thought's first token can be audited like any other, unless it is a foregone conclusion."""
+    raw = listed.raw
+    top = int(np.argmax(raw.logits))
+    if not endpoint.chat or math.exp(raw.logits[top]) < NEARLY_CERTAIN:
+        return None
+    if THINKING_MARK.match(raw.tokens[top]) or endpoint.probe_thinking(raw.prompt, progress):
+        explanation = "this is a thinking model, and the first token of its thought is nearly certain"
+        return Finding(explanation, endpoint.way_round_thinking)
+    return None
+
+
+def _cut_logprobs(listed: ListedTokens, after_temperature: bool) -> Finding | None:
+    raw, count = listed.raw, len(listed.candidates)
     holds_all = raw.is_slice and (raw.covered or 0) > 0.9999
-    if holds_all and listed < PROBE_WIDTH and (after_temperature or listed < len(raw.tokens)):
-        return (
-            f"the logprobs come after a cut that was not asked for: {listed} tokens hold all the mass",
+    if holds_all and count < PROBE_WIDTH and (after_temperature or count < len(raw.tokens)):
+        return Finding(
+            f"the logprobs come after a cut that was not asked for: {count} tokens hold all the mass",
             "Have the server report raw logprobs, or switch its default cuts off",
         )
     return None
 
 
-def _choices(
-    endpoint: Endpoint, prompt: str, fields: dict[str, object], counts: list[int], progress: Progress
-) -> int:
+def _known_server(endpoint: Endpoint, progress: Progress) -> KnownServer | None:
+    if not (stock := endpoint.stock_engine):
+        return None
+    stated = endpoint.stated_defaults(progress).items()
+    changed = {name: value for name, value in stated if value != stock.defaults.get(name, SAMPLERS[name].off)}
+    own = replace(stock, defaults={**stock.defaults, **changed})
+    return KnownServer(stock, own, endpoint.route.drops, endpoint.way_round_drops)
+
+
+def _choices(endpoint: Endpoint, prompt: str, fields: Fields, draws: int, progress: Progress) -> int:
     """Several only if they all come back and can differ: some servers copy one draw into every choice."""
-    for count in (count for count in dict.fromkeys(counts) if count > 1):
+    most = (min(endpoint.slots, CHOICES[0]),) if endpoint.slots else CHOICES
+    for count in dict.fromkeys(min(count, draws) for count in most if min(count, draws) > 1):
         try:
             for attempt in range(2):
-                drawn = endpoint.draw(prompt, fields, count, (attempt + 1) * SEED_STRIDE, progress)[0]
-                if len(drawn) < count:
+                answers, _ = endpoint.draw(prompt, fields, count, (attempt + 1) * SEED_STRIDE, progress)
+                if len(answers) < count:
                     break
-                if len({each.text for each in drawn}) > 1 or fields.get("temperature") == 0:
+                if len({answer.text for answer in answers}) > 1 or fields.get("temperature") == 0:
                     return count
         except ServerError as error:
             if error.is_final:

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from logitlab.audit.evidence import Listing
 from logitlab.audit.expectation import expect
+from logitlab.audit.listed import ListedTokens
 from logitlab.core.candidates import Floats
 from logitlab.sampling.settings import Settings
 from logitlab.text.source import Position
@@ -45,8 +45,10 @@ def true_top(position: Position) -> Position:
 def stretch(first: Position, second: Position) -> float | None:
     """How many times wider the gaps between tokens are in `second`; None if too few are shared to tell."""
     shared, values = _paired(first, second)
-    spread = float(np.std(first.logits[shared])) if len(shared) > 1 else 0.0
-    return float(np.std(values)) / spread if spread > 0.05 else None
+    gaps, other_gaps = (np.subtract.outer(each, each) for each in (first.logits[shared], values))
+    wide = gaps > 0.1
+    # The median, since a token that shares its text may be listed with the other one's logprob.
+    return float(np.median(other_gaps[wide] / gaps[wide])) if wide.any() else None
 
 
 def averaged(repeats: Sequence[Position]) -> tuple[Position, float]:
@@ -56,7 +58,8 @@ def averaged(repeats: Sequence[Position]) -> tuple[Position, float]:
     for other in repeats[1:]:
         for index, value in zip(*_paired(first, other), strict=True):
             shifts.setdefault(index, [0.0]).append(float(value - first.logits[index]))
-    if not any(any(seen) for seen in shifts.values()):
+    # Jitter moves every token. If only a few moved, tokens that share a text overwrote each other.
+    if sum(map(any, shifts.values())) <= len(shifts) / 4:
         return first, 0.0
     logits = first.logits.astype(np.float64)
     logits[list(shifts)] += [np.mean(seen) for seen in shifts.values()]
@@ -67,11 +70,11 @@ def averaged(repeats: Sequence[Position]) -> tuple[Position, float]:
     return replace(first, logits=logits.astype(first.logits.dtype), covered=covered), jitter
 
 
-def spread(listing: Listing, settings: Settings) -> float:
+def spread(listed: ListedTokens, settings: Settings) -> float:
     """How good a prompt is for an audit: much mass on listed tokens, and shared among many of them."""
     if settings.temperature == 0:
         settings = Settings(())
-    expectation = expect(listing, settings)
+    expectation = expect(listed, settings)
     probs = np.sort(expectation.probs)[::-1][:HEAD]
     testable = (1 - expectation.unlisted[0]) * float(probs.sum())
     return testable**2 * (1 - float((probs**2).sum()))

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
-from logitlab.audit.evidence import Listing
 from logitlab.audit.expectation import listed_theory
+from logitlab.audit.listed import ListedTokens
 from logitlab.core.candidates import Floats, Ints
 from logitlab.sampling.settings import Settings
+from logitlab.storage.audit import Sensitivity, Verdict
 from logitlab.text.source import Position
-
-Verdict = Literal["consistent", "inconsistent", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ class Audit:
     pooled: tuple[tuple[int, float], ...] = ()  # the row and logprob of each token that shares its row
     server: str = ""  # the model and the endpoint; never a key
     request: str = ""  # the sampling fields that were sent, as JSON
+    sensitivity: Sensitivity | None = None  # for a consistent verdict
 
     @property
     def draws(self) -> int:
@@ -47,4 +46,4 @@ class Audit:
     @cached_property
     def theory(self) -> Floats:
         """In the position's order, given that a draw is listed."""
-        return listed_theory(Listing.unpooled(self.position, self.pooled), self.settings)
+        return listed_theory(ListedTokens.unpooled(self.position, self.pooled), self.settings)

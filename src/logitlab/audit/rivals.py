@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from logitlab.audit.agreement import LEVEL, p_value, slope_p_value
-from logitlab.audit.evidence import Evidence
+from logitlab.audit.evidence import BelowList, Evidence, Finding
 from logitlab.audit.expectation import Expectation, cuts, expect
-from logitlab.audit.hidden_cut import hidden_cut
+from logitlab.audit.hidden_cut import cut_below_list, hidden_cut
+from logitlab.audit.known_server import KnownServer, off_fields, step_name
 from logitlab.audit.temperature import effective_temperature
 from logitlab.engines import ENGINES
+from logitlab.models.server.endpoint import USUAL_NAMES
 from logitlab.sampling.engine import Engine
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step, chain_text
 
 POOR_FIT = 1e-4
+USUAL_CUTS = ("top_k", "top_p", "min_p")
 _OVERRIDE = "Look for a proxy, a launch flag or a model default that overrides the request"
-_MODELFILE = "Ollama's OpenAI endpoints drop top_k and min_p: set them to 0 in a Modelfile, and send top_p 1"
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,7 @@ class Rival:
     settings: Settings
 
 
-def best_rival(evidence: Evidence, asked: Expectation) -> tuple[str, str]:
-    """The explanation and its remedy."""
+def best_rival(evidence: Evidence, asked: Expectation) -> Finding:
     scored: list[tuple[float, Rival]] = []
     for tier in _tiers(evidence, asked):
         scored += [(p_value(evidence, _expect(evidence, rival.settings)), rival) for rival in tier]
@@ -34,54 +36,65 @@ def best_rival(evidence: Evidence, asked: Expectation) -> tuple[str, str]:
             break
     p, rival = max(scored, key=lambda pair: pair[0])
     if p >= POOR_FIT:
-        return rival.explanation, rival.remedy
+        return Finding(rival.explanation, rival.remedy)
     if evidence.identical:
-        return (
+        return Finding(
             "every request identical (fixed seed or cache)",
             "Look for a response cache, or a seed fixed at launch or by a proxy",
         )
-    return (
+    return Finding(
         "no simple explanation fits",
         "Look for a penalty, a bias, a grammar or another sampler that is on by default",
     )
 
 
+def rival_below_list(evidence: Evidence, below: BelowList, asked: Settings) -> Finding:
+    """For main draws that agree with theory, when the further ones reach too few new tokens."""
+    for rival in _as_server(asked, evidence.server) if evidence.server else ():
+        if cuts(rival.settings) and p_value(evidence, _expect(evidence, rival.settings)) >= LEVEL:
+            return Finding(rival.explanation, rival.remedy)
+    further = Evidence(evidence.listed, below.counts, jitter=evidence.jitter)
+    if slope_p_value(further, _expect(evidence, Settings(()))) < POOR_FIT:
+        return Finding("a fixed temperature: asking for 1 made no difference", _OVERRIDE)
+    mass = 1 - below.unknown_mass + below.new / below.draws
+    return Finding(cut_below_list(evidence, mass), _cuts_off(evidence, asked))
+
+
 def _expect(evidence: Evidence, settings: Settings) -> Expectation:
-    return expect(evidence.listing, settings, evidence.noise)
+    return expect(evidence.listed, settings, evidence.noise)
 
 
 def _tiers(evidence: Evidence, expectation: Expectation) -> Iterator[list[Rival]]:
     """From the accounts that assume least to those with most values fitted to the draws."""
     asked = expectation.settings
-    if evidence.engine:
-        yield list(_as_engine(asked, evidence.engine, is_known=True))
+    if evidence.server:
+        yield from ([rival] for rival in _as_server(asked, evidence.server))
     remedy = f"{_OVERRIDE}. A fixed seed or a cache can look the same"
     yield [Rival("greedy: always the likeliest token", remedy, asked.with_value("temperature", 0))]
     if evidence.identical:
         return
     yield list(_ignored(asked))
     yield list(_reordered(asked))
-    if not evidence.engine:
-        guesses = (
-            rival for engine in ENGINES.values() for rival in _as_engine(asked, engine, is_known=False)
-        )
+    if not evidence.server:
+        guesses = (rival for engine in ENGINES.values() for rival in _like_engine(asked, engine))
         # A cut beyond the list fits almost any draws, so it is no ground for naming an engine.
         yield [rival for rival in guesses if not any(_expect(evidence, rival.settings).unlisted)]
-    cut, remedy = hidden_cut(evidence, asked), _cuts_off(evidence.engine)
+    cut, remedy = hidden_cut(evidence, asked), _cuts_off(evidence, asked)
     with_cut = [Rival(cut.text, remedy, cut.settings)] if cut else []
     other = _fitted_temperature(evidence, expectation)
-    with_other = [Rival(other[0], _OVERRIDE, other[1])] if other else []
+    with_other = [other] if other else []
     # Either can account for too few unlisted draws, but only a temperature tilts the listed ones.
     is_tilted = slope_p_value(evidence, expectation) < LEVEL
     yield from (with_other, with_cut) if is_tilted else (with_cut, with_other)
     if not cut:
         return
-    ignored = [("temperature ignored", asked.without("temperature"))] if asked.temperature != 1 else []
-    other = _fitted_temperature(evidence, _expect(evidence, cut.settings))
-    fitted = [(other[0], asked.with_value("temperature", other[1].temperature))] if other else []
-    for text, settings in (*ignored, *fitted):
+    tempered = [("temperature ignored", asked.without("temperature"))] if asked.temperature != 1 else []
+    if other := _fitted_temperature(evidence, _expect(evidence, cut.settings)):
+        tempered.append((other.explanation, asked.with_value("temperature", other.settings.temperature)))
+    for text, settings in tempered:
         if both := hidden_cut(evidence, settings):
-            yield [Rival(f"{text}, and {both.text}", f"{remedy}. {_OVERRIDE}", both.settings)]
+            remedies = ". ".join(dict.fromkeys((remedy, _OVERRIDE)))
+            yield [Rival(f"{text}, and {both.text}", remedies, both.settings)]
 
 
 def _ignored(asked: Settings) -> Iterator[Rival]:
@@ -94,50 +107,71 @@ def _ignored(asked: Settings) -> Iterator[Rival]:
 
 def _reordered(asked: Settings) -> Iterator[Rival]:
     if cuts(asked) and asked.temperature != 1 and asked.step("temperature"):
-        far = len(asked.chain)
-        for places, when, engine in ((far, "after", "llama.cpp"), (-far, "before", "vllm")):
+        for places, when in ((len(asked.chain), "after"), (-len(asked.chain), "before")):
             moved = asked.moved("temperature", places)
             if moved.active != asked.active:
-                explanation = f"another order: temperature runs {when} the cuts, as in {engine}"
-                yield Rival(explanation, f"Audit with --engine {engine} to expect that order", moved)
+                remedy = f"Audit with --chain {chain_text(moved.active)} to expect that order"
+                yield Rival(f"another order: temperature runs {when} the cuts", remedy, moved)
 
 
-def _as_engine(asked: Settings, engine: Engine, is_known: bool) -> Iterator[Rival]:
+def _as_server(asked: Settings, server: KnownServer) -> Iterator[Rival]:
+    """What this server is known to do with the request, where that is not what was expected of it."""
+    title, dropped = server.own.title, server.dropped(asked)
+    is_stock = server.own.defaults == server.stock.defaults
+    for settings in server.really_runs(asked):
+        if settings.active == asked.active:
+            continue
+        unasked = [step for step in settings.active if step.is_default]
+        values = _defaults_text(settings, unasked)
+        names = [step.name for step in unasked]
+        if dropped:
+            explanation = f"{title} drops {' and '.join(map(step_name, dropped))} on this endpoint"
+            explanation += f", and applies its defaults ({values})" if unasked else ""
+            yield Rival(explanation, server.switch_off(names, asked), settings)
+        elif unasked and set(settings.active) != set(asked.active):
+            whose = f"{title}'s defaults" if is_stock else "this server's own defaults"
+            remedy = server.switch_off(names, asked)
+            if is_stock and server.own.name in ENGINES:
+                remedy += f", or audit with --engine {server.own.name} to expect them"
+            yield Rival(f"{whose} ({values})", remedy, settings)
+        elif asked.engine.name != server.own.name:
+            order = ", ".join(step.sampler.label for step in settings.active)
+            what = "order" if set(settings.active) == set(asked.active) else "own chain"
+            yield Rival(f"{title}'s {what}: {order or 'all off'}", "Audit without --engine", settings)
+        elif not unasked:
+            yield Rival("this server's own defaults (all off)", "Audit without --engine", settings)
+
+
+def _like_engine(asked: Settings, engine: Engine) -> Iterator[Rival]:
     settings = asked.with_engine(engine)
     unasked = [step for step in settings.active if step.is_default]
-    if settings.active == asked.active or not (unasked or is_known):
-        return
-    expect_it = f"audit with --engine {engine.name} to expect"
-    if set(settings.active) == set(asked.active):
-        order = ", ".join(step.sampler.label for step in settings.active)
-        yield Rival(f"{engine.name}'s order: {order}", f"Nothing is hidden: {expect_it} that order", settings)
-        return
-    if not unasked:
-        yield Rival("this server's own defaults (all off)", "Audit without --engine", settings)
-        return
-    values = ", ".join(f"{step.sampler.label} {step.value:g}" for step in unasked)
-    if cuts(settings) and settings.active[-1].name == "temperature":
-        values += "; temperature runs last"
-    fields = ", ".join(f'"{step.name}": {step.sampler.off:g}' for step in unasked)
-    remedy = _MODELFILE if is_known and engine.name == "ollama" else f"Send {fields} to switch them off"
-    if engine.defaults != ENGINES[engine.name].defaults:
-        yield Rival(f"this server's own defaults ({values})", remedy, settings)
-    else:
-        whose = f"{engine.name}'s defaults" if is_known else f"hidden cuts like the defaults of {engine.name}"
-        yield Rival(f"{whose} ({values})", f"{remedy}, or {expect_it} them", settings)
+    if unasked and settings.active != asked.active:
+        switch_off = off_fields([step.name for step in unasked], USUAL_NAMES)
+        yield Rival(
+            f"hidden cuts like the defaults of {engine.name} ({_defaults_text(settings, unasked)})",
+            f"Send {switch_off}, or audit with --engine {engine.name} to expect them",
+            settings,
+        )
 
 
-def _fitted_temperature(evidence: Evidence, under: Expectation) -> tuple[str, Settings] | None:
+def _defaults_text(settings: Settings, unasked: list[Step]) -> str:
+    values = ", ".join(map(step_name, unasked))
+    is_last = cuts(settings) and settings.active[-1].sampler.is_temperature
+    return f"{values}; temperature runs last" if is_last else values
+
+
+def _fitted_temperature(evidence: Evidence, under: Expectation) -> Rival | None:
     found = effective_temperature(evidence, under)
     if not found or not found.estimate:
         return None
     value = f"about {found.estimate:.2f}" if math.isfinite(found.estimate) else "infinite"
-    return f"a different temperature, {value}", under.settings.with_value(
-        "temperature", min(found.estimate, 1000)
-    )
+    settings = under.settings.with_value("temperature", min(found.estimate, 1000))
+    return Rival(f"a different temperature, {value}", _OVERRIDE, settings)
 
 
-def _cuts_off(engine: Engine | None) -> str:
-    if engine and engine.name == "ollama":
-        return _MODELFILE
-    return 'Send "top_k": 0, "top_p": 1, "min_p": 0 to switch the cuts off'
+def _cuts_off(evidence: Evidence, asked: Settings) -> str:
+    sent = {step.name for step in asked.given}
+    if not (names := [name for name in USUAL_CUTS if name not in sent]):
+        return _OVERRIDE
+    server = evidence.server
+    return server.switch_off(names, asked) if server else f"Send {off_fields(names, USUAL_NAMES)}"

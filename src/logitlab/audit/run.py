@@ -1,180 +1,191 @@
-"""Ask a server for an audit's draws, and count them."""
+"""Ask a server for an audit's draws, a few requests at a time, and judge them."""
 
 import json
 import math
 import queue
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-import numpy as np
-
-from logitlab.audit import Audit, Evidence, judge
-from logitlab.audit.plan import DEFAULT_DRAWS, SEED_STRIDE, AuditPlan, plan_audit
+from logitlab.audit.evidence import BelowList, Evidence
+from logitlab.audit.ledger import Ledger
+from logitlab.audit.plan import SEED_STRIDE, AuditPlan
+from logitlab.audit.result import Audit
+from logitlab.audit.verdict import judge
 from logitlab.core.candidates import Ints
 from logitlab.core.draws import generator
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import Cancelled
 from logitlab.models.server.client import POLL_SECONDS
+from logitlab.models.server.endpoint import merged
 from logitlab.models.server.failures import ServerError
 from logitlab.models.server.replies import ServerAnswer
-from logitlab.text.source import Chosen
-
-__all__ = ["DEFAULT_DRAWS", "AuditPlan", "plan_audit", "run_audit"]
+from logitlab.sampling.engine import Fields
+from logitlab.sampling.steps import make_step
 
 CONCURRENCY = 4
 REPORT_SECONDS = 0.1
 # A 500 may be one token's doing, so it takes many in a row to give up; any other failure counts for more.
 STRIKES, STRIKES_UNLESS_500 = 40, 10
-FEWEST_IDENTICAL = 3
 
-Draws = tuple[list[ServerAnswer], int]
-_Outcome = tuple[int, Draws | Exception]  # the draws that a request asked for, and what came of it
+
+class _Order(NamedTuple):
+    """One request's worth of draws."""
+
+    ledger: Ledger
+    fields: Fields
+    draws: int
+    seed: int
+
+
+_Outcome = tuple[_Order, tuple[list[ServerAnswer], int] | Exception]
 
 
 def run_audit(
     plan: AuditPlan, progress: Progress = silent, on_counts: Callable[[Ints], None] | None = None
 ) -> Audit:
     """If it is cancelled or interrupted, the audit is of the draws so far."""
-    ledger, stop = _Ledger(plan), threading.Event()
-    outcomes: queue.SimpleQueue[_Outcome] = queue.SimpleQueue()
-    reported = -math.inf
+    run = _Run(plan)
     try:
-        _start(plan, outcomes, stop)
-        while ledger.settled < plan.draws and ledger.strikes < STRIKES:
-            progress(f"Drawing {ledger.settled:,} of {plan.draws:,}", ledger.settled / plan.draws)
-            try:
-                ledger.enter(*outcomes.get(timeout=POLL_SECONDS))
-            except queue.Empty:
-                continue
-            if on_counts and time.monotonic() - reported >= REPORT_SECONDS:
-                reported = time.monotonic()
-                on_counts(ledger.counts.copy())
+        run.draw(progress, on_counts)
     except (Cancelled, KeyboardInterrupt):
         pass
     finally:
-        stop.set()
+        run.stop.set()
         plan.endpoint.client.close()
-    if ledger.last_error and ledger.strikes >= STRIKES and not ledger.answers:
-        raise ledger.last_error
-    audit = judge(ledger.evidence(), plan.settings)
-    if ledger.strikes >= STRIKES and audit.verdict == "consistent":  # a dead server must not pass a gate
+    evidence = run.evidence()
+    if run.last_error and run.gave_up and not evidence.draws:
+        raise run.last_error
+    audit = judge(evidence, plan.settings)
+    if run.gave_up and audit.verdict == "consistent":  # a dead server must not pass a gate
         audit = replace(
             audit,
             verdict="inconclusive",
             explanation="the server stopped answering, though the draws until then were as asked",
             remedy="Mend the cause of the failures, then audit again",
+            sensitivity=None,
         )
     return replace(
         audit,
-        notes=(*ledger.notes(), *audit.notes),
+        notes=(*run.notes(), *audit.notes),
         server=plan.endpoint.name + (" (chat)" if plan.endpoint.chat else ""),
         request=json.dumps(plan.fields),
     )
 
 
-def _start(plan: AuditPlan, outcomes: "queue.SimpleQueue[_Outcome]", stop: threading.Event) -> None:
-    seeds = generator(plan.seed).choice(2**31 // SEED_STRIDE - 1, plan.requests, replace=False) + 1
-    jobs: queue.SimpleQueue[tuple[int, int]] = queue.SimpleQueue()
-    for at, seed in enumerate(seeds.tolist()):
-        jobs.put((min(plan.choices, plan.draws - at * plan.choices), seed * SEED_STRIDE))
+class _Run:
+    def __init__(self, plan: AuditPlan) -> None:
+        self.plan = plan
+        self.main = Ledger(plan.listed, not plan.after_temperature or plan.settings.temperature == 1)
+        self.further = Ledger(plan.listed, has_raw_logprobs=True)
+        self.stop = threading.Event()
+        self.strikes = 0
+        self.last_error: ServerError | None = None
+        self._total = plan.draws + plan.further_draws
+        self._orders: queue.SimpleQueue[_Order] = queue.SimpleQueue()
+        self._outcomes: queue.SimpleQueue[_Outcome] = queue.SimpleQueue()
 
-    def unless_stopped(doing: str, fraction: float | None = None, /) -> None:
-        if stop.is_set():
-            raise Cancelled
+    @property
+    def settled(self) -> int:
+        return self.main.settled + self.further.settled
 
-    def work() -> None:
-        while True:
-            count = 0
+    @property
+    def gave_up(self) -> bool:
+        return self.strikes >= STRIKES
+
+    def draw(self, progress: Progress, on_counts: Callable[[Ints], None] | None) -> None:
+        self._place_orders()
+        # Not an executor: Python waits for its threads at exit, and a request may take minutes.
+        for _ in range(CONCURRENCY):
+            threading.Thread(target=self._work, daemon=True).start()
+        reported = -math.inf
+        while self.settled < self._total and not self.gave_up:
+            progress(f"Drawing {self.settled:,} of {self._total:,}", self.settled / self._total)
             try:
-                count, seed = jobs.get_nowait()
-                outcomes.put(
-                    (
-                        count,
-                        plan.endpoint.draw(plan.position.prompt, plan.fields, count, seed, unless_stopped),
-                    )
-                )
+                self._enter(*self._outcomes.get(timeout=POLL_SECONDS))
+            except queue.Empty:
+                continue
+            if on_counts and time.monotonic() - reported >= REPORT_SECONDS:
+                on_counts(self.main.sample().counts)
+                reported = time.monotonic()
+
+    def _place_orders(self) -> None:
+        plan, random = self.plan, generator(self.plan.seed)
+        at_one = merged(plan.fields, plan.endpoint.request_for([make_step("temperature", 1)]).fields)
+        for ledger, fields, draws in (
+            (self.main, plan.fields, plan.draws),
+            (self.further, at_one, plan.further_draws),
+        ):
+            seeds = (
+                random.choice(2**31 // SEED_STRIDE - 1, math.ceil(draws / plan.choices), replace=False) + 1
+            )
+            for at, seed in enumerate(seeds.tolist()):
+                count = min(plan.choices, draws - at * plan.choices)
+                self._orders.put(_Order(ledger, fields, count, seed * SEED_STRIDE))
+
+    def _work(self) -> None:
+        def unless_stopped(doing: str, fraction: float | None = None, /) -> None:
+            if self.stop.is_set():
+                raise Cancelled
+
+        endpoint, prompt = self.plan.endpoint, self.plan.position.prompt
+        while True:
+            try:
+                order = self._orders.get_nowait()
+                drawn = endpoint.draw(prompt, order.fields, order.draws, order.seed, unless_stopped)
+                self._outcomes.put((order, drawn))
             except (queue.Empty, Cancelled):
                 return
             except Exception as error:
-                outcomes.put((count, error))
+                self._outcomes.put((order, error))
 
-    # Not an executor: Python waits for its threads at exit, and a request may take minutes.
-    for _ in range(CONCURRENCY):
-        threading.Thread(target=work, daemon=True).start()
-
-
-class _Ledger:
-    """Every draw that was asked for ends up as a count, as unlisted or as failed."""
-
-    def __init__(self, plan: AuditPlan) -> None:
-        self.plan = plan
-        self.counts = np.zeros(len(plan.position.tokens), np.int64)
-        self.unlisted = self.failed = self.redrawn = self.settled = self.strikes = 0
-        self.last_error: ServerError | None = None
-        self.answers: Counter[tuple[str, ...]] = Counter()  # of whole requests; two are enough to differ
-        self._rows = {token: row for row, token in enumerate(plan.position.tokens)}
-        self._drifts: list[float] = []
-
-    def enter(self, asked: int, outcome: Draws | Exception) -> None:
+    def _enter(self, order: _Order, outcome: tuple[list[ServerAnswer], int] | Exception) -> None:
         if isinstance(outcome, ServerError):
-            self.failed += asked
+            order.ledger.enter(order.draws)
             self.strikes += 1 if outcome.status == 500 else STRIKES_UNLESS_500
             self.last_error = outcome
         elif isinstance(outcome, Exception):
             raise outcome
         else:
+            order.ledger.enter(order.draws, *outcome)
             self.strikes = 0
-            tokens = [each.tokens[0] if each.tokens else Chosen(each.text) for each in outcome[0]]
-            self.failed += asked - len(tokens)
-            self.redrawn += asked * outcome[1]
-            if not self.answers or (asked == self.plan.choices and len(self.answers) < 2):
-                self.answers[tuple(chosen.token for chosen in tokens)] += 1
-            for chosen in tokens:
-                self._count(chosen)
-        self.settled += asked
-
-    def _count(self, chosen: Chosen) -> None:
-        listing = self.plan.listing
-        row = chosen.token_id if listing.by_id else self._rows.get(chosen.token)
-        if row is None and listing.by_id and "\ufffd" not in chosen.token:
-            row = self._rows.get(chosen.token)
-        if row is None or row >= len(self.counts):
-            self.unlisted += 1
-            return
-        self.counts[row] += 1
-        # Draws run in other batches than the probes did, and from a cached prompt, so they jitter more.
-        listed = float(listing.position.logits[row])
-        is_comparable = listing.sizes[row] == 1 and not listing.unreliable[row] and math.isfinite(listed)
-        if chosen.logprob is not None and is_comparable and not self.plan.after_temperature:
-            self._drifts.append(chosen.logprob - listed)
 
     def evidence(self) -> Evidence:
-        plan = self.plan
-        drift = float(np.sqrt(np.mean(np.square(self._drifts)))) if self._drifts else 0.0
+        plan, main, sample = self.plan, self.main, self.main.sample()
+        listed, jitter = main.reviewed()
+        # A trimmed text can make an unlisted token pass as a listed one, and so look like a cut.
+        can_look_below = self.further.settled and not listed.by_text
         return Evidence(
-            plan.listing,
-            self.counts,
-            self.unlisted,
-            self.failed,
-            self.redrawn,
-            max(plan.listing.jitter, drift),
-            self.answers.total()
-            if len(self.answers) == 1 and self.answers.total() >= FEWEST_IDENTICAL
-            else 0,
-            plan.engine,
+            listed,
+            sample.counts,
+            sample.unlisted.total(),
+            main.failed,
+            main.redrawn,
+            jitter,
+            main.identical,
+            plan.server,
             plan.obstacle,
+            BelowList.of(listed, sample, self.further.sample()) if can_look_below else None,
         )
 
     def notes(self) -> Iterator[str]:
-        if self.settled < self.plan.draws:
-            why = "Gave up" if self.strikes >= STRIKES else "Stopped"
-            yield f"{why} after {self.settled:,} of {self.plan.draws:,} draws."
+        plan, endpoint = self.plan, self.plan.endpoint
+        stopped = "Gave up" if self.gave_up else "Stopped"
+        if self.main.settled < plan.draws:
+            yield f"{stopped} after {self.main.settled:,} of {plan.draws:,} draws."
+        elif self.settled < self._total:
+            yield f"{stopped} after {self.further.settled:,} of the {plan.further_draws:,} further draws."
         if self.last_error:
             yield f"The last failure: {self.last_error.what}."
-        if self.redrawn:
-            yield f"{self.redrawn:,} draws were asked for again after a server error."
-        if self.plan.after_temperature:
+        if self.main.redrawn:
+            yield f"{self.main.redrawn:,} draws were asked for again after a server error."
+        if endpoint.route is not endpoint.server.openai and not endpoint.client.access.is_native:
+            yield f"This audits {endpoint.route.path}, since /v1 gives logprobs only with --chat."
+        if endpoint.thinks and plan.draws:
+            yield f"This model thinks, so a thought's first token is audited. {endpoint.way_round_thinking}."
+        if extra := ", ".join(endpoint.client.access.extra_body):
+            yield f"Each request also held {extra}, from --extra-body."
+        if plan.after_temperature:
             yield "This server reports logprobs after temperature, so they were read at temperature 1."

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from logitlab.audit.evidence import Evidence
-from logitlab.audit.expectation import Expectation
+from logitlab.audit.expectation import Expectation, bends_ratios
 from logitlab.audit.result import Estimate
 from logitlab.core.candidates import Floats
 from logitlab.core.fit import Z_95
@@ -51,6 +51,17 @@ class Likelihood:
         hot = _root(lambda beta: Z_95**2 - self.deviance(beta), 0.0, self.best)
         return Estimate(_temperature(self.best), _temperature(cold), _temperature(hot))
 
+    def told_apart(self, beta: float, z: float) -> tuple[float, float]:
+        """The temperatures on either side whose draws would lie `z` standard errors from those at beta."""
+
+        def excess(true: float) -> float:
+            ratio = self._weights(beta).sum() / self._weights(true).sum()
+            kl_nats = (true - beta) * self._moments(true)[1] + math.log(ratio)
+            return 2 * self.draws * kl_nats / self.dispersion - z**2
+
+        cooler, hotter = _root(excess, beta, COLDEST), _root(lambda true: -excess(true), 0.0, beta)
+        return _temperature(cooler), _temperature(hotter)
+
 
 def _root(rising: Callable[[float], float], low: float, high: float) -> float:
     """Where a rising function crosses 0, or the end that comes nearest."""
@@ -69,20 +80,30 @@ def _temperature(beta: float) -> float:
 
 def likelihood(evidence: Evidence, expectation: Expectation | None) -> Likelihood | None:
     """Over the sure rows, or over all rows with no expectation. None where T makes no difference."""
-    listing = evidence.listing
-    live = listing.listed
-    usable = (listing.sizes == 1) & ~listing.unreliable
+    listed = evidence.listed
+    live = listed.candidates
+    usable = (listed.sizes == 1) & ~listed.unreliable
     if expectation:
         settings = expectation.settings
         moves = tuple(step for step in settings.chain if step.sampler.moves_tokens)
-        live = replace(settings, chain=moves).run(live, listing.history).live
+        live = replace(settings, chain=moves).run(live, listed.history).live
         usable &= expectation.sure
     logits = live.logits()
-    tokens = np.flatnonzero(usable[listing.rows] & (logits > -np.inf))
-    counts = evidence.counts[listing.rows[tokens]].astype(np.float64)
+    tokens = np.flatnonzero(usable[listed.rows] & (logits > -np.inf))
+    counts = evidence.counts[listed.rows[tokens]].astype(np.float64)
     if not counts.sum() or np.ptp(logits[tokens]) < 1e-9:
         return None
     return Likelihood(logits[tokens], counts, evidence.noise)
+
+
+def tilt(evidence: Evidence, expectation: Expectation) -> tuple[Likelihood, float] | None:
+    """The likelihood and the expected 1 / T, where one temperature alone sets the ratios between tokens."""
+    settings = expectation.settings
+    if not settings.temperature or any(map(bends_ratios, settings.active)):
+        return None
+    found = likelihood(evidence, expectation)
+    beta = 1 / max(settings.temperature, settings.engine.rules.lowest_temperature)
+    return (found, beta) if found else None
 
 
 def effective_temperature(evidence: Evidence, expectation: Expectation) -> Estimate | None:

@@ -2,76 +2,100 @@
 
 from collections.abc import Iterator
 
-from logitlab.audit.agreement import LEVEL, failures_explain, p_value
-from logitlab.audit.evidence import LEAST_JITTER, Evidence
+from logitlab.audit.agreement import LEVEL, below_p_value, failures_explain, p_value
+from logitlab.audit.evidence import Evidence, Finding
 from logitlab.audit.expectation import Expectation, cuts, expect, uncomputable
-from logitlab.audit.power import cut_name, shortfall, unplaced_cuts
-from logitlab.audit.result import Audit, Estimate, Verdict
-from logitlab.audit.rivals import best_rival
+from logitlab.audit.known_server import step_name
+from logitlab.audit.listed import LEAST_JITTER
+from logitlab.audit.power import shortfall, unplaced_cuts
+from logitlab.audit.result import Audit, Estimate
+from logitlab.audit.rivals import best_rival, rival_below_list
+from logitlab.audit.sensitivity import sensitivity
 from logitlab.audit.temperature import effective_temperature
 from logitlab.sampling.settings import Settings
+from logitlab.storage.audit import Verdict
 
 
 def judge(evidence: Evidence, settings: Settings) -> Audit:
-    asked = expect(evidence.listing, settings, evidence.noise)
-    found = effective_temperature(evidence, asked)
-    no_theory = uncomputable(evidence.listing, asked)
-    p = p_value(evidence, asked) if evidence.draws and not no_theory else None
-    obstacle = no_theory or evidence.obstacle
-    verdict, explanation, remedy = _conclude(evidence, asked, p, obstacle)
+    asked, p = _theory(evidence, settings)
+    verdict, finding = _conclude(evidence, asked, p)
+    found, has_passed = effective_temperature(evidence, asked), verdict == "consistent"
+    notes = list(_notes(evidence, asked, found if has_passed else None))
+    if has_passed and evidence.server and _is_reordered(asked.settings, settings):
+        order = ", ".join(step.sampler.label for step in asked.settings.active)
+        notes.append(f"A request has no order, and this {evidence.server.own.title} runs {order}.")
     return Audit(
-        evidence.listing.position,
-        settings,
+        evidence.listed.position,
+        asked.settings,
         evidence.counts,
         verdict,
-        p,
-        explanation,
-        remedy,
+        None if p is None else min(p, below_p_value(evidence)),
+        *finding,
         found,
         evidence.unlisted,
         evidence.failed,
-        tuple(_notes(evidence, asked, found if verdict == "consistent" else None)),
-        evidence.listing.shared,
+        tuple(notes),
+        evidence.listed.shared,
+        sensitivity=sensitivity(evidence, asked) if has_passed else None,
     )
 
 
-def _conclude(
-    evidence: Evidence,
-    asked: Expectation,
-    p: float | None,
-    obstacle: tuple[str, str] | None,
-) -> tuple[Verdict, str, str]:
-    if obstacle:
-        return ("inconclusive", *obstacle)
-    if p is None or p >= LEVEL:
-        reason = shortfall(evidence, asked)
-        return ("inconclusive", *reason) if reason else ("consistent", "as asked", "")
-    if failures_explain(evidence, asked):
-        return (
-            "inconclusive",
-            "the failed draws may be those of the tokens that are missing",
-            "Mend the cause of the failures, or use another prompt",
-        )
-    return ("inconsistent", *best_rival(evidence, asked))
+def _theory(evidence: Evidence, settings: Settings) -> tuple[Expectation, float | None]:
+    """The first acceptable theory that the main draws fit, or else the likeliest one, with its p-value."""
+    theories = evidence.server.expected(settings) if evidence.server else [settings]
+    tried = []
+    for at, theory in enumerate(theories):
+        if at and theory.active == theories[0].active:
+            continue
+        asked = expect(evidence.listed, theory, evidence.noise)
+        is_testable = evidence.draws and not uncomputable(evidence.listed, asked)
+        p = p_value(evidence, asked) if is_testable else None
+        if p is not None and p >= LEVEL:
+            return asked, p
+        tried.append((asked, p))
+    return tried[0]
+
+
+def _is_reordered(theory: Settings, asked: Settings) -> bool:
+    return theory.active != asked.active and set(theory.active) == set(asked.active)
+
+
+def _conclude(evidence: Evidence, asked: Expectation, p: float | None) -> tuple[Verdict, Finding]:
+    if obstacle := uncomputable(evidence.listed, asked) or evidence.obstacle:
+        return "inconclusive", obstacle
+    if p is not None and p < LEVEL:
+        if failures_explain(evidence, asked):
+            return "inconclusive", Finding(
+                "the failed draws may be those of the tokens that are missing",
+                "Mend the cause of the failures, or use another prompt",
+            )
+        return "inconsistent", best_rival(evidence, asked)
+    if evidence.below and below_p_value(evidence) < LEVEL:
+        return "inconsistent", rival_below_list(evidence, evidence.below, asked.settings)
+    if reason := shortfall(evidence, asked):
+        return "inconclusive", reason
+    return "consistent", Finding("as asked", "")
 
 
 def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> Iterator[str]:
-    listing = evidence.listing
-    if listing.raw.is_slice:
-        covered = listing.raw.covered
+    listed, settings, server = evidence.listed, asked.settings, evidence.server
+    if listed.raw.is_slice:
+        covered = listed.raw.covered
         mass = "an unknown share" if covered is None else f"{min(covered, 0.999):.1%}"
-        yield f"The {len(listing.rows)} listed tokens hold {mass} of the mass; shares are among them."
+        yield f"The {len(listed.rows)} listed tokens hold {mass} of the mass; shares are among them."
     if unplaced := unplaced_cuts(asked):
-        names = " and ".join(map(cut_name, unplaced))
+        names = " and ".join(map(step_name, unplaced))
         yield f"The place of {names} cannot be computed from the listed tokens, only bounded."
-    if shared := int(listing.sizes[listing.sizes > 1].sum()):
+    if repeats := int(asked.penalised.sum()):
+        yield f"The default penalty may lower {repeats} of the listed tokens, so they are only bounded."
+    if passed and server and (dropped := server.dropped(settings)):
+        names = " and ".join(map(step_name, dropped))
+        yield f"{server.own.title} drops {names} on this endpoint, though these draws cannot show it."
+    if shared := int(listed.sizes[listed.sizes > 1].sum()):
         yield f"{shared} tokens have empty or duplicate texts, and are pooled by text."
+    if listed.by_text:
+        yield "This server's logprobs name another token than its reply holds, so its text is counted."
     if evidence.jitter > LEAST_JITTER:
         yield f"Logprobs vary by about {evidence.jitter:.2f} between requests, which is allowed for."
-    if (
-        passed
-        and asked.settings.temperature != 1
-        and not cuts(asked.settings)
-        and passed.low <= 1 <= passed.high
-    ):
+    if passed and settings.temperature != 1 and not cuts(settings) and passed.low <= 1 <= passed.high:
         yield "The temperature is too near 1 for these draws to show that it is applied."

@@ -1,31 +1,35 @@
 """Does a server sample as it was asked to?
 
 Exits 0 if its draws are consistent with the settings, 1 if inconsistent, 3 if inconclusive and 2 on an
-error. A key is read from the environment variable LOGITLAB_API_KEY.
+error. A key is read from the environment variable LOGITLAB_API_KEY, and other headers from LOGITLAB_HEADERS.
 """
 
 import os
-import sys
+import signal
+import threading
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from logitlab.audit.run import DEFAULT_DRAWS, plan_audit, run_audit
-from logitlab.cli.output import add_force, add_format, check_output, emit, tell, terminal_progress
+from logitlab.audit.plan import DEFAULT_DRAWS, AuditPlan, plan_audit
+from logitlab.audit.result import Audit
+from logitlab.audit.run import run_audit
+from logitlab.cli.model_flags import add_model, model_spec
+from logitlab.cli.output import add_force, add_format, check_output, emit, say, tell, terminal_progress
 from logitlab.cli.settings_flags import add_draws, add_settings, settings_from
 from logitlab.core.draws import DEFAULT_SEED
-from logitlab.display.numbers import counted
-from logitlab.display.text import printable
+from logitlab.errors import Cancelled
 from logitlab.experiment.edits import audit_experiment
 from logitlab.experiment.saved import save_experiment
+from logitlab.models.connect import ModelSpec
 from logitlab.reports.audit import audit_report
 
 EXIT_CODES = {"consistent": 0, "inconsistent": 1, "inconclusive": 3}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--url", required=True, help="an OpenAI-compatible server: http://host:port/v1")
-    parser.add_argument("--model", metavar="NAME", help="needed if the server has several")
-    parser.add_argument("--chat", action="store_true", help="send the prompt as a user's chat message")
+    add_model(parser, needs_url=True)
     parser.add_argument("--prompt", metavar="TEXT", help="default: the best of a few built-in prompts")
     add_draws(parser)
     parser.set_defaults(draws=DEFAULT_DRAWS)
@@ -42,13 +46,47 @@ def run(args: Namespace) -> int:
         check_output(Path(os.path.expanduser(args.output)), args.force)
     seed = DEFAULT_SEED if args.seed is None else args.seed
     with terminal_progress() as progress:
-        plan = plan_audit(args.url, args.model, args.chat, args.prompt, settings, args.draws, seed, progress)
-    tell([plan.warning] if plan.warning else [])
-    cost = f"{counted(plan.requests, 'request')} for {counted(plan.draws, 'one-token draw')}"
-    print(printable(f"Sending {cost} to {plan.endpoint.name}. Ctrl+C stops early."), file=sys.stderr)
-    with terminal_progress() as progress:
-        audit = run_audit(plan, progress)
-    emit(audit_report(audit), args)
-    if args.output:
-        save_experiment(audit_experiment(audit), args.output)
+        plan = plan_audit(model_spec(args) or ModelSpec(), args.prompt, settings, args.draws, seed, progress)
+    with _stop_signals() as stopped:
+        if plan.draws:
+            tell([plan.warning] if plan.warning else [])
+            say(f"Sending {plan.cost} to {plan.endpoint.name}. Ctrl+C stops early.")
+        audit = _draw(plan, stopped)
+        try:
+            if args.output:
+                save_experiment(audit_experiment(audit), args.output)
+        finally:  # if the file cannot be written, the report is all that is left of the draws
+            emit(audit_report(audit), args)
     return EXIT_CODES[audit.verdict]
+
+
+def _draw(plan: AuditPlan, stopped: threading.Event) -> Audit:
+    bar = ExitStack()
+    show = bar.enter_context(terminal_progress())
+
+    def progress(doing: str, fraction: float | None = None, /) -> None:
+        if stopped.is_set():
+            raise Cancelled
+        show(doing, fraction)
+
+    try:
+        return run_audit(plan, progress)
+    finally:
+        with suppress(OSError):  # after a hang-up the bar cannot be cleared, which must not cost the draws
+            bar.close()
+
+
+@contextmanager
+def _stop_signals() -> Iterator[threading.Event]:
+    """A hang-up or a kill ends the draws as Ctrl+C does. One that is ignored, as under nohup, stays so."""
+    stopped = threading.Event()
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if is_main and hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda *_: stopped.set())
+    try:
+        yield stopped
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,8 +1,10 @@
 """An audit as a report, and its findings as a few lines."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from logitlab.audit import Audit, Estimate
@@ -10,7 +12,9 @@ from logitlab.core.fit import noise_band
 from logitlab.display.numbers import counted, fixed, p_value, percent, points, whole
 from logitlab.display.text import printable
 from logitlab.reports.report import Column, Report
+from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.steps import chain_text
+from logitlab.storage.audit import Sensitivity
 
 ROWS = 20
 COLUMNS = (
@@ -30,6 +34,8 @@ def finding_lines(audit: Audit) -> list[str]:
     lines = [f"{audit.verdict.capitalize()}{fit}: {audit.explanation}"]
     if audit.effective_temperature:
         lines.append(_temperature(audit.effective_temperature, audit.settings.temperature))
+    if audit.sensitivity:
+        lines.append(_sensitivity(audit.sensitivity, audit))
     if audit.remedy:
         lines.append(f"Remedy: {audit.remedy}")
     missing = {"unlisted": audit.unlisted, "failed": audit.failed}
@@ -44,6 +50,19 @@ def _temperature(found: Estimate, asked: float) -> str:
     return f"Effective temperature {fixed(found.estimate)} ({interval}); expected {asked:g}"
 
 
+def _sensitivity(found: Sensitivity, audit: Audit) -> str:
+    ends = (("below", found.cooler), ("above", found.hotter))
+    faults = []
+    if temperatures := " or ".join(f"{side} {fixed(end)}" for side, end in ends if end is not None):
+        faults.append(f"a temperature {temperatures}")
+    if found.cut_share is not None:
+        faults.append(f"a hidden cut of {percent(found.cut_share)} of the mass")
+    # With one token left to draw, the only fault is another token: ln 10 expected strays show 9 times in 10.
+    caught = ", or ".join(faults) or f"another token in {percent(math.log(10) / audit.draws)} of the draws"
+    is_blind = found.cut_share is None and bool(faults)
+    return f"Would catch, 9 times in 10: {caught}" + ("; a cut below the list could pass" if is_blind else "")
+
+
 def audit_report(audit: Audit) -> Report:
     rows, found, settings = _rows(audit), audit.effective_temperature, audit.settings
     temperature = asdict(found) if found else dict.fromkeys(("estimate", "low", "high"))
@@ -53,13 +72,14 @@ def audit_report(audit: Audit) -> Report:
         "explanation": audit.explanation,
         "remedy": audit.remedy or None,
         "effective_temperature": temperature,
+        "sensitivity": msgspec.to_builtins(audit.sensitivity),
         "prompt": audit.position.prompt,
         "draws": audit.draws,
         "unlisted": audit.unlisted,
         "failed": audit.failed,
         "tokens": [{key: value for key, value in row.items() if key != "noise"} for row in rows],
     }
-    engine = "" if settings.engine.name == "none" else f" as in {settings.engine.name}"
+    engine = "" if settings.engine is NO_ENGINE else f" as in {settings.engine.name}"
     summary = [
         *finding_lines(audit),
         f'Prompt: "{audit.position.prompt}"',

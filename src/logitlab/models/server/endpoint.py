@@ -201,6 +201,12 @@ class Endpoint:
         fields = {"messages": messages, "continue_final_message": True, "add_generation_prompt": False}
         return self.top(prompt, progress, fields=fields)
 
+    def probe_thinking(self, prompt: str, progress: Progress) -> bool:
+        if self.chat and not self.thinks:
+            longer = self.complete(prompt, {}, progress, 0, THINKING_PROBE_TOKENS)
+            self.thinks = any(answer.thought for answer in answers_in(longer.body))
+        return self.thinks
+
     def _retry_fields(self) -> Fields:
         """What makes a token that comes with logprobs likelier, after one that did not."""
         return {}
@@ -208,10 +214,7 @@ class Endpoint:
     def _no_logprobs(
         self, prompt: str, unreadable: LogitlabError | None, progress: Progress
     ) -> LogitlabError:
-        if self.chat and not self.thinks and not unreadable:
-            longer = self.complete(prompt, {}, progress, 0, THINKING_PROBE_TOKENS)
-            self.thinks = any(answer.thought for answer in answers_in(longer.body))
-        if self.thinks:
+        if not unreadable and self.probe_thinking(prompt, progress):
             what = "this is a thinking model, and the server gives no logprobs while it thinks"
             return LogitlabError(what, where=self.name, hint=self.way_round_thinking)
         if unreadable:

@@ -31,7 +31,7 @@ class ServerAnswer:
         if not self.tokens or self.thought or ODD_TOKEN.fullmatch(self.tokens[0].token):
             return False
         named, written = visible(self.tokens[0].token), visible(self.text)
-        if not written or "\ufffd" in written or not named.isascii():
+        if not written or "\ufffd" in written:
             return False
         return named != written if len(self.tokens) == 1 else not written.startswith(named)
 

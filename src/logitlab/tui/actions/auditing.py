@@ -1,104 +1,69 @@
 """An audit from the app: a form, the number of requests, then the server's draws as they come."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from logitlab.audit import Audit
-from logitlab.audit.run import AuditPlan, plan_audit, run_audit
+from logitlab.audit.plan import DRAWS, AuditPlan, plan_audit
+from logitlab.audit.run import run_audit
 from logitlab.core.candidates import Ints
 from logitlab.core.progress import Progress
-from logitlab.core.ranges import Range
-from logitlab.display.numbers import counted
 from logitlab.display.text import editable, typed
 from logitlab.experiment import edits
+from logitlab.models.connect import ModelSpec
+from logitlab.models.server.access import Access
 from logitlab.reports.compare import short_chain
-from logitlab.tui.dialogs.questions import Choice, Menu, Prompt
+from logitlab.tui.dialogs.questions import Choice, Field, Form, Menu
 from logitlab.tui.lab import Lab
 from logitlab.tui.screen import Screen
-
-AUDIT_DRAWS = Range(1, 10**6, whole=True)
 
 
 def open_form(lab: Lab) -> None:
     form = lab.audit_form
 
-    def field(
-        name: str, title: str, hint: str, read: Callable[[str], object] = str.strip
-    ) -> Callable[[], None]:
-        def accept(text: str) -> None:
-            setattr(form, name, read(text))
-            open_form(lab)
+    def accept(values: Mapping[str, Any]) -> None:
+        url = form.url if values["url"] == _shown(form.url) else values["url"].strip()
+        # What the app was started with is used for the same server, but never shown.
+        started = lab.model_spec if lab.model_spec.url == url else ModelSpec()
+        extra_body = values["extra_body"].strip() or started.extra_body
+        Access.of(url, extra_body)  # a mistake keeps the form open
+        form.draws = int(DRAWS.check(values["draws"], "the number of draws"))
+        form.url, form.model, form.chat = url, values["model"].strip(), values["chat"]
+        form.prompt = typed(values["prompt"])
+        _plan(lab, ModelSpec(form.model or None, url, form.chat, extra_body, started.proxy))
 
-        return partial(
-            lab.ask,
-            Prompt(title, hint, accept, editable((_shown if name == "url" else str)(getattr(form, name)))),
-        )
-
-    def flip_chat() -> None:
-        form.chat = not form.chat
-        open_form(lab)
-
-    ask_url = field("url", "Server", "Such as http://localhost:8080/v1. A key is read from LOGITLAB_API_KEY.")
-    choices = [
-        Choice(
-            "Start",
-            "a few probes first; then it says how many requests",
-            partial(_plan, lab) if form.url else ask_url,
-        ),
-        Choice("Server", _shown(form.url) or "not set", ask_url),
-        Choice(
-            "Model",
-            form.model or "the server's own",
-            field("model", "Model", "Leave it empty for the server's own."),
-        ),
-        Choice(
-            "Prompt",
-            form.prompt or "the best of a few built in",
-            field("prompt", "Prompt", "Leave it empty to have one chosen.", typed),
-        ),
-        Choice("Endpoint", "chat" if form.chat else "completions", flip_chat),
-        Choice(
-            "Draws",
-            f"{form.draws:,}",
-            field("draws", "Draws", "", lambda text: int(AUDIT_DRAWS.check(text, "the draws"))),
-        ),
+    fields = [
+        Field("url", "Server", _shown(form.url), "such as http://localhost:11434/v1"),
+        Field("model", "Model", form.model, "needed if the server has several"),
+        Field("chat", "Chat", form.chat),
+        Field("prompt", "Prompt", editable(form.prompt), "the best of a few built in"),
+        Field("draws", "Draws", str(form.draws)),
+        Field("extra_body", "Extra body", "", 'JSON, such as {"reasoning_effort": "none"}'),
     ]
-    lab.ask(
-        Menu(
-            "Audit a server",
-            choices,
-            f"Theory: {short_chain(lab.experiment.settings)}",
-            start=0 if form.url else 1,
-        )
-    )
+    hint = f"Theory: {short_chain(lab.experiment.settings)}. A key is read from LOGITLAB_API_KEY."
+    lab.ask(Form("Audit a server", hint, fields, accept))
 
 
-def _shown(text: str) -> str:
+def _shown(url: str) -> str:
     """An address without the credentials that it may carry."""
-    scheme, mark, rest = text.partition("://")
+    scheme, mark, rest = url.partition("://")
     return scheme + mark + rest.rpartition("@")[2].partition("?")[0]
 
 
-def _plan(lab: Lab) -> None:
-    form, experiment = replace(lab.audit_form), lab.experiment
-
-    def work(progress: Progress) -> AuditPlan:
-        asked = experiment.settings, form.draws, experiment.seed
-        return plan_audit(form.url, form.model or None, form.chat, form.prompt or None, *asked, progress)
+def _plan(lab: Lab, spec: ModelSpec) -> None:
+    form, experiment = lab.audit_form, lab.experiment
+    work = partial(plan_audit, spec, form.prompt or None, experiment.settings, form.draws, experiment.seed)
 
     def confirm(plan: AuditPlan) -> None:
-        hint = f"{counted(form.draws, 'draw')} take {counted(plan.requests, 'request')}."
-        hint += f" Hosted APIs charge for them. {plan.warning or ''}"
-        lab.ask(
-            Menu(
-                "Audit",
-                [Choice("Send them", "", partial(_run, lab, plan)), Choice("Cancel", "", lambda: None)],
-                hint,
-            )
-        )
+        if not plan.draws:  # the probes have settled it
+            _run(lab, plan)
+            return
+        choices = [Choice("Send them", "", partial(_run, lab, plan)), Choice("Cancel", "", lambda: None)]
+        lab.ask(Menu("Audit", choices, f"{plan.cost}. Hosted APIs charge for them. {plan.warning}"))
 
     lab.tasks.start("Probing the server", work, confirm)
 
@@ -110,7 +75,10 @@ def _run(lab: Lab, plan: AuditPlan) -> None:
 
     def show(counts: Ints, audit: Audit | None = None) -> None:
         if lab.experiment.source is started.source:
-            lab.store.look(edits.with_server_draws(lab.experiment, counts, audit))
+            shown = edits.with_server_draws(lab.experiment, counts, audit)
+            if audit and shown.settings == plan.settings:  # show the theory in the server's order
+                shown = replace(shown, settings=audit.settings)
+            lab.store.look(shown)
         elif audit:
             lab.store.edit(edits.audit_experiment(audit), "audit", screen=Screen("audit"))
 

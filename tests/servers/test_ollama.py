@@ -1,0 +1,115 @@
+"""Every command that takes a server, on a real Ollama."""
+
+import httpx
+import pytest
+
+from logitlab.models.server.model import ServerModel
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
+from tests.servers.commands import Word, audit, remedies
+from tests.servers.ollama import ollama_server
+
+pytestmark = pytest.mark.models
+
+CHAT = "--model tiny --chat --prompt 'the cat' -n 400"
+REPEATS = "coul num som"  # the model's likeliest words, so that a repetition penalty shows
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    with ollama_server(tmp_path_factory.mktemp("ollama")) as address:
+        yield address
+
+
+def greedy(url, chat, tokens):
+    """Ollama's own entries for its likeliest answer."""
+    asked = (
+        {"messages": [{"role": "user", "content": "the cat"}]} if chat else {"prompt": "the cat", "raw": True}
+    )
+    options = {"temperature": 0, "repeat_penalty": 1, "num_predict": tokens}
+    body = asked | {"model": "tiny", "stream": False, "logprobs": True, "options": options}
+    address = url.replace("/v1", "/api/chat" if chat else "/api/generate")
+    return httpx.post(address, json=body, trust_env=False, timeout=120).json()["logprobs"]
+
+
+@pytest.mark.parametrize("chat", [False, True])
+def test_steps_and_their_score_match_the_server(url, chat):
+    entries, model, taken = greedy(url, chat, 4), ServerModel(url, "tiny", chat), []
+    for entry in entries:
+        position = model.next_position("the cat", taken)
+        assert position.logits.max() == pytest.approx(entry["logprob"], abs=0.01)
+        taken.append(position.choose(int(position.logits.argmax())))
+    scored = model.read_text("the cat", "".join(entry["token"] for entry in entries))
+    assert [p.chosen.token for p in scored] == [c.token for c in taken] == [e["token"] for e in entries]
+    assert [p.chosen.logprob for p in scored] == pytest.approx([e["logprob"] for e in entries], abs=0.01)
+
+
+def test_score_gives_no_logprob_for_a_token_that_is_not_listed(cli, url):
+    outcome = cli("score --format json --model tiny --url", url, "--text", Word("the number coul"))
+    assert [row["token"] for row in outcome.json["tokens"]] == [" number", " coul"]
+    assert "No logprob is reported for 1 of the 2 tokens" in outcome.err
+
+
+@pytest.mark.parametrize("model", ["tiny", "someone/tiny"])
+def test_capture(cli, url, tmp_path, model):
+    assert (
+        cli(
+            "capture --prompt", Word("the cat"), "--url", url, "--model", model, "-o", tmp_path / "c.npz"
+        ).code
+        == 0
+    )
+    shown = cli("show --format json", tmp_path / "c.npz").json["tokens"]
+    assert (len(shown), shown[0]["token"]) == (20, greedy(url, False, 1)[0]["token"])
+
+
+def test_a_whole_answer_obeys_its_settings_and_its_seed(url):
+    model, hot = ServerModel(url, "tiny", chat=True), Settings.of(parse_chain("temperature=2"))
+    answers = [model.answer("the cat", hot, seed, 6).text for seed in (1, 1, 2)]
+    assert answers[0] == answers[1] != answers[2]
+    narrow = model.answer("the cat", hot.with_value("top_k", 1), 3, 4)
+    assert [chosen.token for chosen in narrow.tokens] == [entry["token"] for entry in greedy(url, True, 4)]
+    assert (narrow.length, narrow.ended) == (4, False)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        CHAT,
+        f"{CHAT} -t 1.3 --top-p 0.8",
+        f"{CHAT} --prompt '{REPEATS}' -n 1000",
+        "--model tiny --prompt 'the cat' -n 400",
+    ],
+)
+def test_stock_ollama_is_consistent_with_the_defaults_of_the_endpoint_in_use(cli, url, flags):
+    found = audit(cli, url, f"{flags} --engine ollama")
+    assert found["code"] == 0, found["explanation"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        (f"{CHAT} --min-p 0.1", "Ollama drops min-p 0.1 on this endpoint, and applies its defaults ("),
+        (f"{CHAT} --top-k 5 --model someone/tiny", "Ollama drops top-k 5 on this endpoint, and applies"),
+        (f"{CHAT} -t 1 -n 1000", "Ollama's defaults (repetition 1.1, top-k 40)"),
+        (f"{CHAT} --prompt '{REPEATS}' -n 1000", "Ollama's defaults (repetition 1.1, top-k 40)"),
+        (
+            "--model tiny --prompt 'the cat' -n 400 -t 1.2",
+            "Ollama's defaults (repetition 1.1, top-k 40, top-p",
+        ),
+        (f"{CHAT} --model narrow", "this server's own defaults (repetition 1.1, top-k 3)"),
+    ],
+)
+def test_a_fault_is_named_and_each_remedy_leads_to_consistent(cli, url, flags, named):
+    found = audit(cli, url, flags)
+    assert found["code"] == 1 and found["explanation"].startswith(named), found["explanation"]
+    assert "top-k 40" in found["explanation"] or "narrow" in flags
+    for remedy in remedies(found["remedy"]):
+        mended = audit(cli, url, f"{flags} {remedy}")
+        assert mended["code"] == 0, (remedy, mended["explanation"])
+
+
+@pytest.mark.parametrize("path", ["/v1", "/api/chat"])
+def test_a_thinking_model_is_named_and_the_way_round_works(cli, url, path):
+    url, flags = url.replace("/v1", path), f"{CHAT} --model thinker -n 20"
+    (note,) = (line for line in audit(cli, url, flags)["err"].splitlines() if "This model thinks" in line)
+    assert "thinks" not in audit(cli, url, f"{flags} {remedies(note)[0]}")["err"]
