@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from logitlab.engines import ENGINES
 from logitlab.errors import LogitlabError
-from logitlab.readers.settings.detect import is_settings
+from logitlab.readers.settings.file import is_settings
 from logitlab.readers.settings.read import read_presets, read_settings
 from logitlab.sampling.steps import chain_text
 

@@ -6,9 +6,13 @@ from dataclasses import replace
 from logitlab.cli.settings_flags import add_draws, add_settings, settings_from
 from logitlab.cli.source_flags import add_source, read_options, source_name
 from logitlab.core.draws import RNGS
+from logitlab.errors import LogitlabError
+from logitlab.examples import load_example
 from logitlab.experiment import edits
-from logitlab.experiment.opening import Content, open_counts, opened, origin_of, read_named
+from logitlab.experiment.opening import DEFAULT_SOURCE, Content, open_counts, opened, origin_of, read_named
 from logitlab.experiment.state import Experiment
+from logitlab.readers.options import ReadOptions
+from logitlab.readers.settings.file import SettingsNotLogits
 
 
 def add_experiment(parser: ArgumentParser) -> None:
@@ -31,15 +35,24 @@ def add_sweep(parser: ArgumentParser) -> None:
 
 
 def content_from(args: Namespace) -> Content:
-    return read_named(source_name(args), read_options(args))
+    """A SOURCE that holds settings becomes --settings, and leaves the usual example as the source."""
+    try:
+        return read_named(source_name(args), read_options(args))
+    except SettingsNotLogits as found:
+        if args.settings:
+            raise LogitlabError("it holds settings, and so does --settings", where=found.where, hint="Give one") from None
+        args.source, args.settings = None, found.file
+        return load_example(DEFAULT_SOURCE)
 
 
 def experiment_from(
     args: Namespace, defaults: Experiment | None = None, content: Content | None = None
 ) -> tuple[Experiment, tuple[str, ...]]:
     """Flags win over a saved experiment, and over `defaults` for any other source. Notes come with it."""
-    origin = origin_of(source_name(args), read_options(args))
-    experiment = opened(content or content_from(args), defaults, origin)
+    content = content or content_from(args)
+    options = ReadOptions() if args.source is None else read_options(args)
+    origin = origin_of(source_name(args), options)
+    experiment = opened(content, defaults, origin)
     if args.position is not None:
         experiment = edits.go_to(experiment, args.position)
     settings, notes = settings_from(args, experiment.table.tokens, experiment.settings)

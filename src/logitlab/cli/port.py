@@ -19,7 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    experiment = None if args.source is None else opened(content_from(args))
+    content = content_from(args)
+    experiment = None if args.source is None else opened(content)
     source = experiment.source if experiment else None
     tokens, base = (experiment.table.tokens, experiment.settings) if experiment else ((), None)
     settings, notes = settings_from(args, tokens, base)

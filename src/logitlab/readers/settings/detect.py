@@ -4,15 +4,11 @@ import re
 from typing import Any
 
 from logitlab.errors import LogitlabError
-from logitlab.readers.settings.documents import LONGEST_TEXT, parts
+from logitlab.readers.settings.documents import parts
 from logitlab.readers.settings.stanza import Stanza
 from logitlab.readers.settings.texts import parse_document, stanzas_in
 from logitlab.readers.settings.vocabulary import is_setting, snake_case
 
-_MENTION = re.compile(
-    r"(?i)temp|top[-_ ]?[kpan]|min[-_ ]?p|typical|penalt|rep_pen|sampl"
-    r"|mirostat|dry[-_]|xtc|logit.bias|llama-|vllm"
-)
 _VALUES = re.compile(r"logits|logprobs|probs|probabilities|scores|logitlab-")
 _PRINTED_VALUE = re.compile(r"\b(?:(?:log)?prob|logits?|tensor|array)\W{1,6}\d")
 _REQUEST_KEY = re.compile(r"n|seed|stream|(n|num|max)_\w+|\w+_id")
@@ -21,9 +17,9 @@ _NOT_VALUES = {"timings", "usage", "lora", "tensor_split", "extensions"}
 SURELY_SETTINGS = 4
 
 
-def is_settings(text: str) -> bool:
+def reads_as_settings(text: str) -> bool:
     """False for anything that also holds logits, such as a reply that repeats its settings."""
-    if len(text) > LONGEST_TEXT or not _MENTION.search(text) or _PRINTED_VALUE.search(text):
+    if _PRINTED_VALUE.search(text):
         return False
     try:
         documents = parse_document(text.lstrip("\ufeff").strip()) or []

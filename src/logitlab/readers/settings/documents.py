@@ -8,6 +8,7 @@ from typing import Any
 
 from logitlab.engines import koboldcpp, llama_cpp, webui
 from logitlab.errors import LogitlabError
+from logitlab.readers.settings.file import LONGEST_TEXT
 from logitlab.readers.settings.stanza import Stanza
 from logitlab.readers.settings.vocabulary import (
     UNMODELLED,
@@ -18,7 +19,6 @@ from logitlab.readers.settings.vocabulary import (
 )
 from logitlab.sampling.engine import Fields
 
-LONGEST_TEXT = 256_000  # for every parser but JSON's, since the others take about a second a megabyte
 MOST_PARTS = 20_000
 DEEPEST = 12
 # fmt: off

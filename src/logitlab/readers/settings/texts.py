@@ -7,7 +7,8 @@ from typing import Any
 
 from logitlab.engines import ollama, transformers, webui
 from logitlab.errors import LogitlabError
-from logitlab.readers.settings.documents import LONGEST_TEXT, document_stanzas, parse_json, parse_yaml, parts
+from logitlab.readers.settings.documents import document_stanzas, parse_json, parse_yaml, parts
+from logitlab.readers.settings.file import LONGEST_TEXT
 from logitlab.readers.settings.launch import ini_stanzas, script_stanzas
 from logitlab.readers.settings.shell import expand
 from logitlab.readers.settings.stanza import Stanza

@@ -10,11 +10,12 @@ from rich.cells import chop_cells
 
 from logitlab.core.progress import Progress
 from logitlab.display.text import printable
-from logitlab.engines.export import TARGETS, write_settings
+from logitlab.engines.export import TARGETS
 from logitlab.errors import LogitlabError
 from logitlab.experiment.opening import as_argument
 from logitlab.experiment.saved import save_experiment
 from logitlab.reports.export import render
+from logitlab.reports.port import ported_text
 from logitlab.storage.files import write_atomic
 from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt
 from logitlab.tui.lab import Lab
@@ -95,7 +96,11 @@ def export(lab: Lab) -> None:
         _ask_path(lab, "Export", "", f"{_stem(lab)}-{view}{EXPORTS[form]}", partial(_write_export, lab, form))
 
     def settings_as(target: str) -> None:
-        _copy(lab, TARGETS[target], *write_settings(lab.experiment.settings, target))
+        lab.tasks.start(
+            "Porting the settings",
+            partial(ported_text, lab.experiment.settings, target),
+            lambda ported: _copy(lab, TARGETS[target], *ported),
+        )
 
     labels = {"csv": "CSV", "json": "JSON", "markdown": "Markdown"}
     choices = [
