@@ -40,7 +40,9 @@ def content_from(args: Namespace) -> Content:
         return read_named(source_name(args), read_options(args))
     except SettingsNotLogits as found:
         if args.settings:
-            raise LogitlabError("it holds settings, and so does --settings", where=found.where, hint="Give one") from None
+            raise LogitlabError(
+                "it holds settings, and so does --settings", where=found.where, hint="Give one"
+            ) from None
         args.source, args.settings = None, found.file
         return load_example(DEFAULT_SOURCE)
 

@@ -75,6 +75,8 @@ def _write_flags(fields: Fields) -> str:
 def _flag_notes(steps: Sequence[Step]) -> Iterator[str]:
     if any(step.sampler.names_tokens for step in steps):
         yield f"llama-server {VERSION} ignores --logit-bias: send it logit_bias in each request"
+    if any("breakers" in dict(step.options) for step in steps):
+        yield f"llama-server {VERSION} ignores --dry-sequence-breaker: send it dry_sequence_breakers instead"
     if any(("window", -1) in step.options for step in steps):
         yield f"Builds after {VERSION} refuse a window of -1: give those the size of the context"
 

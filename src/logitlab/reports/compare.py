@@ -77,6 +77,8 @@ def compare_report(analysis: Analysis, names: Sequence[str]) -> Report:
     rows = side_rows(analysis, list(sides))
     pairs: list[dict[str, Any]] = []
     summary = ["Entropy is in bits; * marks an engine's default."]
+    if unrun := [name for name in sides if name in ENGINES and not ENGINES[name].was_run]:
+        summary.append(f"Read from the source, and not run: {', '.join(unrun)}.")
     contrasts = {pair: contrast(sides[pair[0]], sides[pair[1]]) for pair in combinations(sides, 2)}
     is_crowded = len(contrasts) > MOST_PAIRS
     furthest = sorted(contrasts, key=lambda pair: -contrasts[pair].total_variation)[:1]
@@ -103,10 +105,15 @@ def compare_report(analysis: Analysis, names: Sequence[str]) -> Report:
     source, notes = analysis.experiment.source, []
     for each in settings.values():
         notes += [*engine_notes(each), *source_warnings(source, analysis.table.position, each)]
-    data = {"engines": rows, "pairs": pairs}
+    described = [row | _evidence(row["engine"]) for row in rows]
+    data = {"engines": described, "pairs": pairs}
     grid = _variation_grid(list(sides), contrasts) if is_crowded else []
     notes = [*dict.fromkeys(notes), *source.notes]
     return Report(heading(analysis), COLUMNS, rows, data, summary, notes, grid)
+
+
+def _evidence(name: str) -> dict[str, str]:
+    return {"version": ENGINES[name].version, "evidence": ENGINES[name].evidence} if name in ENGINES else {}
 
 
 def _variation_grid(names: Sequence[str], contrasts: Mapping[tuple[str, str], Contrast]) -> list[str]:

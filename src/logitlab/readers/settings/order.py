@@ -64,6 +64,11 @@ def _stages(
                 notes.append(f"{ordering.key} lists {stage} twice, and only its first place is modelled")
             elif stage not in known and not ordering.unlisted_run:
                 notes.append(f"{ordering.key} lists {stage!r:.40}, which logitlab does not model")
+        notes.extend(
+            f"{ordering.key} lists {name}, but its value is not given, so it is taken as off"
+            for name in ordering.opt_in
+            if ordering.stages[name] in listed and name not in steps
+        )
     stages = list(dict.fromkeys(listed))
     for at, stage in enumerate(usual):
         if stage not in stages and stanza.completes_order:

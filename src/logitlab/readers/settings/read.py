@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from logitlab.core.draws import check_seed
-from logitlab.engines import ollama, webui
+from logitlab.engines import webui
 from logitlab.errors import LogitlabError
 from logitlab.readers.settings.order import arranged, engines_ordered
 from logitlab.readers.settings.stanza import Stanza
@@ -18,6 +18,7 @@ from logitlab.sampling.steps import Step
 
 MOST_PRESETS = 200
 _KINDS = "Give a preset, a launch line or script, a Modelfile, a generation_config.json or a request body"
+_ENGINE_FORMS = ("command", "INI preset", "Modelfile", "Ollama parameters")  # their own traps apply
 _RANDOM_SEEDS = (None, -1, 2**32 - 1, "off")
 
 
@@ -126,7 +127,7 @@ def _reading(stanza: Stanza, place: int, title: str, engine: Engine, ordered_for
     kept = {name: step for name, step in steps.items() if not step.is_off or name in shown}
     settings = arranged(kept, stanza, engine, ordered_for, notes)
     notes += unmodelled_notes(fields)
-    if stanza.engine is ollama.ENGINE and stanza.kind != "request" and engine.form:
+    if engine.form and stanza.engine is engine and stanza.kind in _ENGINE_FORMS:
         notes += engine.form.notes(settings.given)
     if engine is NO_ENGINE and len(_given(settings.active)) > 1:
         notes.append("It does not tell which engine it is for, so logitlab's own order is used")

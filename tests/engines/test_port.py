@@ -1,0 +1,128 @@
+import json
+
+import numpy as np
+import pytest
+
+import logitlab
+from logitlab.core.candidates import Candidates
+from logitlab.core.history import History
+from logitlab.core.information import total_variation
+from logitlab.engines import ENGINES
+from logitlab.engines.export import TARGETS, target_named
+from logitlab.engines.fit import Estimate, pooled
+from logitlab.engines.port import port
+from logitlab.examples.positions import bundled_positions
+from logitlab.readers.settings.read import read_settings
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import chain_text, parse_chain
+
+# The top of some real positions, which is quick to run and enough for all but the tail.
+SMALL = [position()[:150].copy for position in bundled_positions()[::16]]
+STEPS = parse_chain(
+    "logit_bias=1=2.5,repetition_penalty=1.2,presence_penalty=0.4,temperature=1.7,top_k=20,top_p=0.8,"
+    "min_p=0.08,typical_p=0.7,top_n_sigma=2,xtc=0.1:chance=0.5,top_a=0.3,tail_free=0.9,mirostat_2=2"
+)
+
+
+def ported(chain, to, engine=None):
+    settings = Settings.of(parse_chain(chain), ENGINES[engine]) if engine else Settings(parse_chain(chain))
+    return port(settings, target_named(to), SMALL[::2], SMALL[1::2])
+
+
+@pytest.mark.parametrize(
+    ("chain", "engine", "to", "result"),
+    [
+        ("min_p=0.1,temperature=1.5", None, "vllm", "temperature=1.5,min_p=0.215443"),
+        ("temperature=2,min_p=0.1", "vllm", "ollama", "min_p=0.01,temperature=2"),
+        ("temperature=2,top_p=0.9", "vllm", "llama.cpp", "temperature=2,top_p=0.9"),
+        ("temperature=2,top_p=0.9", "vllm", "koboldcpp", "temperature=2,top_p=0.9"),
+        ("top_k=9,top_p=0.7", "sglang", "llama.cpp", "top_p=0.7,top_k=9"),
+        ("top_k=9,top_p=0.7,temperature=0", "llama.cpp", "openai", "temperature=0"),
+        ("top_k=1,temperature=3", None, "vllm", "temperature=0"),
+        ("temperature=2,dry=0.5", None, "llama.cpp", "temperature=2,dry=0.5"),
+        ("temperature=2,presence_penalty=0.5", None, "ollama", "presence_penalty=1:window=-1,temperature=2"),
+        ("presence_penalty=1,temperature=1", "mlx-lm", "llama.cpp", "presence_penalty=1:window=20"),
+    ],
+)
+def test_exact_where_algebra_allows(chain, engine, to, result):
+    found = ported(chain, to, engine)
+    assert (chain_text(found.settings.chain), found.is_exact, found.error.worst) == (result, True, 0)
+
+
+@pytest.mark.parametrize("to", TARGETS)
+def test_what_is_called_exact_is_exact_on_other_logits_and_the_text_means_the_chain(to):
+    random, exact = np.random.default_rng(0), 0
+    live, history = Candidates.of(random.normal(0, 2, 300)), History((3, 7, 3))
+    for _ in range(10):
+        chain = tuple(STEPS[at] for at in random.permutation(len(STEPS))[: random.integers(1, 4)])
+        settings = Settings(chain)
+        found = port(settings, target_named(to), SMALL[:6], SMALL[6:9])
+        result = found.settings.run(live, history).dense()
+        read = read_settings(found.text, "ported", ENGINES.get(to)).settings
+        assert read.run(live, history).dense() == pytest.approx(result), chain_text(chain)
+        if found.is_exact:
+            assert result == pytest.approx(settings.run(live, history).dense(), abs=1e-5), chain_text(chain)
+            exact += 1
+    assert exact or to == "openai"
+
+
+def test_a_fit_halves_the_error_of_copying_and_also_helps_on_positions_from_elsewhere(cli):
+    found = cli("port --engine llama.cpp -t 1.6 --top-p 0.9 --min-p 0.02 --to vllm --format json").json
+    assert not found["exact"]
+    assert found["total_variation"]["mean"] < found["copied_total_variation"]["mean"] / 2
+    assert found["positions"] == {"fitted": 192, "checked": 192}
+    assert all(len(str(value)) <= 6 for value in json.loads(found["settings"]).values())
+    chains = (
+        "top_k=40,top_p=0.9,min_p=0.02,temperature=1.6",
+        "temperature=1.6,min_p=0.02,top_k=40,top_p=0.9",
+    )
+    original, copied, fitted = (Settings(parse_chain(chain)) for chain in (*chains, found["chain"]))
+    lives = [Candidates.of(logitlab.load(f"gpt2-{name}").logits) for name in ("flat", "code", "peaked")]
+
+    def error(settings):
+        return sum(total_variation(original.run(live), settings.run(live)) for live in lives)
+
+    assert error(fitted) < error(copied)
+
+
+@pytest.mark.parametrize(
+    "chain", ["temperature=1.5,top_p=0.9,min_p=0.001", "top_p=0.95,top_k=300,temperature=2"]
+)
+def test_the_searchs_estimate_is_near_the_true_error(chain):
+    goal, steps = Settings(parse_chain("min_p=0.01,temperature=1.2")), parse_chain(chain)
+    lives = [Candidates.of(position()) for position in bundled_positions()[::32]]
+    estimate = Estimate([pooled(live, goal.run(live)) for live in lives], [step.name for step in steps])
+    true = np.mean([total_variation(goal.run(live), Settings(steps).run(live)) for live in lives])
+    assert estimate.error({step.name: step.value for step in steps}) == pytest.approx(true, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("chain", "to", "words"),
+    [
+        ("dry=0.8,temperature=0.7", "vllm", "vLLM has no DRY, so it cannot be carried over at all"),
+        ("mirostat_2=3", "vllm", "at an answer's start"),
+        ("repetition_penalty=1.2:window=9", "vllm", "sees the whole prompt and output"),
+        ("top_k=5,mirostat_2=5", "llama.cpp", "silently drops top-k"),
+        ("top_k=5,presence_penalty=1", "ollama", "cannot run the bias and the penalties at the same place"),
+    ],
+)
+def test_what_cannot_be_carried_over_is_said(chain, to, words):
+    found = ported(chain, to)
+    assert not found.is_exact
+    assert words in "\n".join(found.notes)
+
+
+def test_a_value_that_the_target_refuses_is_fitted_within_its_range():
+    found = ported("top_k=5,temperature=4", "vllm")
+    assert (found.settings.temperature, found.is_exact) == (2, False)
+
+
+def test_a_source_is_fitted_on_only_if_it_has_enough_positions(cli, tmp_path):
+    flags = "--chain top_p=0.8,temperature=2 --to vllm --format json"
+    np.save(tmp_path / "many.npy", np.random.default_rng(0).normal(0, 2, (120, 30)))
+    many = cli("port", tmp_path / "many.npy", flags).json
+    assert many["positions"] == {"fitted": 60, "checked": 60}
+    assert many["total_variation"]["mean"] < many["copied_total_variation"]["mean"]
+    few = cli("port eight-words --chain min_p=0.3,temperature=2 --to vllm --format json")
+    assert few.json["positions"]["checked"] == 1
+    assert "too few to fit on" in few.err
