@@ -12,11 +12,19 @@ def test_the_public_names():
     assert sorted(logitlab.__all__) == [
         "LogitlabError",
         "Logits",
+        "compare",
+        "diff",
         "explore",
         "load",
+        "load_model",
         "logits_processor",
+        "port",
         "probabilities",
         "sample",
+        "score",
+        "show",
+        "study",
+        "sweep",
     ]
 
 

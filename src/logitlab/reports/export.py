@@ -13,16 +13,19 @@ FORMATS = ("table", "json", "csv", "markdown")
 def render(report: Report, form: str, ascii_only: bool = False) -> str:
     if form == "json":
         # Escaped to ASCII, so that no token can reach a terminal as a control code.
-        return json.dumps(_finite(report.data), indent=2, allow_nan=False).replace("\x7f", "\\u007f") + "\n"
+        return (
+            json.dumps(json_value(report.data), indent=2, allow_nan=False).replace("\x7f", "\\u007f") + "\n"
+        )
     if form == "csv":
         keys = [column.key for column in report.columns]
         return csv_text(keys, ([row[key] for key in keys] for row in report.rows))
     return as_markdown(report) if form == "markdown" else as_table(report, ascii_only)
 
 
-def _finite(value: Any) -> Any:
+def json_value(value: Any) -> Any:
+    """As strict JSON holds it: lists for tuples, and None for what is not finite."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    return [_finite(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: json_value(item) for key, item in value.items()}
+    return [json_value(item) for item in value] if isinstance(value, list | tuple) else value

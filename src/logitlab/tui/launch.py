@@ -1,5 +1,6 @@
 """Start the app on a real terminal, and leave that terminal and the user's work safe however it ends."""
 
+import asyncio
 import ctypes
 import gc
 import os
@@ -28,12 +29,12 @@ if TYPE_CHECKING:
 
 GRACE_SECONDS = 1.0
 M_ARENA_MAX = -8  # from malloc.h
-_USE_SHOW = "Use `logitlab show` to print the numbers instead"
+_USE_SHOW = "Use `logitlab show` to print the numbers instead; over SSH, add -t"
 
 
-def check_terminal() -> None:
+def check_terminal(hint: str = _USE_SHOW) -> None:
     if not os.isatty(1) or os.environ.get("TERM") == "dumb":
-        raise LogitlabError("the app needs a terminal", hint=f"{_USE_SHOW}; over SSH, add -t")
+        raise LogitlabError("the app needs a terminal", hint=hint)
 
 
 def make_app(
@@ -62,9 +63,11 @@ def launch(app: LogitLab, owns_process: bool = False) -> int:
     check_terminal()
     if owns_process:
         _tune_the_process()
-    with _on_the_terminal(), _ending_on_signals(app), _noticing_a_hang_up():
+    # A loop of its own, since Textual would otherwise take over one that the caller has made.
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    with runner, _on_the_terminal(), _ending_on_signals(app), _noticing_a_hang_up():
         try:
-            app.run()
+            app.run(loop=runner.get_loop())
         finally:
             _keep_unsaved(app)
     app.lab.tasks.finish_writing()

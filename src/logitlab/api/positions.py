@@ -1,61 +1,28 @@
-"""The public Python functions. docs/api.md is their manual."""
+"""Probabilities, draws and logits as plain arrays."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
 from numbers import Integral
-from os import PathLike, fsdecode
+from os import PathLike
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logitlab.core.arrays import as_floats, as_indices
+from logitlab.api.inputs import Logits, Steps, array_from, path_from, texts_from
+from logitlab.core.arrays import as_indices
 from logitlab.core.candidates import Candidates, check_logits
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED, check_draws, check_seed, draw
 from logitlab.core.history import History
+from logitlab.core.ranges import Range
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.sampling.chain import run_chain
 from logitlab.sampling.steps import as_steps
 from logitlab.sampling.theory import Theory
-from logitlab.text.source import Position, Source, Values, index_names
+from logitlab.text.source import Values
 
-StepLike = tuple[str, Any] | Sequence[Any] | Mapping[str, Any]
-Steps = str | Iterable[StepLike]
+CHOICE = Range(0, 10**9, whole=True)
 Earlier = Iterable[tuple[Any, int]]
-
-TOKENS_IN_REPR = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Logits:
-    """One position of a source, as `load` returns it. The other functions accept it as their `logits`."""
-
-    tokens: tuple[str, ...]
-    logits: NDArray[np.float64]
-    positions: int  # how many the source has
-    covered_mass: float | None  # below 1 for a top-N list; None where it cannot be known
-    notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        top = np.argsort(-self.logits, kind="stable")[:TOKENS_IN_REPR]
-        shown = ", ".join(f"{self.tokens[index][:20]!r}: {self.logits[index]:.4g}" for index in top)
-        more = ", ..." if len(self.tokens) > len(top) else ""
-        return f"<Logits of {len(self.tokens):,} tokens: {shown}{more}>"
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Logits)
-            and self._rest == other._rest
-            and np.array_equal(self.logits, other.logits)
-        )
-
-    def __hash__(self) -> int:
-        return hash((len(self.tokens), self.positions, self.covered_mass))
-
-    @property
-    def _rest(self) -> tuple[object, ...]:
-        return self.tokens, self.positions, self.covered_mass, self.notes
 
 
 def probabilities(
@@ -111,6 +78,7 @@ def load(
     values: Values | None = None,
     vocab: str | PathLike[str] | None = None,
     encoding: str | None = None,
+    choice: int = 0,
 ) -> Logits:
     """Read an example's name or a file. A saved experiment gives its logits as they were edited."""
     from logitlab.experiment.edits import go_to
@@ -123,51 +91,25 @@ def load(
         raise LogitlabError(f"the encoding must be a name such as 'utf-8', not {encoding!r}")
     if not isinstance(position, int | Integral | None):
         raise LogitlabError(f"the position must be a whole number, not {position!r}")
-    options = ReadOptions(values, None if vocab is None else _path(vocab, "vocab"), encoding)
-    experiment = open_experiment(_path(source, "the source"), options)
+    options = ReadOptions(
+        values,
+        None if vocab is None else path_from(vocab, "vocab"),
+        encoding,
+        choice=int(CHOICE.check(choice, "the choice")),
+    )
+    experiment = open_experiment(path_from(source, "the source"), options)
     table = (experiment if position is None else go_to(experiment, position)).table
     logits = table.logits()
     logits[list(table.edits.banned | table.edits.deleted)] = -np.inf
     found = experiment.source
-    return Logits(tuple(table.tokens), logits, len(found.positions), table.position.covered, found.notes)
-
-
-def explore(logits: Any, tokens: Iterable[object] | None = None) -> None:
-    """Open the app on a list, a dict of token to logit, an array or a tensor. Rows are positions."""
-    from logitlab.tui.config import load_config
-    from logitlab.tui.launch import launch, make_app
-
-    array = _array(logits)
-    covered = logits.covered_mass if isinstance(logits, Logits) else 1.0
-    if not array.size:
-        raise LogitlabError("there are no logits")
-    rows = np.atleast_2d(array).reshape(-1, np.atleast_2d(array).shape[-1]).copy()
-    names = _token_texts(logits, tokens, rows.shape[1]) or index_names(rows.shape[1])
-    source = Source("from Python", tuple(Position(names, row, covered=covered) for row in rows))
-    config = load_config()
-    launch(make_app(replace(config.defaults, source=source), config))
-
-
-def _array(logits: Any) -> NDArray[np.float64]:
-    return logits.logits if isinstance(logits, Logits) else as_floats(logits)
-
-
-def _token_texts(logits: Any, tokens: Any, size: int) -> tuple[str, ...]:
-    """Those given, or else the ones that came with the logits; empty if there are none."""
-    if tokens is None:
-        own = logits.tokens if isinstance(logits, Logits) else logits if isinstance(logits, Mapping) else ()
-        return own if isinstance(own, tuple) else tuple(map(str, own))
-    if not isinstance(tokens, Iterable):
-        raise LogitlabError(f"tokens must be a list of texts, not {type(tokens).__name__}")
-    if len(texts := tuple(map(str, tokens))) != size:
-        raise LogitlabError(f"there are {len(texts):,} tokens but {size:,} values")
-    return texts
-
-
-def _path(given: Any, name: str) -> str:
-    if not isinstance(given, str | PathLike):
-        raise LogitlabError(f"{name} must be a name or a path, not {type(given).__name__}")
-    return fsdecode(given)
+    return Logits(
+        tuple(table.tokens),
+        logits,
+        len(found.positions),
+        table.position.covered,
+        found.notes,
+        _values=table.position.values,
+    )
 
 
 def _each_position(
@@ -175,11 +117,11 @@ def _each_position(
     logits: Any, steps: Any, engine: Any, history: Any, tokens: Any, earlier: Any, prompt: Any,
 ) -> NDArray[Any]:  # fmt: skip
     """The figures of each row of the logits, in the same shape. A single row comes back flat."""
-    array, rules = _array(logits), engine_named(engine).rules
+    array, rules = array_from(logits), engine_named(engine).rules
     if not array.size or not array.ndim:
         check_logits(array.ravel() if array.ndim else array)
     chain, size = as_steps(steps, rules), array.shape[-1]
-    texts = _token_texts(logits, tokens, size)
+    texts = texts_from(logits, tokens, size)
     for step in () if texts else chain:
         step.check_without_texts("tokens")
 
@@ -212,7 +154,7 @@ def _earlier(earlier: Any, size: int) -> tuple[list[NDArray[np.float64]], tuple[
         pairs = [(logits, pick) for logits, pick in (() if earlier is None else earlier)]
     except (TypeError, ValueError):
         raise LogitlabError("earlier must be a list of pairs: logits, and the index picked there") from None
-    rows = [_array(logits).ravel() for logits, _ in pairs]
+    rows = [array_from(logits).ravel() for logits, _ in pairs]
     picks = as_indices([pick for _, pick in pairs], "the picks in earlier")
     if any(len(row) != size for row in rows) or max(picks, default=0) >= size:
         raise LogitlabError(f"each position in earlier must have {size:,} logits, and a pick among them")

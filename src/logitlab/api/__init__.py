@@ -1,0 +1,1 @@
+"""The public Python functions. docs/api.md is their manual."""

@@ -1,0 +1,236 @@
+"""The commands as functions. `**given` takes `engine`, `settings` and any sampler by its name."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from logitlab.answers.likeliest import BUDGET, TOP
+from logitlab.answers.sampled import LENGTH
+from logitlab.answers.stored import StoredModel
+from logitlab.answers.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS
+from logitlab.answers.survey import RUNS_OR_NONE, Scope
+from logitlab.api.arguments import (
+    experiment_from,
+    experiment_of,
+    seed_from,
+    settings_from,
+    token_name,
+    varied,
+    whole_number,
+)
+from logitlab.api.inputs import Steps, list_from, path_from, source_from, text_from
+from logitlab.api.models import LoadedModel, model_from
+from logitlab.api.result import Result, result_of
+from logitlab.core.draws import DEFAULT_SEED
+from logitlab.engines import COMPARED, ENGINES, engine_named
+from logitlab.errors import LogitlabError
+from logitlab.experiment import edits
+from logitlab.experiment.analysis import Analysis
+from logitlab.experiment.opening import DEFAULT_SOURCE, open_counts
+from logitlab.experiment.state import Experiment
+from logitlab.experiment.table import token_index
+from logitlab.readers.options import ReadOptions
+from logitlab.readers.prompts import Prompt, read_prompts
+from logitlab.reports.answers import find_answers
+from logitlab.reports.compare import compare_report
+from logitlab.reports.diff import WORST, diff_and_report, model_stream, source_stream
+from logitlab.reports.port import port_report
+from logitlab.reports.score import score_and_report
+from logitlab.reports.show import ROWS, TABLE_ROWS, show_report
+from logitlab.reports.study import conduct_study
+from logitlab.reports.sweep import sweep_report
+from logitlab.sampling.steps import as_steps, chain_text
+from logitlab.text.source import Source
+from logitlab.text.stream import PositionStream
+
+
+def show(
+    source: Any = DEFAULT_SOURCE,
+    steps: Steps | None = None,
+    *,
+    top: int | None = None,
+    target: str | int | None = None,
+    counts: str | PathLike[str] | None = None,
+    **given: Any,
+) -> Result:
+    """Theory against measured."""
+    experiment, notes = experiment_from(source, steps, given)
+    if counts is not None:
+        experiment, read = open_counts(experiment, path_from(counts, "counts"))
+        notes += read
+    analysis = Analysis(experiment)
+    index = None if target is None else token_index(analysis.table.tokens, token_name(target))
+    if top is not None:
+        return result_of(show_report(analysis, int(ROWS.check(top, "top")), index), notes)
+    return result_of(show_report(analysis, None, index), notes, show_report(analysis, TABLE_ROWS, index))
+
+
+def sweep(
+    source: Any = DEFAULT_SOURCE,
+    steps: Steps | None = None,
+    *,
+    temps: Sequence[float] | None = None,
+    over: Mapping[str, Sequence[float]] | str | None = None,
+    **given: Any,
+) -> Result:
+    """A row for each temperature, or for each value of another sampler."""
+    experiment, notes = experiment_from(source, steps, given)
+    plans = varied(over) + ([] if temps is None else varied({"temperature": temps}))
+    if len(plans) > 1:
+        raise LogitlabError("a sweep varies one sampler", hint="Give temps, or over with one name")
+    return result_of(
+        sweep_report(Analysis(edits.set_sweep(experiment, *plans) if plans else experiment)), notes
+    )
+
+
+def compare(
+    source: Any = DEFAULT_SOURCE,
+    steps: Steps | None = None,
+    *,
+    engines: Sequence[str] | str = tuple(COMPARED),
+    **given: Any,
+) -> Result:
+    """The same settings in several engines. Each fills what is unset with its own defaults."""
+    listed = engines.split(",") if isinstance(engines, str) else list_from(engines, "engines")
+    names = [engine_named(name).name for name in listed]
+    if not names or not set(names) <= ENGINES.keys():
+        raise LogitlabError("compare takes real engines", hint=f"Choose from {', '.join(ENGINES)}")
+    experiment, notes = experiment_from(source, steps, given)
+    return result_of(compare_report(Analysis(experiment), names), notes)
+
+
+def score(
+    source: Any, text: str | None = None, *, prompt: str = "", steps: Steps | None = None, **given: Any
+) -> Result:
+    """The chain rule over a saved reply or, with `text`, over that text under a model."""
+    if text is not None:
+        with model_from(source) as model:
+            experiment = Experiment(
+                Source(
+                    model.name, model.read_text(text_from(prompt, "the prompt"), text_from(text, "the text"))
+                )
+            )
+    elif isinstance(source, LoadedModel) or prompt:
+        raise LogitlabError("there is no text to score", hint="Give text= with a model")
+    else:
+        experiment = experiment_of(source, options=ReadOptions(allow_sampled_only=True))
+    found = settings_from(steps, given, experiment.source.positions[0].tokens, experiment.settings)
+    return result_of(score_and_report(replace(experiment, settings=found.settings)), found.notes)
+
+
+def answers(
+    model: Any,
+    prompt: str,
+    steps: Steps | None = None,
+    *,
+    top: int = Scope.top,
+    max_tokens: int = Scope.max_tokens,
+    draws: int = Scope.runs,
+    budget: int | None = None,
+    seed: int | None = None,
+    **given: Any,
+) -> Result:
+    """The likeliest whole answers, exactly, and how often sampled runs gave them."""
+    scope = Scope(
+        int(TOP.check(top, "top")),
+        int(LENGTH.check(max_tokens, "max_tokens")),
+        int(RUNS_OR_NONE.check(draws, "draws")),
+        None if budget is None else int(BUDGET.check(budget, "the budget")),
+    )
+    with model_from(model) as opened:
+        stored = StoredModel(opened)
+        found = settings_from(steps, given, stored.next_position(text_from(prompt, "the prompt"), ()).tokens)
+        report = find_answers(stored, prompt, found.settings, scope, seed_from(seed, found, DEFAULT_SEED))
+    return result_of(report, found.notes)
+
+
+def study(
+    model: Any,
+    prompts: Any,
+    steps: Steps | None = None,
+    *,
+    over: Mapping[str, Sequence[float]] | Sequence[str] | None = None,
+    tries: Sequence[Any] = (),
+    answers: int = DEFAULT_ANSWERS,
+    max_tokens: int = DEFAULT_MAX_TOKENS,
+    expect: str | None = None,
+    regex: bool = False,
+    seed: int | None = None,
+    output: str | PathLike[str] | None = None,
+    **given: Any,
+) -> Result:
+    """Several answers to each prompt under each setting. `prompts` is texts, pairs or a Path."""
+    if isinstance(prompts, PathLike):
+        questions, notes = read_prompts(path_from(prompts, "prompts"))
+    else:
+        questions, notes = list(map(_question, list_from(prompts, "prompts"))), ()
+    with model_from(model) as opened:
+        is_biased = any(isinstance(value, Mapping) for value in given.values())
+        found = settings_from(steps, given, opened.next_position("", ()).tokens if is_biased else ())
+        chains = [
+            path_from(each, "a try")
+            if isinstance(each, str | PathLike)
+            else chain_text(as_steps(each, found.settings.engine.rules))
+            for each in list_from(tries, "tries")
+        ]
+        report = conduct_study(
+            opened,
+            questions,
+            found.settings,
+            over=varied(over),
+            tries=chains,
+            answers=answers,
+            max_tokens=max_tokens,
+            expect=None if expect is None else text_from(expect, "expect"),
+            regex=bool(regex),
+            seed=seed_from(seed, found, DEFAULT_SEED),
+            output=None if output is None else Path(path_from(output, "output")),
+        )
+    return result_of(report, (*notes, *found.notes))
+
+
+def _question(given: Any) -> Prompt:
+    if isinstance(given, Mapping):
+        given = given.get("prompt"), given.get("expect")
+    prompt, expect = given if isinstance(given, tuple | list) and len(given) == 2 else (given, None)
+    return Prompt(text_from(prompt, "a prompt"), None if expect is None else text_from(expect, "expect"))
+
+
+def port(source: Any = None, steps: Steps | None = None, *, to: str, **given: Any) -> Result:
+    """The settings that make another engine give the same distribution, and how near they come."""
+    experiment = None if source is None else experiment_of(source)
+    tokens, base = (experiment.table.tokens, experiment.settings) if experiment else ((), None)
+    found = settings_from(steps, given, tokens, base)
+    report = port_report(found.settings, text_from(to, "to"), experiment.source if experiment else None)
+    return result_of(report, found.notes)
+
+
+def diff(
+    first: Any,
+    second: Any,
+    steps: Steps | None = None,
+    *,
+    text: str | None = None,
+    prompt: str = "",
+    top: int = WORST,
+    **given: Any,
+) -> Result:
+    """Two sources or, with `text`, two models over it: their KL, and how often they would draw alike."""
+    with ExitStack() as stack:
+
+        def stream(side: Any) -> PositionStream:
+            if text is not None:
+                model = stack.enter_context(model_from(side))
+                return model_stream(model, text_from(prompt, "the prompt"), text_from(text, "the text"))
+            if isinstance(side, LoadedModel) or prompt:
+                raise LogitlabError("models are compared over a text", hint="Give text=")
+            if isinstance(side, str | PathLike):
+                return stack.enter_context(source_stream(path_from(side, "a source"), ReadOptions()))
+            return PositionStream.of(source_from(side))
+
+        streams = stream(first), stream(second)
+        found = settings_from(steps, given, streams[0].first.tokens)
+        return result_of(diff_and_report(*streams, found.settings, whole_number(top, "top")), found.notes)

@@ -1,0 +1,66 @@
+"""Models for the functions that take one."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from os import PathLike, fsdecode
+from typing import Any
+
+from logitlab.errors import LogitlabError
+from logitlab.models.base import Model
+from logitlab.models.connect import ModelSpec, open_model
+
+
+class LoadedModel:
+    """What `load_model` returns. It has a name, and is otherwise only for passing to the other functions."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.name = model, model.name
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name[:100]!r}>"
+
+
+def load_model(
+    model: Any = None,
+    tokenizer: Any = None,
+    *,
+    url: str | None = None,
+    chat: bool = False,
+    extra_body: Mapping[str, Any] | None = None,
+    proxy: str | None = None,
+) -> LoadedModel:
+    """A Hugging Face name, a folder, "toy" or a server's address; or a loaded model with its tokenizer."""
+    if not isinstance(model, str | PathLike | None):
+        if not hasattr(model, "can_generate"):
+            raise LogitlabError(
+                f"a {type(model).__name__} is not a model",
+                hint="Give a name, a folder, a server's address, or a transformers model and its tokenizer",
+            )
+        from logitlab.models.local.model import wrap_model
+
+        return LoadedModel(wrap_model(model, tokenizer, bool(chat)))
+    name = None if model is None else fsdecode(model)
+    if name and "://" in name and url is None:
+        name, url = None, name
+    if not (name or url) or not isinstance(url, str | None) or not isinstance(proxy, str | None):
+        raise LogitlabError("give a model's name or a server's url, as text")
+    if tokenizer is not None or (not url and (extra_body is not None or proxy is not None)):
+        raise LogitlabError(
+            "a tokenizer goes only with a loaded model, and extra_body and proxy with a server"
+        )
+    try:
+        extra = None if extra_body is None else json.dumps(extra_body)
+    except (TypeError, ValueError):
+        raise LogitlabError("extra_body must hold only JSON values") from None
+    return LoadedModel(open_model(ModelSpec(name, url, bool(chat), extra, proxy)))
+
+
+@contextmanager
+def model_from(given: Any) -> Iterator[Model]:
+    """One that is given by name is loaded for this call alone."""
+    if isinstance(given, LoadedModel):
+        yield given._model
+    else:
+        with closing(load_model(given)._model) as model:
+            yield model
