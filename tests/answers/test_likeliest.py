@@ -9,6 +9,7 @@ import pytest
 from logitlab.answers import stored
 from logitlab.answers.likeliest import likeliest
 from logitlab.answers.merged import busiest_fork
+from logitlab.answers.reweighting import reweighted
 from logitlab.answers.stored import StoredModel
 from logitlab.answers.survey import Scope, survey
 from logitlab.core.fit import fit_p_value
@@ -136,13 +137,27 @@ def test_stored_logits_reweight_exactly_and_own_up_to_the_rest():
     model, scope = StoredModel(TOY), Scope(3, 5, 200)
     survey(model, CAT, chain("temperature=0.3"), scope)
     hot = chain("temperature=2")
-    again, fresh = survey(StoredModel(None, model.stored()), CAT, hot, scope), survey(TOY, CAT, hot, scope)
+    search = reweighted(model.stored(), CAT, hot, 3, 5)
+    again = survey(StoredModel(None, model.stored()), CAT, hot, scope, found=search)
+    fresh = survey(TOY, CAT, hot, scope)
     truth = enumerated("temperature=2")
     assert [each.probability for each in again.listed] == pytest.approx([truth[a.text] for a in again.listed])
     counts = {each.text: each.count for each in fresh.sampled.answers}
     assert [each.count for each in again.listed] == [counts.get(each.text, 0) for each in again.listed]
     assert 0 < again.unexplored_runs < 200
     assert any(not node.explored for node in again.tree.walk())
+
+
+@pytest.mark.parametrize("text", CHAINS)
+def test_the_mass_not_explored_is_that_of_the_answers_that_stored_logits_cannot_spell(text):
+    model, truth = StoredModel(TOY), enumerated(text)
+    survey(model, CAT, Settings.of(), Scope(3, 5, 10))
+    found = reweighted(model.stored(), CAT, chain(text), 1000, 5)
+    spelled = {each.text: each.probability for each in found.answers}
+    assert spelled == pytest.approx({text: truth[text] for text in spelled})
+    missing = [prob for text, prob in truth.items() if text not in spelled]
+    assert found.unexplored_mass == pytest.approx(sum(missing))
+    assert max(missing) <= math.exp(found.bound_nats) * (1 + 1e-12)
 
 
 def test_stored_logits_stay_within_their_memory(monkeypatch):

@@ -22,6 +22,11 @@ class Answer:
     ended: bool = False  # by a stop token, and not by the length limit
     logprobs: tuple[float, ...] = ()  # of each token, given those before it
 
+    def then(self, chosen: Chosen, logprob: float, ended: bool) -> "Answer":
+        return Answer(
+            (*self.tokens, chosen), 0, self.logprob_nats + logprob, ended, (*self.logprobs, logprob)
+        )
+
     @cached_property
     def pieces(self) -> list[str]:
         """What each token adds to the text. A marker that only ends it adds nothing."""

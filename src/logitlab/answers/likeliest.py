@@ -12,7 +12,6 @@ from itertools import count
 
 from logitlab.answers.answer import Answer
 from logitlab.answers.sampled import LENGTH
-from logitlab.answers.stored import NOT_EXPLORED
 from logitlab.answers.walk import Walk, walk_to
 from logitlab.core.progress import Progress, silent
 from logitlab.core.ranges import Range
@@ -33,9 +32,10 @@ class Likeliest:
     prefixes: int  # how many it asked about
     ran_out: bool  # of budget
     conditional: bool  # some step saw only the top tokens
-    unexplored: tuple[
-        Answer, ...
-    ] = ()  # beginnings that it would have followed, had their logits been stored
+    # Where only stored logits were used: the beginnings without any that could lead to a listed answer,
+    # and the chance of reaching any such beginning.
+    unexplored: tuple[Answer, ...] = ()
+    unexplored_mass: float = 0.0
 
     @property
     def certain(self) -> int:
@@ -95,7 +95,6 @@ class _Search:
         self.prefixes = 0
         self._arrivals = count()
         self._found: list[tuple[float, int, Answer]] = []  # a heap of the best `top`, the worst first
-        self._unexplored: list[Answer] = []
         self._conditional = False
         # The budget reaches only so many beginnings. One that is less likely than that many others is not
         # queued, which bounds the memory, and the likeliest of those still counts in the guarantee.
@@ -155,20 +154,14 @@ class _Search:
                 self._skipped_nats = max(self._skipped_nats, total)
                 return
             heapq.heappushpop(self._reach, total)
-            chosen, ended = position.choose(index), index in position.stops
-            longer = Answer((*beginning.tokens, chosen), 0, total, ended, (*beginning.logprobs, logprob))
-            if chosen == NOT_EXPLORED:
-                self._unexplored.append(longer)
-            elif ended or is_last:
+            longer = beginning.then(position.choose(index), logprob, index in position.stops)
+            if longer.ended or is_last:
                 add = heapq.heappushpop if len(self._found) == self._top else heapq.heappush
                 add(self._found, (total, -next(self._arrivals), longer))
             else:
                 self.push(longer, walk.after(position, theory, index))
 
     def result(self) -> Likeliest:
-        unexplored = tuple(each for each in self._unexplored if each.logprob_nats > self.floor_nats)
-        left = (*(each.beginning for each in self.open[:1]), *unexplored)
-        bound = max([self._skipped_nats, *(each.logprob_nats for each in left)])
+        bound = max([self._skipped_nats, *(-each.cost_nats for each in self.open[:1])])
         answers = tuple(answer for _, _, answer in sorted(self._found, reverse=True))
-        ran_out = self.has_hope or self._skipped_nats > self.floor_nats
-        return Likeliest(answers, bound, self.prefixes, ran_out, self._conditional, unexplored)
+        return Likeliest(answers, bound, self.prefixes, bound > self.floor_nats, self._conditional)

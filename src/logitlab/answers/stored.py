@@ -5,18 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from logitlab.answers.walk import walk_to
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.models.base import BatchedModel, Model, Prefix, batch_size, next_positions
-from logitlab.sampling.settings import Settings
 from logitlab.text.source import Chosen, Position, Source
 
 MAX_STORED_BYTES = 2**28
 POSITION_BYTES = 2048  # about what a position and its prefix take beside the logits
 
-# What follows a prefix whose logits are not stored: one certain token that ends the answer. The search and
-# the sampled runs then need no special case, and the mass that reaches it is the mass not explored.
+# What follows a prefix whose logits are not stored: one certain token that ends the answer. Sampled runs
+# then need no special case.
 _UNKNOWN = Position(("",), np.zeros(1), token_ids=(-1,), stops=frozenset({0}))
 NOT_EXPLORED = _UNKNOWN.choose(0)
 
@@ -24,11 +22,11 @@ NOT_EXPLORED = _UNKNOWN.choose(0)
 class StoredModel:
     """Answers from `known`, and asks `model`, if there is one, for the rest."""
 
-    def __init__(self, model: Model | None, known: dict[Prefix, Position] | None = None) -> None:
+    def __init__(self, model: Model | None, known: Mapping[Prefix, Position] | None = None) -> None:
         self.name = model.name if model else "stored logits"
-        self.chat: bool = getattr(model, "chat", False)
+        self.chat: bool = model.chat if model else False
         self._model = model
-        self._known = known or {}
+        self._known = dict(known or {})
         self._used: dict[Prefix, Position] = {}
         self._room = MAX_STORED_BYTES
 
@@ -68,43 +66,6 @@ class StoredModel:
 
     def close(self) -> None:
         """The model belongs to whoever opened it."""
-
-
-def unexplored_mass(
-    known: Mapping[Prefix, Position],
-    start: Prefix,
-    settings: Settings,
-    max_tokens: int,
-    progress: Progress = silent,
-) -> float:
-    """The chance that an answer from `start` leaves the known positions before it is whole."""
-    children: dict[Prefix, list[Prefix]] = {}
-    for prefix in known:
-        if prefix.taken:
-            children.setdefault(Prefix(prefix.prompt, prefix.taken[:-1]), []).append(prefix)
-    lost, waiting = 0.0, [(start, walk_to(StoredModel(None, dict(known)), start, settings), 1.0)]
-    while waiting:
-        progress("Reweighting the tree")
-        prefix, walk, mass = waiting.pop()
-        if not (position := known.get(prefix)):
-            return 1.0
-        if len(prefix.taken) + 1 - len(start.taken) == max_tokens:
-            continue
-        theory = walk.theory(position)
-        going_on = {
-            index: child
-            for child in children.get(prefix, ())
-            if (index := child.taken[-1].index) is not None
-            and index < len(position.tokens)
-            and position.choose(index) == child.taken[-1]
-        }
-        kept = np.array(list(going_on.keys() | position.stops), np.int64)
-        if np.count_nonzero(probs := theory.probs_of(kept)) < theory.kept:
-            lost += mass * max(1 - float(probs.sum()), 0.0)
-        for index, child in going_on.items():
-            if (prob := theory.prob(index)) and index not in position.stops:
-                waiting.append((child, walk.after(position, theory, index), mass * prob))
-    return min(lost, 1.0)
 
 
 def prefix_at(source: Source, at: int) -> Prefix:

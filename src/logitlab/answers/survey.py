@@ -39,7 +39,6 @@ class Survey:
     scope: Scope
     likeliest: Likeliest
     sampled: Answers
-    unexplored_mass: float = 0.0  # where only stored logits were used: the chance of leaving them
 
     @cached_property
     def listed(self) -> tuple[Answer, ...]:
@@ -68,6 +67,11 @@ class Survey:
         counts = [*(each.count for each in self.listed), sum(each.count for each in self.others)]
         return Tally.of_counts(theory, np.array(counts, np.int64))
 
+    @property
+    def can_be_tested(self) -> bool:
+        """What is stored depends on the runs, so a list from stored logits is fair only when it is exact."""
+        return bool(self.sampled.runs) and not (self.unexplored_runs or self.likeliest.unexplored)
+
     @cached_property
     def unexplored_runs(self) -> int:
         """The runs that left the stored logits before they were whole."""
@@ -75,9 +79,9 @@ class Survey:
 
     @cached_property
     def every(self) -> list[Answer]:
-        """The listed answers, those of the runs and the main unexplored beginnings, the likeliest first."""
-        every = (*self.likeliest.unexplored[: self.scope.top], *self.listed, *self.others)
-        return sorted({each.tokens: each for each in every}.values(), key=lambda each: -each.logprob_nats)
+        """The listed answers, then those of the other runs and the main unexplored beginnings."""
+        rest = {each.tokens: each for each in (*self.likeliest.unexplored, *self.others)}
+        return [*self.listed, *sorted(rest.values(), key=lambda each: -each.logprob_nats)]
 
     @cached_property
     def tree(self) -> Node:
@@ -99,10 +103,14 @@ def survey(
     scope: Scope,
     seed: int = DEFAULT_SEED,
     progress: Progress = silent,
+    found: Likeliest | None = None,
 ) -> Survey:
-    """Give it a `StoredModel`, so that the runs ask nothing that the search has asked."""
+    """Give it a `StoredModel`, so that the runs ask nothing that the search has asked.
+
+    `found` takes the place of the search.
+    """
     runs = int(RUNS_OR_NONE.check(scope.runs, "the number of runs"))
-    found = likeliest(model, prefix, settings, scope.top, scope.max_tokens, scope.budget, progress)
+    found = found or likeliest(model, prefix, settings, scope.top, scope.max_tokens, scope.budget, progress)
     sampled = (
         sample_answers(model, prefix, settings, seed, runs, scope.max_tokens, progress)
         if runs

@@ -1,11 +1,15 @@
 """The answers that an experiment's text leads to, from the logits stored for it or from its model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from logitlab.answers.stored import StoredModel, positions_of, prefix_at, unexplored_mass
+from logitlab.answers.reweighting import reweighted
+from logitlab.answers.stored import StoredModel, positions_of, prefix_at
 from logitlab.answers.survey import Scope, Survey, survey
+from logitlab.answers.walk import KEPT, Ranked
 from logitlab.core.progress import Progress, silent
+from logitlab.errors import LogitlabError
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.table import Table
 from logitlab.models import generate
@@ -13,6 +17,8 @@ from logitlab.models.base import Model, Prefix
 from logitlab.models.toy import ToyModel
 from logitlab.text.source import Chosen, Position, Source
 from logitlab.text.tree import route_of
+
+MAX_SORTED_TOKENS = 2**23  # at 24 bytes each
 
 
 @dataclass
@@ -62,22 +68,36 @@ def survey_from(
     """With a model, it is asked for what is not stored, and its logits are stored for later."""
     explored, source = _explored(experiment.identity), experiment.source
     key = survey_key(experiment, at, scope)
-    if not model and explored.latest and explored.latest[0] == key:
+    if (not model or instant_model(source)) and explored.latest and explored.latest[0] == key:
         return explored.latest[1]
-    own = _own_positions(experiment, at)
-    stored = StoredModel(model or instant_model(source), explored.positions | own)
-    found = survey(stored, prefix_at(source, at), experiment.settings, scope, experiment.seed, progress)
-    if not instant_model(source):
-        lost = unexplored_mass(
-            stored.stored() | own, found.prefix, found.settings, scope.max_tokens, progress
+    own, toy, prefix = _own_positions(experiment, at), instant_model(source), prefix_at(source, at)
+    if prefix not in own:
+        raise LogitlabError(
+            "no other tokens are listed here, so there is no tree", hint="Ask for top_logprobs"
         )
-        found = replace(found, unexplored_mass=lost)
-    if model and not instant_model(source):
-        explored.positions = {prefix: each for prefix, each in stored.stored().items() if prefix not in own}
+    known, settings, seed = explored.positions | own, experiment.settings, experiment.seed
+    if toy:
+        found = survey(StoredModel(toy, known), prefix, settings, scope, seed, progress)
+    elif model:
+        found = survey(stored := StoredModel(model, known), prefix, settings, scope, seed, progress)
+        explored.positions = {each: position for each, position in stored.stored().items() if each not in own}
+        _keep_sorted(explored.positions.values())
         explored.times += 1
         key = survey_key(experiment, at, scope)
+    else:
+        search = reweighted(known, prefix, settings, scope.top, scope.max_tokens, progress)
+        found = survey(StoredModel(None, known), prefix, settings, scope, seed, progress, search)
     explored.latest = key, found
     return found
+
+
+def _keep_sorted(positions: Iterable[Position]) -> None:
+    """Sorting is half the work of reweighting a position, so those nearest the root keep their order."""
+    KEPT.clear()
+    room = MAX_SORTED_TOKENS
+    for position in positions:
+        if (room := room - len(position.tokens)) >= 0:
+            KEPT[position] = Ranked(position)
 
 
 def followed(

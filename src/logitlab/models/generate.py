@@ -21,7 +21,7 @@ def start_text(model: Model, prompt: str, progress: Progress = silent) -> Source
 
 
 def writer_of(model: Model) -> Writer:
-    return Writer(model.name, getattr(model, "chat", None))
+    return Writer(model.name, model.chat)
 
 
 def wrote(model: Model, source: Source) -> bool:

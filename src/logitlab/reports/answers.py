@@ -44,7 +44,7 @@ def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) ->
     search, sampled, runs = found.likeliest, found.sampled, found.sampled.runs
     rows, tree = _rows(found), found.listed_tree
     prompt = found.prefix.prompt + "".join(text_pieces(found.prefix.taken))
-    p_value = fit.fit_p_value(found.tally)
+    p_value = fit.fit_p_value(found.tally) if found.can_be_tested else None
     is_whole = bool(runs) and not found.unexplored_runs
     measured = (
         Column("count", "count" if runs else "", whole),
@@ -71,7 +71,7 @@ def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) ->
         "max_tokens": found.scope.max_tokens,
         "answers": rows,
         "covered": search.covered,
-        "unexplored": found.unexplored_mass,
+        "unexplored": search.unexplored_mass,
         "conditional": found.conditional,
         "search": {
             "prefixes": search.prefixes,
@@ -85,7 +85,7 @@ def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) ->
             "distinct": None if found.unexplored_runs else len(sampled.answers),
             "agreement": min(sampled.agreement, 1.0) if is_whole else None,
             "measured_agreement": sampled.measured_agreement if is_whole else None,
-            "p_value": None if found.unexplored_runs else p_value,
+            "p_value": p_value,
         },
         "other_answers": [_row(each, runs) for each in found.others if each.tokens[-1] != NOT_EXPLORED],
         "tree": tree_data(tree),
@@ -132,13 +132,16 @@ def _unlisted_at_most(found: Survey) -> float:
 
 def _findings(found: Survey, p_value: float | None) -> Iterator[str]:
     yield search_sentence(found)
+    if mass := found.likeliest.unexplored_mass:
+        yield f"Not explored: {percent(mass)} of the probability."
     sampled = found.sampled
     if not sampled.runs:
         return
     if found.unexplored_runs:
         yield f"{found.unexplored_runs:,} of the {counted(sampled.runs, 'run')} left the explored tree."
         return
-    yield f"{fit_sentence(p_value, found.tally)}."
+    if found.can_be_tested:
+        yield f"{fit_sentence(p_value, found.tally)}."
     if len(sampled.answers) == 1:
         yield "Every run gave the same answer."
         return
@@ -154,7 +157,7 @@ def _findings(found: Survey, p_value: float | None) -> Iterator[str]:
 
 def agreement_sentence(found: Survey) -> str:
     pairs = found.sampled.measured_agreement
-    measured = "" if pairs is None else f"; {percent(pairs)} of these pairs did"
+    measured = "" if pairs is None else f"; {percent(pairs)} of pairs did"
     return f"Two runs agree with chance {percent(min(found.sampled.agreement, 1.0))}{measured}."
 
 
@@ -167,11 +170,16 @@ def search_sentence(found: Survey) -> str:
             return f"The samplers allow only {counted(listed, 'answer')}."
         return f"{which}, exactly, {holds} of the probability."
     cause = "The search ran out of budget" if search.ran_out else "Not all of the tree is explored"
-    ranks = f"the first {search.certain:,} certainly in rank" if search.certain else "none certainly in rank"
-    return (
-        f"{cause}: {counted(listed, 'answer')} found {holds}, {ranks}. "
-        f"No other has more than {percent(_unlisted_at_most(found))}."
+    return f"{cause}: {counted(listed, 'answer')} found {holds}; {ranks_phrase(found)}."
+
+
+def ranks_phrase(found: Survey) -> str:
+    """What a search that could not finish still guarantees."""
+    certain = found.likeliest.certain
+    ranks = (
+        f"the top {certain:,} {'is' if certain == 1 else 'are'} certain" if certain else "no rank is certain"
     )
+    return f"{ranks}, and no unlisted answer has over {percent(_unlisted_at_most(found))}"
 
 
 def fork_sentence(fork: Node, runs: int) -> str:
@@ -180,7 +188,7 @@ def fork_sentence(fork: Node, runs: int) -> str:
         f'after "{text if len(text) <= 32 else "…" + text[-31:]}"' if fork.tokens else "at the first token"
     )
     share = percent(fork.parting_pairs / math.comb(runs, 2))
-    return f"{FORK_MARK} Runs most often part {where}: {share} of all pairs."
+    return f"{FORK_MARK} Runs most often part {where}: {share} of pairs."
 
 
 def _caveats(found: Survey) -> Iterator[str]:

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 from rich.cells import cell_len
 
 from logitlab.answers.merged import Node
-from logitlab.core.fit import outside_band
 from logitlab.display.numbers import percent, whole
-from logitlab.display.text import printable
+from logitlab.display.text import pad, printable
 from logitlab.reports.answer_tree import FORK_MARK, TreeRow, ending, node_label, tree_rows
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
@@ -18,7 +16,7 @@ from logitlab.tui.render.lines import WAITING, Line, fit, selected, spread, wrap
 from logitlab.tui.render.targets import clickable
 
 FIGURES_WIDTH = 16
-WIDEST_TEXT = 64
+SHORT_TEXT, WIDEST_TEXT = 28, 72  # the text's column has one of two widths, so that the bars seldom move
 
 
 def tree_lines(
@@ -32,22 +30,27 @@ def tree_lines(
     mark: Callable[[Node], str] = lambda node: "",
     press: Callable[[Node, Lab, int], None] | None = None,
     is_stale: bool = False,
+    about: str = "",
 ) -> list[Line]:
     """A heading, then the page that holds the cursor. A stale tree keeps its shape and shows no figure."""
-    left = text_width(width)
-    bar_width = width - left - FIGURES_WIDTH
-    legend = [("█", "measured"), (" runs ", "muted"), ("┃", "theory"), (" theory", "muted")]
-    heading = [
-        (f"{'':{left}}{'theory':>7}{'runs':>7}  ", "muted"),
-        *spread(legend, [("100%", "muted")], bar_width),
-    ]
+    rows = tree_rows(root)
+    labels = [node_label(row.node, frame.ascii_only) for row in rows]
+    is_short = all(
+        len(row.guide) + cell_len(label + ending(row.node) + mark(row.node)) + 5 <= SHORT_TEXT
+        for row, label in zip(rows[1:], labels[1:], strict=True)
+    )
+    left = (
+        min(text_width(width), SHORT_TEXT)
+        if is_short and cell_len(prompt) + 4 <= SHORT_TEXT
+        else text_width(width)
+    )
+    labels[0], bar_width = _prompt_label(frame, prompt, left), width - left - FIGURES_WIDTH
     lines: list[Line] = []
     at_cursor = range(1)
-    for row in tree_rows(root):
+    for row, label in zip(rows, labels, strict=True):
         node = row.node
         notes = (mark(node), FORK_MARK if fork and node.tokens == fork.tokens else "")
         is_on_path = cursor is not None and cursor.tokens[: len(node.tokens)] == node.tokens
-        label = _prompt_label(frame, prompt, left) if node is root else node_label(node, frame.ascii_only)
         first, *rest = _text_lines(row, label, " ".join(filter(None, notes)), is_on_path, left)
         figures = (
             [(f"{WAITING:>7}{WAITING:>7}", "muted")]
@@ -64,16 +67,21 @@ def tree_lines(
     start = min(
         max(at_cursor.stop - room, at_cursor.start // room * room), at_cursor.start, max(len(lines) - room, 0)
     )
-    if (below := len(lines) - start - room) > 0 or start:
-        heading[0] = (
-            f"{f' {start} rows above, {max(below, 0)} below':{left}}{heading[0][0][left:]}",
-            "muted",
-        )
-    return [heading, *lines[start : start + room]]
+    if len(lines) > room:
+        about = f"rows {start + 1}-{min(start + room, len(lines))} of {len(lines):,}"
+    heading = [
+        (f" {pad(about, left - 1)}", "muted"),
+        (f"{'theory':>7}", "theory"),
+        (f"{'runs':>7}  ", "measured"),
+    ]
+    return [
+        [*heading, *spread([("0", "muted")], [("100%", "muted")], bar_width)],
+        *lines[start : start + room],
+    ]
 
 
 def text_width(width: int) -> int:
-    return min((width - FIGURES_WIDTH) * 3 // 5 + 2, WIDEST_TEXT)
+    return min((width - FIGURES_WIDTH) * 3 // 4, WIDEST_TEXT)
 
 
 def tree_height(root: Node, width: int, ascii_only: bool) -> int:
@@ -113,10 +121,8 @@ def _text_lines(row: TreeRow, label: str, notes: str, is_on_path: bool, width: i
 
 def _figures(frame: Frame, node: Node, runs: int, bar_width: int) -> Line:
     theory = None if node.probability is None else min(node.probability, 1.0)
-    is_outside = theory is not None and outside_band(np.array([theory]), np.array([node.count]), runs)[0]
     return [
         (f"{percent(theory):>7}", "theory"),
-        (f"{whole(node.count, 6):>7}", "measured" if node.count else "muted"),
-        ("* " if is_outside else "  ", "warning"),
+        (f"{whole(node.count, 6):>7}  ", "measured" if node.count else "muted"),
         *marked_bar(node.count / max(runs, 1), theory, bar_width, frame.ascii_only),
     ]

@@ -1,9 +1,13 @@
 """Whole answers as a tree, with sampled runs flowing down it."""
 
+import numpy as np
+
+from logitlab.answers.merged import Node
 from logitlab.answers.survey import Survey
-from logitlab.core.fit import fit_p_value
+from logitlab.core.fit import fit_p_value, noise_band
 from logitlab.core.progress import Progress
-from logitlab.display.numbers import counted, percent
+from logitlab.display.numbers import counted, percent, points
+from logitlab.display.text import clip, printable
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.exploring import instant_model, latest_survey, survey_from, survey_key
 from logitlab.reports.answers import (
@@ -11,6 +15,7 @@ from logitlab.reports.answers import (
     agreement_sentence,
     answers_report,
     fork_sentence,
+    ranks_phrase,
     search_sentence,
 )
 from logitlab.reports.report import Report
@@ -20,7 +25,7 @@ from logitlab.tui.actions import answers as moves
 from logitlab.tui.actions.answers import EVERY_ANSWER, root_at, scope_of
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.render.lines import Line, filled, wrap
+from logitlab.tui.render.lines import WAITING, Line, filled, wrap
 from logitlab.tui.screen import Screen
 from logitlab.tui.views.answer_rows import tree_height, tree_lines
 from logitlab.tui.views.text import invitation
@@ -45,48 +50,78 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     if not (shown := found or latest_survey(experiment)):
         return frame.waiting(height)
     findings = _findings(frame, shown, width, height)
-    room = height - len(findings)
+    room = height - len(findings) - 1
     root = moves.shown_tree(
         screen, experiment, shown, lambda tree: tree_height(tree, width, frame.ascii_only) <= room
     )
     prompt = shown.prefix.prompt + "".join(text_pieces(shown.prefix.taken))
     cursor = moves.cursor_in(root, screen, experiment)
-    lines = tree_lines(
-        frame, root, prompt, cursor, shown.fork, width, room, press=moves.click, is_stale=not found
+    listed = sum(not node.children for node in root.walk())
+    about = (
+        f"{listed} of {len(shown.every):,}; {frame.key('toggle')} shows all"
+        if listed < len(shown.every)
+        else ""
     )
-    return [*filled(lines, min(room, len(lines) + 1)), *(findings if found else [])]
+    lines = tree_lines(
+        frame,
+        root,
+        prompt,
+        cursor,
+        shown.fork,
+        width,
+        room,
+        press=moves.click,
+        is_stale=not found,
+        about=about,
+    )
+    if not found:
+        return lines
+    pointed = _pointed(cursor, shown, width)
+    return [*filled(lines, min(room, len(lines) + 1)), pointed, *findings]
+
+
+def _pointed(cursor: Node, found: Survey, width: int) -> Line:
+    """Theory against measured for the node under the cursor; at the root, where the runs part."""
+    runs = found.sampled.runs
+    if not cursor.tokens:
+        return [(fork_sentence(found.fork, runs) if found.fork else "", "text")]
+    theory = min(cursor.probability or 0.0, 1.0)
+    band = float(noise_band(np.array([theory]), runs)[0])
+    figures = (
+        f"{percent(theory)} {points(band, '±')}, measured {percent(cursor.count / runs)}"
+        if runs
+        else percent(theory)
+    )
+    text = clip(printable((cursor.before + cursor.text).strip()), width - len(figures) - 11)
+    return [(f'"{text}": theory {figures}', "text")]
 
 
 def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line]:
     """What matters most comes first, and a short screen has only that."""
-    runs, said = found.sampled.runs, list[tuple[str, str]]()
-    if found.unexplored_mass:
-        how = (
-            f"{frame.key('draw_batch')} asks the model"
-            if frame.experiment.source.writer
-            else "it is not in the file"
+    runs, search, said = found.sampled.runs, found.likeliest, list[tuple[str, str]]()
+    if search.unexplored_mass:
+        lost = f", {found.unexplored_runs:,} of {counted(runs, 'run')}" if found.unexplored_runs else ""
+        how = f"; {frame.key('draw_batch')} explores" if frame.experiment.source.writer else ""
+        said.append(
+            (f"Not explored: {percent(search.unexplored_mass)} of the probability{lost}{how}.", "warning")
         )
-        lost = f" and {found.unexplored_runs:,} of {counted(runs, 'run')}" if found.unexplored_runs else ""
-        sentence = f"Not explored: {percent(found.unexplored_mass)} of the probability{lost}"
-        said.append((f"{sentence}; {how}." if lost or not runs else f"{sentence}.", "warning"))
     if found.conditional:
         said.append((f"{CONDITIONAL}.", "warning"))
     if any(edits.added for edits in frame.experiment.edits.values()):
         said.append(("Tokens that you added are left out: the model cannot go on from them.", "warning"))
-    if found.likeliest.ran_out:
-        said.append((search_sentence(found), "warning"))
-    if found.fork:
-        said.append((fork_sentence(found.fork, runs), "text"))
+    if search.ran_out:
+        said.append((f"Out of budget: {ranks_phrase(found)}.", "warning"))
     if runs and not found.unexplored_runs:
         said.append((agreement_sentence(found), "text"))
-        if frame.has_scipy():
-            said.append((f"{fit_sentence(fit_p_value(found.tally), found.tally)}.", "text"))
-    if found.listed and not found.likeliest.ran_out:
+    if found.can_be_tested and height >= ROOMY:
+        fit = f"{fit_sentence(fit_p_value(found.tally), found.tally)}." if frame.has_scipy() else WAITING
+        said.append((fit, "text"))
+    if found.listed and not search.ran_out:
         said.append((search_sentence(found), "muted"))
     lines: list[Line] = []
     for sentence, role in said:
         more = wrap(sentence, width, role)
-        if role == "warning" or len(lines) + len(more) <= (height // 4 if height >= ROOMY else 2):
+        if role == "warning" or len(lines) + len(more) <= (height // 5 if height >= ROOMY else height // 12):
             lines += more
     return lines
 

@@ -1,0 +1,84 @@
+"""The likeliest answers under other settings, from stored logits alone."""
+
+import heapq
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from logitlab.answers.answer import Answer
+from logitlab.answers.likeliest import Likeliest
+from logitlab.answers.stored import NOT_EXPLORED, StoredModel
+from logitlab.answers.walk import walk_to
+from logitlab.core.progress import Progress, silent
+from logitlab.models.base import Prefix
+from logitlab.sampling.settings import Settings
+from logitlab.text.source import Chosen, Position
+
+_Step = tuple[float, Answer, Position, int, float]  # a beginning and one more token, with the total first
+
+
+def reweighted(
+    known: Mapping[Prefix, Position],
+    start: Prefix,
+    settings: Settings,
+    top: int,
+    max_tokens: int,
+    progress: Progress = silent,
+) -> Likeliest:
+    """Every probability is exact, since whole rows of logits are stored. `start` must be among them."""
+    stored_after: dict[Prefix, set[Chosen]] = {}
+    for prompt, taken in known:
+        stored_after.setdefault(Prefix(prompt, taken[:-1]), set()).update(taken[-1:])
+    whole: list[_Step] = []
+    leaving: list[_Step] = []
+    lost, visited, conditional = 0.0, 0, False
+    waiting = [(Answer((), 0, 0.0), walk_to(StoredModel(None, known), start, settings))]
+    while waiting:
+        progress("Reweighting the tree")
+        beginning, walk = waiting.pop()
+        position = known[prefix := Prefix(start.prompt, start.taken + beginning.tokens)]
+        theory, is_last = walk.theory(position), len(beginning.tokens) + 1 == max_tokens
+        visited, conditional = visited + 1, conditional or position.is_slice
+        stored = _indices_in(position, stored_after.get(prefix, set()))
+        held = stored | position.stops
+        indices = list({*theory.indices[: top + len(held)].tolist(), *held})
+        logprobs = dict(zip(indices, theory.logprobs_of(np.array(indices)).tolist(), strict=True))
+        logprobs = {index: logprob for index, logprob in logprobs.items() if logprob > -math.inf}
+        if not is_last and logprobs.keys() - held:
+            kept = math.fsum(math.exp(logprobs.get(index, -math.inf)) for index in held)
+            lost += beginning.probability * max(1 - kept, 0.0)
+        for index, logprob in logprobs.items():
+            step = (beginning.logprob_nats + logprob, beginning, position, index, logprob)
+            if is_last or index in position.stops:
+                whole.append(step)
+            elif index in stored:
+                waiting.append((_answer(step), walk.after(position, theory, index)))
+            else:
+                leaving.append(step)
+    answers, left = (
+        list(map(_answer, heapq.nlargest(top, each, lambda step: step[0]))) for each in (whole, leaving)
+    )
+    floor = answers[-1].logprob_nats if len(answers) == top else -math.inf
+    return Likeliest(
+        tuple(answers),
+        left[0].logprob_nats if left else -math.inf,
+        visited,
+        False,
+        conditional,
+        tuple(each.then(NOT_EXPLORED, 0.0, ended=True) for each in left if each.logprob_nats > floor),
+        min(lost, 1.0),
+    )
+
+
+def _indices_in(position: Position, tokens: set[Chosen]) -> set[int]:
+    """A server may list other tokens when it is asked again, so an index alone proves nothing."""
+    indices = ((each.index, each) for each in tokens if each.index is not None)
+    return {
+        index for index, each in indices if index < len(position.tokens) and position.choose(index) == each
+    }
+
+
+def _answer(step: _Step) -> Answer:
+    _, beginning, position, index, logprob = step
+    return beginning.then(position.choose(index), logprob, index in position.stops)
