@@ -10,14 +10,19 @@ import pytest
 import logitlab
 from logitlab.examples import load_example
 from logitlab.experiment.analysis import Analysis
-from logitlab.experiment.edits import set_logit
+from logitlab.experiment.edits import set_logit, with_text
 from logitlab.experiment.saved import read_experiment, save_experiment
 from logitlab.experiment.state import Experiment
+from logitlab.models.generate import start_text, step_back, take, wrote
+from logitlab.models.toy import ToyModel
 from logitlab.reports.compare import compare_report
 from logitlab.reports.show import show_report
+from logitlab.text import tree
+from logitlab.text.source import Writer
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
 VERSION_1 = STORED / "experiment-v1.json"
+VERSION_2 = STORED / "experiment-v2.json"
 
 
 def test_a_version_1_file_opens_whole():
@@ -53,6 +58,49 @@ def test_a_version_1_audit_opens_whole():
     assert experiment.counts.counts.tolist() == experiment.audit.counts.tolist()
     assert experiment.audit.effective_temperature.estimate == pytest.approx(0.926937)
     assert (experiment.audit.draws, experiment.audit.settings.temperature) == (1000, 0.7)
+
+
+def test_a_version_1_text_still_knows_its_model():
+    text, other = (read_experiment(path.read_text(), "v1") for path in (STORED / "text-v1.json", VERSION_1))
+    assert wrote(ToyModel(), text.experiment.source) and other.experiment.source.writer is None
+    source = take(ToyModel(), text.experiment.source, 1, text.experiment.table.index_named("on"))
+    assert source.positions[2].tokens is source.positions[0].tokens  # or a bias would be dropped
+
+
+def spelled(source):
+    return [" ".join(each.chosen.token for each in branch if each.chosen) for branch in tree.in_order(source)]
+
+
+def test_a_version_2_file_opens_with_its_branches():
+    """This file and these figures are permanent too."""
+    saved = read_experiment(VERSION_2.read_text(), "v2")
+    experiment, source = saved.experiment, saved.experiment.source
+    assert (spelled(source), source.writer) == (["sat on", "sat down .", "mat"], Writer("toy"))
+    assert (experiment.settings.temperature, saved.screen["options"]) == (0.7, {"answers_sizes": [20, 8]})
+    assert all(branch[0].logits is source.positions[0].logits for branch in source.branches)
+    sat_on = with_text(experiment, tree.next_branch(source))
+    assert Analysis(sat_on).theory.prob(sat_on.table.index_named("the")) == 1
+
+
+def test_any_tree_comes_back_as_it_was_with_each_position_stored_once(tmp_path):
+    chance, source, path = random.Random(2), start_text(ToyModel(), "the cat"), tmp_path / "tree.json"
+    for _ in range(40):
+        at = chance.randrange(len(source.positions))
+        source = (
+            step_back(source) if chance.random() < 0.3 else take(ToyModel(), source, at, chance.randrange(6))
+        )
+        save_experiment(Experiment(source), path)
+        back = read_experiment(path.read_text(), "tree").experiment.source
+        before, after = (
+            [
+                [(each.chosen, each.logits.tolist()) for each in branch]
+                for branch in (it.positions, *it.branches)
+            ]
+            for it in (source, back)
+        )
+        assert before == after
+        held = {id(each.logits) for branch in tree.in_order(source) for each in branch}
+        assert path.read_text().count('"vocabulary"') == len(held)
 
 
 def test_a_real_vocabulary_is_stored_exactly(tmp_path):
@@ -103,6 +151,24 @@ def test_damage_gives_a_working_experiment_or_our_own_error():
         except logitlab.LogitlabError:
             refused += 1
     assert 500 < refused < 1500
+
+
+def test_damaged_branches_give_a_working_tree_or_our_own_error():
+    chance, text, refused = random.Random(0), VERSION_2.read_text(), 0
+    for _ in range(300):
+        damaged = json.loads(text)
+        for branch in damaged["source"]["branches"]:
+            branch[chance.choice(["parent", "fork", "taken", "spare", "spare"])] = chance.choice(
+                [None, 0, 1, 2, 99]
+            )
+        try:
+            experiment = read_experiment(json.dumps(damaged), "damaged").experiment
+            for _ in range(3):
+                experiment = with_text(experiment, tree.next_branch(experiment.source))
+                show_report(Analysis(experiment))
+        except logitlab.LogitlabError:
+            refused += 1
+    assert 100 < refused < 300
 
 
 def test_every_version_of_many_edits_stays_as_it_was(tmp_path):
