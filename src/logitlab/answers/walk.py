@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -45,6 +46,14 @@ class Ranked:
         return float(self._logits[index]) - self._log_total
 
 
+# Positions that are run again and again keep their sort. Whoever adds one bounds the memory.
+KEPT: WeakKeyDictionary[Position, Ranked] = WeakKeyDictionary()
+
+
+def ranked_of(position: Position) -> Ranked:
+    return KEPT.get(position) or Ranked(position)
+
+
 @dataclass(frozen=True)
 class Walk:
     settings: Settings
@@ -57,7 +66,7 @@ class Walk:
         history = history.among(position.tokens, position.stops)
         same_tokens = self.named_among is None or self.named_among is position.tokens
         settings = self.settings if same_tokens else self.settings.for_other_tokens()
-        ranked = ranked or Ranked(position)
+        ranked = ranked or ranked_of(position)
         if len(position.logits) > 4 * HEAD and _head_may_do(settings):
             theory = settings.run(ranked.head, history)
             if theory.kept < len(ranked.head):
