@@ -1,5 +1,6 @@
 """Positions, prompts and models."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -87,11 +88,11 @@ def load_model(lab: Lab, spec: ModelSpec, prompt: str | None = None) -> None:
     lab.tasks.start("Asking the server" if spec.url else f"Loading {spec.model}", work, done)
 
 
-def choose_model(lab: Lab) -> None:
+def choose_model(lab: Lab, take: Callable[[Lab, ModelSpec], None] = load_model, title: str = "Model") -> None:
     def choices(text: str) -> list[Choice]:
         first, _, second = text.strip().partition(" ")
         known = [
-            Choice(name, about, partial(load_model, lab, ModelSpec(name)))
+            Choice(name, about, partial(take, lab, ModelSpec(name)))
             for name, about in SUGGESTED.items()
             if text.strip().casefold() in name.casefold()
         ]
@@ -102,12 +103,12 @@ def choose_model(lab: Lab) -> None:
             Choice(
                 "Complete text",
                 "with this server" if url else f"with {name}",
-                partial(load_model, lab, ModelSpec(name, url)),
+                partial(take, lab, ModelSpec(name, url)),
             ),
             Choice(
                 "Chat",
                 "the prompt is a user's turn",
-                partial(load_model, lab, ModelSpec(name, url, chat=True)),
+                partial(take, lab, ModelSpec(name, url, chat=True)),
             ),
             *known,
         ]
@@ -115,7 +116,7 @@ def choose_model(lab: Lab) -> None:
     hint = (
         "Type a Hugging Face name, a folder, or http://host:port/v1 and, after a space, the server's model."
     )
-    lab.ask(Menu("Model", choices, hint))
+    lab.ask(Menu(title, choices, hint))
 
 
 def type_prompt(lab: Lab) -> None:
