@@ -46,6 +46,6 @@ ENGINE = Engine(
     tells=r"sampler_order|max_context_length|sampler_seed",
     hints=r"rep_pen.*",
     programs=r"koboldcpp[\w-]*",
-    server=Server(owned_by="koboldcpp", native=Route("/api/v1/generate")),
+    server=Server(owned_by="koboldcpp", most_logprobs=1000, native=Route("/api/v1/generate")),
 )
 # fmt: on

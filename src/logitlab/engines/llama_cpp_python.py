@@ -12,6 +12,6 @@ ENGINE = Engine(
     rules=llama_cpp.ENGINE.rules,
     names={"repetition_penalty": "repeat_penalty"},
     hidden=("repetition_penalty", "temperature", "top_k", "top_p", "min_p"),
-    server=Server(owned_by="me"),
+    server=Server(owned_by="me", most_logprobs=1000),
 )
 # fmt: on

@@ -26,7 +26,7 @@ ENGINE = Engine(
     hidden=("repetition_penalty", "temperature", "top_k", "top_p", "min_p"),
     tells=r"(preferred_)?sampling_params",
     programs=r"sglang(\.\S+)?",
-    server=Server(owned_by="sglang", native=Route("/generate", nest="sampling_params"),
+    server=Server(owned_by="sglang", most_logprobs=1000, native=Route("/generate", nest="sampling_params"),
                   may_report_after_samplers=True, no_thinking=openai.TEMPLATE_WITHOUT_THINKING),
 )
 # fmt: on
