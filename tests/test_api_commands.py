@@ -1,9 +1,8 @@
 """The commands as functions: the same meaning, as a result that suits a notebook."""
 
-import sys
-from tests.terminal import Terminal
 import pickle
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ import pytest
 import logitlab
 from logitlab import LogitlabError
 from logitlab.api.commands import answers
+from tests.terminal import Terminal
 
 TOY = "--model toy"
 SAME = {

@@ -15,7 +15,7 @@ from logitlab.tui.runtime.store import Store
 from logitlab.tui.runtime.tasks import Tasks
 from logitlab.tui.runtime.workers import Workers
 from logitlab.tui.screen import Screen
-from logitlab.tui.views import view_named
+from logitlab.tui.views import view_for
 
 if TYPE_CHECKING:
     from logitlab.models.base import Model
@@ -82,7 +82,7 @@ class Lab:
         if command.on_sampler and focus != "view":
             action = command.on_sampler if focus == "samplers" else command.action
         else:
-            action = view_named(self.screen.view).actions.get(name, command.action)
+            action = view_for(self.screen.view, self.experiment).actions.get(name, command.action)
         action(self)
 
     def cancel(self) -> None:
