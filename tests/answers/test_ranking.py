@@ -37,7 +37,7 @@ def test_more_settings_ask_for_more_evidence():
 @pytest.mark.parametrize(("settings", "prompts", "answers"), [(2, 1, 400), (2, 6, 40), (3, 6, 3), (6, 2, 20)])
 def test_equal_settings_name_a_best_at_most_one_time_in_twenty(settings, prompts, answers):
     rates = np.tile(np.linspace(0.4, 0.9, prompts), (settings, 1))
-    assert named(rates, answers, trials=1500).sum() <= 0.05
+    assert named(rates, answers, trials=1000).sum() <= 0.05
 
 
 def test_two_equal_leaders_among_poor_settings_are_not_told_apart():

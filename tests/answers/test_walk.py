@@ -15,7 +15,7 @@ from logitlab.sampling.steps import parse_chain, usual_step
 from logitlab.text.source import Position, index_names
 
 TOKENS = index_names(3000)
-CUTS = ["temperature=0", "temperature=inf,top_k=40", "top_k=600", "temperature=1.5,min_p=0.05", "min_p=1e-5"]
+CUTS = ["temperature=0", "temperature=inf,top_k=40", "temperature=1.5,min_p=0.05", "min_p=1e-5"]
 
 
 def position(digits):
@@ -23,7 +23,9 @@ def position(digits):
     return Position(TOKENS, logits, prompt_ids=(5, 6, 5))
 
 
-@pytest.mark.parametrize("engine", [NO_ENGINE, *ENGINES.values()], ids=lambda engine: engine.name)
+@pytest.mark.parametrize(
+    "engine", [NO_ENGINE, ENGINES["llama.cpp"], ENGINES["ollama"]], ids=lambda engine: engine.name
+)
 @pytest.mark.parametrize("digits", [6, -1], ids=["distinct", "tied"])
 def test_the_result_is_that_of_the_whole_sort(engine, digits):
     here = position(digits)

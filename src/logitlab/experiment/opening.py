@@ -1,9 +1,13 @@
 """From what the user names, pipes or pastes to a source or a saved experiment."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from difflib import get_close_matches
 from os.path import basename, expanduser, lexists
+from typing import TYPE_CHECKING, Union
+
+import numpy as np
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
@@ -12,14 +16,17 @@ from logitlab.experiment.edits import with_counts, with_source
 from logitlab.experiment.state import Experiment, Saved
 from logitlab.readers.options import ReadOptions
 from logitlab.sampling.steps import number_text
-from logitlab.text.source import Source
+from logitlab.text.source import Position, Source
+
+if TYPE_CHECKING:
+    from logitlab.storage.study import Study
 
 DEFAULT_SOURCE = "eight-words"
 # Inside a JSON string the quotes would be escaped, so only the key itself can match.
 SAVED_MARK = re.compile(r'"format"\s*:\s*"logitlab-experiment"')
 
 
-Content = Source | Saved
+Content = Union[Source, Saved, "Study"]  # by name, to keep the schemas off the path to the first frame
 
 
 def read_named(name: str, options: ReadOptions, progress: Progress = silent) -> Content:
@@ -34,11 +41,13 @@ def read_named(name: str, options: ReadOptions, progress: Progress = silent) -> 
         raise LogitlabError("there is no such file or example", where=name, hint=f"Did you mean {close[0]}?")
     # The readers stay off the path to an example's first frame.
     from logitlab.readers import read
-    from logitlab.storage import decoding, files
+    from logitlab.storage import decoding, files, study
 
     data, shown = files.read_bytes(name, progress), _shown(name)
     if files.is_experiment(data):
         return _saved(data, shown)
+    if study.is_study(data):
+        return study.read_study(data, shown)
     if read.is_binary(data):
         return read.read_data(data, shown, options, progress)
     text, notes = decoding.decode(data, shown, options.encoding)
@@ -51,7 +60,24 @@ def opened(
     """A saved experiment comes whole. Other logits take their settings and seed from `base`."""
     if isinstance(content, Saved):
         return content.experiment
-    return with_source(base or Experiment(content), content, origin)
+    if isinstance(content, Source):
+        return with_source(base or Experiment(content), content, origin)
+    source = _first_tokens(content)
+    return replace(with_source(base or Experiment(source), source, origin), study=content)
+
+
+def _first_tokens(study: "Study") -> Source:
+    """A study keeps no logits, so the table beside it holds how its answers began."""
+    counts = Counter(answer.pieces[0] if answer.pieces else "" for answer in study.answers)
+    if not counts:
+        raise LogitlabError("this study has no answers yet", hint="Repeat its command to go on")
+    tokens, times = zip(*counts.most_common(), strict=True)
+    return Source(
+        f"study of {study.plan.model}",
+        (Position(tokens, np.log(np.array(times) / counts.total()), "probs"),),
+        "the shares of its answers' first tokens",
+        ("A study holds no logits. View 8 and `logitlab study FILE` have its figures and answers",),
+    )
 
 
 def open_experiment(name: str, options: ReadOptions, progress: Progress = silent) -> Experiment:
@@ -60,7 +86,7 @@ def open_experiment(name: str, options: ReadOptions, progress: Progress = silent
 
 def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> Source | Experiment:
     content = read_named(name, options, progress)
-    return content.experiment if isinstance(content, Saved) else content
+    return content if isinstance(content, Source) else opened(content)
 
 
 def read_content(

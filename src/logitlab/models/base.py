@@ -1,7 +1,7 @@
 """The one interface that the toy, local and server models share."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeGuard, runtime_checkable
 
 from logitlab.core.progress import Progress, silent
 from logitlab.text.source import Chosen, Position
@@ -79,16 +79,21 @@ class SamplingServer(Protocol):
     def setting_notes(self, settings: "Settings", progress: Progress = silent) -> tuple[str, ...]: ...
 
 
+def is_batched(model: object) -> TypeGuard[BatchedModel]:
+    # isinstance on a protocol takes longer than the toy model does to answer.
+    return hasattr(model, "next_positions")
+
+
 def next_positions(model: Model, prefixes: Sequence[Prefix], progress: Progress = silent) -> list[Position]:
     """The position after each prefix, in order. The prefixes may differ in length and in prompt."""
-    if isinstance(model, BatchedModel):
+    if is_batched(model):
         return model.next_positions(prefixes, progress)
     return [model.next_position(prompt, taken, progress) for prompt, taken in prefixes]
 
 
 def batch_size(model: Model, length: int) -> int:
     """How many prefixes are worth asking for at once, in texts that grow to `length` tokens."""
-    return model.batch_size(length) if isinstance(model, BatchedModel) else 1
+    return model.batch_size(length) if is_batched(model) else 1
 
 
 def stream_text(model: Model, prompt: str, text: str, progress: Progress = silent) -> Iterator[Position]:

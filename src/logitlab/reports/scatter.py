@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-WIDTH, HEIGHT = 51, 11
+WIDTH = 51
+HEIGHT = 11
+FRAME_LINES = 3  # the title above, and the axis and its labels below
 
 
 class Point(NamedTuple):
@@ -25,14 +27,15 @@ class Axis(NamedTuple):
         return self.format(self.low), self.format((self.low + self.high) / 2), self.format(self.high)
 
 
-def scatter(points: Sequence[Point], x: Axis, y: Axis) -> list[str]:
+def scatter(points: Sequence[Point], x: Axis, y: Axis, height: int = HEIGHT) -> list[str]:
     """A label starts at its point. Labels that would touch are joined by commas, so that none is hidden."""
-    lines = [""] * HEIGHT
+    height -= 1 - height % 2  # odd, so that the middle tick has a row
+    lines = [""] * height
     for point in sorted(points, key=lambda point: point.x):
-        row, column = y.cell(point.y, HEIGHT), x.cell(point.x, WIDTH)
+        row, column = y.cell(point.y, height), x.cell(point.x, WIDTH)
         touches = lines[row] and len(lines[row]) >= column
         lines[row] = (f"{lines[row]}," if touches else lines[row].ljust(column)) + point.label
-    marks = dict(zip((0, HEIGHT // 2, HEIGHT - 1), y.ticks(), strict=True))
+    marks = dict(zip((0, height // 2, height - 1), y.ticks(), strict=True))
     margin = max(map(len, marks.values()))
     left, middle, right = x.ticks()
     half = WIDTH // 2
@@ -40,7 +43,7 @@ def scatter(points: Sequence[Point], x: Axis, y: Axis) -> list[str]:
         y.title,
         *(
             f"{marks.get(row, ''):>{margin}} {'+' if row in marks else '|'} {lines[row]}".rstrip()
-            for row in reversed(range(HEIGHT))
+            for row in reversed(range(height))
         ),
         f"{'':>{margin}} +-+{'-' * (half - 1)}+{'-' * (half - 1)}+",
         f"{'':>{margin}}   {left:<{half - 1}}{middle:<{half}}{right}  {x.title}",

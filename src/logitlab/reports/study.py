@@ -17,7 +17,7 @@ from logitlab.display.numbers import MISSING, counted, fixed, p_value, percent, 
 from logitlab.models.base import Model
 from logitlab.models.connect import ModelSpec
 from logitlab.reports.report import Column, Report
-from logitlab.reports.scatter import Axis, Point, scatter
+from logitlab.reports.scatter import HEIGHT, Axis, Point, scatter
 from logitlab.sampling.settings import Settings
 from logitlab.storage.study import Plan, Question, Study
 
@@ -99,7 +99,7 @@ def study_report(study: Study, listing: bool = False) -> Report:
         for row, label, each in zip(rows, labels, figures, strict=True)
     ]
     summary = [*([f"Every row has {shared}."] if shared else []), *_verdict(study, ranking, labels)]
-    return Report(title, _setting_columns(figures), shown, data, summary, notes, _plot(figures))
+    return Report(title, _setting_columns(figures), shown, data, summary, notes, quality_plot(figures))
 
 
 def setting_labels(plan: Plan) -> tuple[list[str], str]:
@@ -155,7 +155,7 @@ def _interval(figures: Figures) -> str:
     return f"{math.floor(100 * figures.pass_low)}-{math.ceil(100 * figures.pass_high)}%"
 
 
-def _plot(figures: Sequence[Figures]) -> list[str]:
+def quality_plot(figures: Sequence[Figures], height: int = HEIGHT) -> list[str]:
     """Quality against variety. Quality is the pass rate or, where nothing is expected, low perplexity."""
     is_marked = any(each.pass_rate is not None for each in figures)
     points = []
@@ -174,7 +174,7 @@ def _plot(figures: Sequence[Figures]) -> list[str]:
         up = Axis(
             title, min(min(heights), max(heights) - 0.1), max(heights), lambda y: _perplexity(math.exp(-y))
         )
-    return scatter(points, across, up)
+    return scatter(points, across, up, height)
 
 
 def _fifths(shares: Sequence[float]) -> tuple[float, float]:

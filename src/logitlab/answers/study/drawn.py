@@ -12,7 +12,7 @@ from logitlab.answers.study.plan import keys_of, passes, random_for, settings_of
 from logitlab.answers.walk import Walk
 from logitlab.core.progress import Progress
 from logitlab.errors import LogitlabError
-from logitlab.models.base import BatchedModel, Model, Prefix, batch_size
+from logitlab.models.base import Model, Prefix, batch_size, is_batched
 from logitlab.models.local.model import LocalModel
 from logitlab.storage.study import Key, Plan, StudyAnswer
 from logitlab.text.loops import ending_loop
@@ -27,11 +27,11 @@ def drawn_answers(
     _check_prompts(model, plan)
     walks = [Walk(settings_of(row)) for row in plan.settings]
     waves = [wave for wave in _waves(model, plan) if any(key not in saved for key in wave)]
-    if not isinstance(model, BatchedModel):
+    if not is_batched(model):
         waves = [[key for key in wave if key not in saved] for wave in waves]
     done, total = 0, sum(map(len, waves))
     for wave in waves:
-        if isinstance(model, BatchedModel):
+        if is_batched(model):
             model.clear_cache()
         runs_of: dict[tuple[int, int], list[int]] = {}
         for run, (prompt, _, row) in enumerate(wave):

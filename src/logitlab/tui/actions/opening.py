@@ -58,7 +58,7 @@ def paste(lab: Lab, text: str) -> None:
         )
 
 
-def _browse(
+def browse(
     lab: Lab, title: str, take: Callable[[str], None], examples: bool = False, folder: str = ""
 ) -> None:
     def choices(text: str) -> list[Choice]:
@@ -78,7 +78,7 @@ def _browse(
             )
         for path in (os.path.join(inside, name) for name in names[:LISTED_FILES]):
             is_folder = os.path.isdir(path)
-            action = partial(_browse, lab, title, take, examples, path) if is_folder else partial(take, path)
+            action = partial(browse, lab, title, take, examples, path) if is_folder else partial(take, path)
             choice = Choice(os.path.basename(path) + ("/" if is_folder else ""), "", action)
             found.insert(0 if path == typed and text.strip() not in EXAMPLES else len(found), choice)
         return found or [Choice(typed, "", partial(take, typed))]
@@ -87,7 +87,7 @@ def _browse(
 
 
 def choose_source(lab: Lab) -> None:
-    _browse(lab, "Open", partial(open_path, lab), examples=True)
+    browse(lab, "Open", partial(open_path, lab), examples=True)
 
 
 def choose_counts(lab: Lab) -> None:
@@ -96,7 +96,7 @@ def choose_counts(lab: Lab) -> None:
         lab.store.edit(experiment, "open counts")
         lab.tell(notes)
 
-    _browse(lab, "Open counts", take)
+    browse(lab, "Open counts", take)
 
 
 def choose_settings(lab: Lab) -> None:
@@ -106,4 +106,4 @@ def choose_settings(lab: Lab) -> None:
         lab.store.edit(experiment if seed is None else replace(experiment, seed=seed), "open settings")
         lab.tell(notes)
 
-    _browse(lab, "Open settings", take)
+    browse(lab, "Open settings", take)
