@@ -56,6 +56,17 @@ def test_a_different_study_is_refused_and_the_file_is_left_alone(cli, path, chan
     assert f"different study (they differ in {named})" in outcome.err
 
 
+def test_more_answers_are_added_only_when_asked_to_extend(cli, path):
+    with MockServer() as server:
+        command = "study --url", server.url, GRID
+        cli(*command, "-o", path)
+        assert "Add --extend" in cli(*command, "--answers 5 -o", path).err
+        assert "different study" in cli(*command, "--answers 5 --seed 1 --extend -o", path).err
+        extended = cli(*command, "--answers 5 --extend -o", path).json
+        assert len(completions(server)) == 20
+        assert extended == cli(*command, "--answers 5").json == cli("study --format json", path).json
+
+
 def test_the_file_is_checked_before_the_model_is_loaded(cli, path, tmp_path):
     path.write_text("my notes")
     for place, message in [(path, "not a saved study"), (tmp_path, "not a file"), (path / "x", "written")]:

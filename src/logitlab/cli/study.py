@@ -40,6 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=flag_type(check_seed), help=f"default: {DEFAULT_SEED}")
     add("--parallel", metavar="N", help=f"requests at a time to a server (default: {DEFAULT_PARALLEL})")
     add("-o", "--output", metavar="FILE", help="save each answer at once; the same command resumes")
+    add("--extend", action="store_true", help="let a larger --answers add to the study in that file")
     add("--list", action="store_true", help="print every answer, whole, in place of the summary")
     add_settings(parser)
     add_format(parser)
@@ -89,6 +90,7 @@ def _conducted(args: Namespace) -> Report:
             expect=args.expect,
             regex=args.regex,
             output=args.output and Path(args.output),
+            extend=args.extend,
             listing=args.list,
             announce=lambda note: tell([note]),
             progress=progress,

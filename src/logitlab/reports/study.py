@@ -14,12 +14,13 @@ from logitlab.answers.study.run import Announce, run_study
 from logitlab.core.draws import DEFAULT_SEED
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import MISSING, counted, fixed, p_value, percent, whole
+from logitlab.errors import LogitlabError
 from logitlab.models.base import Model
 from logitlab.models.connect import ModelSpec
 from logitlab.reports.report import Column, Report
 from logitlab.reports.scatter import HEIGHT, Axis, Point, scatter
 from logitlab.sampling.settings import Settings
-from logitlab.storage.study import Plan, Question, Study
+from logitlab.storage.study import Plan, Question, Study, extend_study
 
 
 def conduct_study(
@@ -35,6 +36,7 @@ def conduct_study(
     regex: bool = False,
     seed: int = DEFAULT_SEED,
     output: Path | None = None,
+    extend: bool = False,
     parallel: int = DEFAULT_PARALLEL,
     listing: bool = False,
     announce: Announce | None = None,
@@ -47,6 +49,10 @@ def conduct_study(
     questions = [Question(prompt, expect if own is None else own) for prompt, own in prompts]
     rows, said = rows_of(settings, over, tries)
     plan = make_plan(model, questions, rows, answers, max_tokens, seed, regex)
+    if extend:
+        if output is None:
+            raise LogitlabError("--extend needs the study's file", hint="Add -o FILE")
+        extend_study(output, plan)
     notes: list[str] = []
     announce = announce or notes.append
     for note in said:

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 
 from logitlab.errors import LogitlabError
 from logitlab.storage import limits
+from logitlab.storage.files import read_bytes, write_atomic
 from logitlab.storage.schema import Index, convert, damaged, version_of
 
 FORMAT = "logitlab-study"
@@ -122,6 +123,19 @@ def open_study(path: Path, plan: Plan) -> Iterator[tuple[Study, Callable[[StudyA
             os.fsync(file.fileno())
 
 
+def extend_study(path: Path, plan: Plan) -> None:
+    """Give a saved study this plan, if the two differ only in that this one asks for more answers."""
+    name, path = str(path), Path(os.path.expanduser(path))
+    if not os.path.isfile(path):
+        raise LogitlabError("there is no study here to extend", where=name, hint="Leave out --extend")
+    with _writing(name), open(path, "rb") as file:
+        _lock(file, name)
+        data = read_bytes(name)
+        saved = read_study(data, name).plan
+        if saved.answers < plan.answers and msgspec.structs.replace(saved, answers=plan.answers) == plan:
+            write_atomic(path, _line(_Header(FORMAT, VERSION, plan)) + data.partition(b"\n")[2])
+
+
 def _resume(file: BinaryIO, name: str, plan: Plan) -> Study:
     _lock(file, name)
     limits.check_size(os.fstat(file.fileno()).st_size, limits.MAX_BYTES, name)
@@ -134,10 +148,12 @@ def _resume(file: BinaryIO, name: str, plan: Plan) -> Study:
         _append(file, header)
         return Study(plan, ())
     if changed := [key for key in Plan.__struct_fields__ if getattr(plan, key) != getattr(study.plan, key)]:
+        is_larger = changed == ["answers"] and plan.answers > study.plan.answers
+        remedy = "Add --extend to keep its answers" if is_larger else "Repeat the command that began it"
         raise LogitlabError(
             f"it holds a different study (they differ in {', '.join(changed).replace('_', ' ')})",
             where=name,
-            hint="Repeat the command that began it, or choose another file",
+            hint=f"{remedy}, or choose another file",
         )
     whole = _whole_lines(data)
     if len(whole) < len(data):

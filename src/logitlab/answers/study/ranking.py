@@ -80,7 +80,7 @@ def _answers_needed(pair: Ints, answers: int, level: float) -> int | None:
     """The size that finds the gap seen so far four times in five, by the normal approximation."""
     rates = pair / answers
     pooled = rates.mean(axis=0)
-    variance = float((2 * pooled * (1 - pooled)).sum())
+    variance = float((2 * pooled * (1 - pooled)).sum()) * 2 * answers / (2 * answers - 1)
     if not variance:
         return None
     gap = float(pair[0].sum() - pair[1].sum()) / answers or TIE_GAP * len(pooled)
