@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from logitlab.engines import ENGINES
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
+from logitlab.storage.capture import capture_bytes
 from logitlab.text.loops import Loop, cures, ending_loop, find_loops
 from logitlab.text.score import score
 from logitlab.text.source import Chosen, Position, Source
@@ -108,3 +109,35 @@ def test_only_cures_that_can_be_known_and_used_are_offered():
     assert offered(clock(), Settings(parse_chain("temperature=9"))) == []
     *first, last = clock().positions
     assert offered(Source("unlisted", (*first, replace(last, chosen=Chosen(" tock")))), Settings.of()) == []
+
+
+def test_score_marks_a_loop_and_names_its_cures(cli, tmp_path):
+    (path := tmp_path / "clock.npz").write_bytes(capture_bytes(clock(ended=True)))
+    data = cli("score --format json", path).json
+    assert data["looped"]
+    assert [token["loop_turn"] for token in data["tokens"]] == [1, 1, 2, 2, 3, 3, 4, 4, None]
+    assert data["loops"][0]["cures"][0] == {
+        "sampler": "temperature",
+        "value": 4.54,
+        "chance": pytest.approx(0.5, abs=1e-3),
+    }
+    out = cli("score", path).out
+    assert "Chance of each turn: 53.4%, 77.6%, 90.7%, 96.4%." in out
+    assert "under a half: temperature 4.54, repetition 1.54," in out
+
+
+def test_score_shows_state_and_marks_what_logprobs_cannot_give(cli, tmp_path):
+    (path := tmp_path / "clock.npz").write_bytes(capture_bytes(clock(2, values="logprobs")))
+    tokens = cli("score --mirostat-2 2 --repetition-penalty 1.1 --format json", path).json["tokens"]
+    assert [token["unreliable"] for token in tokens] == [False, False, True, True]
+    surprise_bits = math.log2(1 + math.exp(-1))
+    assert [token["mirostat_2_state"] for token in tokens[:2]] == pytest.approx(
+        [4, 4 - 0.1 * (surprise_bits - 2)]
+    )
+    assert cli("score --repetition-penalty 1.1", path).out.count("unreliable") == 3
+
+
+def test_score_reads_its_text_from_a_file(cli, tmp_path):
+    (path := tmp_path / "text.txt").write_text("the cat" + " slept and" * 3 + "\n")
+    data = cli("score --model toy --format json --text-file", path).json
+    assert [(loop["text"], loop["turns"]) for loop in data["loops"]] == [(" slept and", 3)]

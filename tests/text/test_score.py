@@ -10,8 +10,9 @@ from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import make_step, parse_chain
-from logitlab.text.score import least_certain, score, text_pieces
+from logitlab.text.score import by_certainty, score, text_pieces
 from logitlab.text.source import Chosen, Position, Source
+from logitlab.text.walk import history_at
 
 ABC = ("a", "b", "c")
 
@@ -69,7 +70,7 @@ def test_scoring_agrees_with_the_chain_on_ties_and_bans(engine):
         settings = Settings(tuple(steps), engine)
         position = Position(tuple("abcdefghi"), logits, chosen=Chosen("", index), prompt_ids=(1, 2))
         source = Source("", (position,))
-        theory = settings.run(Candidates.of(logits.astype(np.float64)), source.history(0))
+        theory = settings.run(Candidates.of(logits.astype(np.float64)), history_at(source, 0))
         (token,) = score(source, settings).tokens
         assert token.logprob == pytest.approx(theory.logprob(index))
         assert [token.cut_by] == theory.cut_by(np.array([index]))
@@ -87,7 +88,7 @@ def test_a_slice_is_raw_as_reported_and_conditional_under_samplers():
     assert (result.raw.known, result.current.known) == (2, 1)
     assert "1 of the 3 tokens" in result.notes[0]
     assert "conditional" in result.notes[1]
-    assert least_certain(Source("", tuple(positions))) == 2
+    assert by_certainty(Source("", tuple(positions)))[0] == 2
 
 
 def test_a_sampled_only_reply_has_no_score_under_samplers():
@@ -114,9 +115,9 @@ def test_the_running_product_restarts_with_each_text():
 
 
 def test_least_certain_goes_by_the_chosen_token_or_else_by_entropy():
-    assert least_certain(Source("", TEXT)) == 1
+    assert by_certainty(Source("", TEXT))[0] == 1
     rows = ([9.0, 0, 0], [1.0, 0, 0], [4.0, 0, 0])
-    assert least_certain(Source("", tuple(Position(ABC, np.array(row)) for row in rows))) == 1
+    assert by_certainty(Source("", tuple(Position(ABC, np.array(row)) for row in rows)))[0] == 1
 
 
 def test_split_characters_join_on_the_token_that_completes_them():

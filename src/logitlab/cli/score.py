@@ -8,6 +8,7 @@ from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import add_format, emit, terminal_progress
 from logitlab.cli.settings_flags import add_settings, settings_from
 from logitlab.cli.source_flags import add_source, read_options
+from logitlab.cli.text_flags import add_text, text_from
 from logitlab.errors import LogitlabError
 from logitlab.experiment.opening import open_experiment
 from logitlab.experiment.state import Experiment
@@ -19,7 +20,7 @@ from logitlab.text.source import Source
 def add_arguments(parser: ArgumentParser) -> None:
     add_source(parser)
     add_model(parser)
-    parser.add_argument("--text", help="the text to score under the model")
+    add_text(parser)
     parser.add_argument("--prompt", help="what comes before the text; it is not scored")
     add_settings(parser)
     add_format(parser)
@@ -35,17 +36,18 @@ def run(args: Namespace) -> int:
 
 
 def _opened(args: Namespace) -> Experiment:
-    spec = model_spec(args)
+    spec, (text, notes) = model_spec(args), text_from(args)
     if args.source is not None:
-        if spec or args.text is not None or args.prompt is not None:
+        if spec or text is not None or args.prompt is not None:
             raise LogitlabError("a SOURCE goes without a model, --text and --prompt", hint=USAGE)
         return open_experiment(args.source, read_options(args, allow_sampled_only=True))
-    if not args.text:
+    if text is None:
         raise LogitlabError("there is no text to score", hint=USAGE)
     if spec is None:
         raise LogitlabError("--text needs a model", hint=NAME_A_MODEL)
     with terminal_progress() as progress, closing(open_model(spec, progress)) as model:
-        positions = model.read_text(args.prompt or "", args.text, progress)
+        positions = model.read_text(args.prompt or "", text, progress)
     given = not args.prompt and positions[0].prompt
-    notes = (f"The first token, {given!r}, has nothing before it and is not scored",) if given else ()
+    if given:
+        notes += (f"The first token, {given!r}, has nothing before it and is not scored",)
     return Experiment(Source(model.name, positions, notes=notes))

@@ -47,7 +47,7 @@ def chances_text(chances: Sequence[float | None]) -> str:
 def cure_sentences(cures: Sequence[Cure]) -> list[str]:
     working = [f"{SAMPLERS[cure.sampler].label} {cure.value:g}" for cure in cures if cure.value is not None]
     failing = [SAMPLERS[cure.sampler].label for cure in cures if cure.value is None]
-    sentences = [f"Under a half with any one of: {', '.join(working)}."] if working else []
+    sentences = [f"Any one of these brings it under a half: {', '.join(working)}."] if working else []
     if failing:
         sentences.append(f"No value up to {HIGHEST_CURE} is enough for: {', '.join(failing)}.")
     return sentences

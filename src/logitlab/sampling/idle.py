@@ -4,7 +4,7 @@ from logitlab.sampling.settings import Settings
 from logitlab.sampling.theory import Stage, Theory
 
 
-def idle_reasons(settings: Settings, theory: Theory, history: object = None) -> dict[str, str]:
+def idle_reasons(settings: Settings, theory: Theory) -> dict[str, str]:
     """By sampler, why a step that is switched on changes nothing."""
     engine = settings.engine.name
     reasons = {

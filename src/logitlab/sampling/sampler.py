@@ -131,14 +131,3 @@ class Sampler:
         """The value after some presses of a key; negative steps go down."""
         value = self.nudge(value, steps, vocabulary) if self.nudge else value + steps * self.step
         return min(max(round(value, 10), self.range.low), self.range.high)
-
-    def slider_fraction(self, value: float) -> float | None:
-        """Where a value lies on its slider; None if it has none. A temperature's has 1 in the middle."""
-        if self.is_temperature:
-            return 1.0 if value == math.inf else value / (1 + value)
-        return float(value) if self.range == SHARE else None
-
-    def slider_value(self, fraction: float) -> float:
-        if not self.is_temperature:
-            return round(fraction, 2)
-        return self.range.high if fraction == 1 else round(fraction / (1 - fraction) * 20) / 20

@@ -71,5 +71,5 @@ def smoothing(live: Candidates, value: float, context: Context) -> Candidates:
 SMOOTHING = Sampler(
     "smoothing", "smoothing", smoothing, "evens out the top tokens and fades the tail",
     "reshape", Range(0, 100), off=0, step=0.05, usual=0.25, sweep=(0.1, 0.2, 0.3, 0.5, 1),
-    options=(Option("curve", Range(1, 10), 1),),
+    options=(Option("curve", Range(1, 10), 1),), reorders=True,
 )  # fmt: skip

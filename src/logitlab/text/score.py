@@ -163,10 +163,6 @@ def _loops(source: Source, text: Sequence[TokenScore]) -> Iterator[ScoredLoop]:
         )
 
 
-def least_certain(source: Source) -> int:
-    return by_certainty(source)[0]
-
-
 def by_certainty(source: Source) -> list[int]:
     """Positions, the least likely chosen token first; with none chosen, the highest entropy first."""
     chosen = [at for at, position in enumerate(source.positions) if position.chosen]

@@ -1,3 +1,0 @@
-from logitlab.sampling.penalties import Bias
-
-__all__ = ["Bias"]
