@@ -44,7 +44,7 @@ def printed(*words):
 
 
 def agreed_probabilities(chain, engine, prompt, path):
-    """Sample an answer, and check that all parts give the same figures along it. They come back by position."""
+    """Sample an answer, check that all parts give the same figures along it, and return them."""
     model, settings = Letters(), Settings(parse_chain(chain), engine_named(engine))
     (answer,) = sample_answers(model, Prefix(prompt), settings, seed=1, runs=1, length=LENGTH).answers
     positions = [

@@ -21,13 +21,16 @@ def moved(live: Candidates, indices: Ints, logits: Floats) -> Candidates:
 
     A token that is out of play stays out. With none in play the result is `live` itself.
     """
+    # An infinite temperature ties every token, and seeded draws need ties in the order of their indices.
+    is_flat = len(indices) and not isinstance(live, _Moved) and not live.gap_at(-1)
+    if is_flat and (np.diff(live.indices) < 0).any():
+        live = live.rescored(live.gaps + live.top)
     in_play = live.logits_of(indices) > -np.inf
     indices, logits = indices[in_play], logits[in_play]
     if not len(indices):
         return live
     logits = np.where(logits > -np.inf, np.clip(logits, -HUGE, HUGE), logits)
-    # An infinite temperature ties every token without putting them in the order of their indices.
-    if len(live) <= max(FEW, 2 * len(indices)) or not (isinstance(live, _Moved) or live.gaps[-1]):
+    if len(live) <= max(FEW, 2 * len(indices)):
         scores = live.gaps + live.top
         scores[live.find(indices)] = logits
         return live.rescored(scores)
