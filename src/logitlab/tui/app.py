@@ -16,8 +16,10 @@ from textual.geometry import Region
 from logitlab.display.text import editable
 from logitlab.tui import actions
 from logitlab.tui.actions import drawing
+from logitlab.tui.charts.line_chart import has_plotext
 from logitlab.tui.config import Config
 from logitlab.tui.dialogs.questions import Menu
+from logitlab.tui.keys import NAMED_KEYS
 from logitlab.tui.lab import Lab
 from logitlab.tui.mouse import point
 from logitlab.tui.painter import NAMES, Painter
@@ -35,8 +37,6 @@ from logitlab.tui.themes import Theme
 if TYPE_CHECKING:
     from logitlab.tui.dialogs.screens import Dialog
     from logitlab.tui.tour.scenes import Scene
-
-FIGURES_DELAY = 0.04
 
 
 class LogitLab(App[None], inherit_bindings=False):
@@ -115,6 +115,7 @@ class LogitLab(App[None], inherit_bindings=False):
             await dialog.press(event)
         elif name := lab.keys.command(event.key, event.character):
             lab.store.message, lab.store.last_command = None, name
+            lab.store.last_key = NAMED_KEYS.get(event.key) or event.character or event.key
             self._places()  # keys can outrun paints, and the layout decides which panel has the focus
             lab.do(partial(lab.run, name))
 
@@ -166,10 +167,10 @@ class LogitLab(App[None], inherit_bindings=False):
             canvas.place(places.get(name))
             if name in places:
                 canvas.show(self.painter.lines(frame, name, *places[name].size), self.lab.theme)
-        frame.has_plotext()  # loads it even with no chart on screen, so that the first one is instant
+        has_plotext(frame)  # loads it even with no chart on screen, so that the first one is instant
         self.figures.end_paint()
         if self.figures.waiting:
-            self._after("figures", FIGURES_DELAY, self.figures.start)
+            self.screen.call_after_refresh(self.figures.start)
         elif self.lab.store.streaming and "stream" not in self._waits:
             # Most of the time stays free for keys, however slow a tick has become.
             self._after(

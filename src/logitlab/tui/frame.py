@@ -14,7 +14,6 @@ from logitlab.core.progress import Progress
 from logitlab.display.text import clip, spelled, visible
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment
-from logitlab.tui.charts import plot
 from logitlab.tui.render.lines import WAITING, Line, filled
 from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.runtime.store import Store
@@ -53,6 +52,11 @@ class Frame:
         return self.store.selected
 
     @property
+    def has_fine_glyphs(self) -> bool:
+        """Whether series can share smooth glyphs, with colour to tell them apart."""
+        return not (self.ascii_only or self.no_color)
+
+    @property
     def draws_key(self) -> object:
         """What the counts depend on beside the distribution."""
         return self.experiment.draws, self.experiment.seed, self.experiment.rng, self.experiment.counts_here
@@ -67,29 +71,23 @@ class Frame:
 
     def later(self, name: str, key: object, compute: Callable[[Progress], T], passes: float = 64) -> T | None:
         """None until it is ready, unless it is light. `passes` is its cost, in passes over the tokens."""
-        quick = passes * self.analysis.table.size <= QUICK_TOKEN_PASSES and self.experiment.draws <= FEW_DRAWS
-        return self.figures.get(name, key, compute, quick)
+        if self.experiment.draws > FEW_DRAWS:
+            return self.figures.get(name, key, compute, quick=False)
+        return self.figures.get(name, key, compute, self._is_quick(passes))
 
     def of_tally(self, name: str, compute: Callable[[Tally], T]) -> T | None:
         """A figure that takes a few passes over the counts. While draws stream in, it keeps step."""
         if not (tally := self.tally):
             return None
         moving = self.store.streaming or bool(self.experiment.counts_here)
-        quick = moving or 4 * self.analysis.table.size <= QUICK_TOKEN_PASSES
-        return self.figures.get(name, tally, lambda _: compute(tally), quick)
+        return self.figures.get(name, tally, lambda _: compute(tally), moving or self._is_quick(4))
+
+    def _is_quick(self, passes: float) -> bool | None:
+        """None where only trying can tell: a cut may leave few of many tokens."""
+        return passes * self.analysis.table.size <= QUICK_TOKEN_PASSES or None
 
     def has_scipy(self) -> bool:
-        return bool(self.figures.get("scipy", None, lambda _: import_module("scipy.special")))
-
-    def has_plotext(self) -> bool:
-        return bool(self.figures.get("plotext", None, lambda _: plot.load()))
-
-    def chart(
-        self, width: int, height: int, x: plot.Axis, y: plot.Axis, series: Sequence[plot.Series]
-    ) -> list[Line]:
-        if not self.has_plotext():
-            return self.waiting(height)
-        return plot.chart(width, height, x, y, tuple(series), self.ascii_only)
+        return bool(self.figures.get("scipy", None, lambda _: import_module("scipy.special"), quick=False))
 
     def waiting(self, height: int) -> list[Line]:
         return filled([[(f"working{WAITING}", "muted")]], height)

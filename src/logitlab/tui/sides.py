@@ -1,13 +1,21 @@
-"""A pair of distributions to set against each other, as an option of a view."""
+"""A pair of distributions to set against each other: the option that holds it, its menu and its figures."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from logitlab.core.candidates import Ints
+from logitlab.core.contrast import Contrast, contrast
+from logitlab.core.distribution import Distribution
 from logitlab.engines import ENGINES
 from logitlab.experiment.state import Experiment
+from logitlab.reports.compare import short_chain, side_settings
+from logitlab.tui.charts.histogram import Bars, bars_axis, histogram, tokens_that_fit
 from logitlab.tui.dialogs.questions import Choice, Menu
+from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
+from logitlab.tui.render.lines import Line
 from logitlab.tui.screen import Option
 
 Pair = tuple[str, str]
@@ -17,8 +25,42 @@ _MEANINGS = {
     "raw": "T = 1 and no cuts",
     "measured": "the shares of the draws",
     "pinned": "the pinned logits and settings",
-    **{name: f"your values in {name} {engine.version}" for name, engine in ENGINES.items()},
 }
+_OWN_ROLES = {"current": "theory", "measured": "measured"}  # the colours that these have everywhere
+
+
+@dataclass(frozen=True)
+class Sides:
+    names: Pair
+    first: Distribution
+    second: Distribution
+    contrast: Contrast
+
+    @property
+    def roles(self) -> Pair:
+        return _OWN_ROLES.get(self.names[0], "first"), _OWN_ROLES.get(self.names[1], "second")
+
+    def bars(self, indices: Ints) -> tuple[Bars, Bars]:
+        return (
+            Bars(self.names[0], self.roles[0], self.first.probs_of(indices)),
+            Bars(self.names[1], self.roles[1], self.second.probs_of(indices)),
+        )
+
+    def histogram(self, frame: Frame, width: int, height: int) -> list[Line]:
+        indices = tokens_that_fit(frame, width, [self.first, self.second])
+        pair = self.bars(indices)
+        return histogram(frame, width, height, indices, pair, bars_axis(frame, pair))
+
+
+def contrasted(frame: Frame, names: Pair) -> Sides | None:
+    analysis = frame.analysis
+
+    def compute(_: object) -> Sides:
+        first, second = map(analysis.side, names)
+        return Sides(names, first, second, contrast(first, second))
+
+    counts = frame.draws_key if "measured" in names else None
+    return frame.later("contrast", (analysis.theory, counts, frame.experiment.pin, names), compute)
 
 
 def _available(offered: Sequence[str], experiment: Experiment) -> list[str]:
@@ -35,12 +77,15 @@ def sides_option(name: str, default: Pair, offered: Sequence[str]) -> Option[Pai
 
 
 def choose_sides(lab: Lab, option: Option[Pair], offered: Sequence[str], titles: Pair) -> None:
+    def meaning(name: str) -> str:
+        return short_chain(side_settings(lab.analysis, name)) if name in ENGINES else _MEANINGS[name]
+
     def pick(*chosen: str) -> None:
         if len(chosen) == 2:
             lab.store.screen = option.set(lab.screen, chosen)
         else:
             left = [name for name in _available(offered, lab.experiment) if name not in chosen]
-            choices = [Choice(name, _MEANINGS[name], partial(pick, *chosen, name)) for name in left]
+            choices = [Choice(name, meaning(name), partial(pick, *chosen, name)) for name in left]
             lab.ask(Menu(titles[len(chosen)], choices))
 
     pick()

@@ -1,12 +1,14 @@
-"""Axes with round ends and readable ticks."""
+"""Axes with round ends, and ticks that fall on evenly spaced cells."""
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from logitlab.display.numbers import scientific
-from logitlab.tui.charts.plot import Axis
 
 MAX_DECADES = 12
+MOST_STRIDES = 10  # from one end of an axis to the other
+ROUNDING = 1e-9
 
 
 def share_label(share: float) -> str:
@@ -14,38 +16,87 @@ def share_label(share: float) -> str:
 
 
 def count_label(count: float) -> str:
-    return f"{count:g}" if 0.001 <= count < 1e4 else scientific(count)
+    return f"{count:,g}" if not count or 0.001 <= abs(count) < 1e5 else scientific(count)
 
 
 def round_up(value: float) -> float:
-    """The next of 1, 2, 4, 6, 8 times a power of ten. On a scale that holds still, bars are seen to move."""
+    """The next of 1, 2, 4, 6, 8 times a power of ten."""
     decade = 10.0 ** math.floor(math.log10(max(value, 1e-300)))
-    return next(step * decade for step in (1, 2, 4, 6, 8, 10) if step * decade >= value * (1 - 1e-9))
+    return next(step * decade for step in (1, 2, 4, 6, 8, 10) if step * decade >= value * (1 - ROUNDING))
 
 
-def linear_axis(low: float, high: float, ticks: int, label: Callable[[float], str] = "{:g}".format) -> Axis:
-    span = (high - low) or 1.0
-    decade = 10.0 ** math.floor(math.log10(span / max(ticks - 1, 1)))
-    stride = next(
-        step * decade for step in (1, 2, 5, 10, 20) if span / (step * decade) <= max(ticks - 1, 1) + 1e-9
-    )
-    marks = range(math.ceil(low / stride - 1e-9), math.floor((low + span) / stride + 1e-9) + 1)
-    return Axis(low, low + span, tuple((mark * stride, label(mark * stride)) for mark in marks))
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    label: Callable[[float], str] = count_label
+    log: float = 0  # the base whose powers get the ticks; 0 on a linear axis
+    title: str = ""
+
+    def place(self, value: float) -> float:
+        """From 0 to 1. A value beyond an end stays at that end."""
+        value = min(max(value, self.low), self.high)
+        return (self._along(value) - self._along(self.low)) / self._span
+
+    def value_at(self, place: float) -> float:
+        along = self._along(self.low) + min(max(place, 0), 1) * self._span
+        return float(self.log**along) if self.log else along
+
+    def ruler(self, cells: int, gap: int) -> "Ruler":
+        """Over at most `cells`, with ticks at least `gap` apart. Even ticks are worth a few unused cells."""
+        decade = 10.0 ** math.floor(math.log10(self._span / MOST_STRIDES))
+        strides = (
+            (1, 2, 3, 4, 5, 6, 10) if self.log else [step * decade for step in (1, 2, 2.5, 5, 10, 20, 50)]
+        )
+        ways = []
+        for stride in strides:
+            count = self._span / stride
+            apart = math.floor(cells / count + ROUNDING)
+            if apart >= gap and 1 - ROUNDING <= count <= MOST_STRIDES + ROUNDING:
+                reaches_end = abs(count - round(count)) < 1e-6
+                ways.append((apart * count / cells + 0.2 * reaches_end + 0.05 * min(count, 4), stride, apart))
+        if not ways:
+            return Ruler(self, cells, ((0, self.label(self.low)), (cells, self.label(self.high))))
+        _, stride, apart = max(ways)
+        start = self._along(self.low) / stride
+        first, last = math.ceil(start - 1e-6), math.floor(start + self._span / stride + 1e-6)
+        offset = round((first - start) * apart)
+        ticks = (
+            (
+                offset + (mark - first) * apart,
+                self.label(self.log ** (mark * stride) if self.log else mark * stride),
+            )
+            for mark in range(first, last + 1)
+        )
+        return Ruler(self, apart * self._span / stride, tuple(ticks))
+
+    def _along(self, value: float) -> float:
+        return math.log(value, self.log) if self.log else value
+
+    @property
+    def _span(self) -> float:
+        return self._along(self.high) - self._along(self.low) or 1.0
 
 
-def log_axis(low: float, high: float, ticks: int, label: Callable[[float], str] = count_label) -> Axis:
-    first, last = math.ceil(math.log10(low) - 1e-9), math.floor(math.log10(high) + 1e-9)
-    steps = (1, 2, 5) if 3 * math.log10(high / low) < ticks else (1,)
-    stride = math.ceil((last - first + 1) / max(ticks, 1)) or 1
-    values = [step * 10.0**decade for decade in range(last, first - 2, -stride) for step in steps]
-    inside = sorted(value for value in values if low * 0.999 <= value <= high * 1.001)
-    return Axis(low, high, tuple((value, label(value)) for value in inside), log=True)
+@dataclass(frozen=True)
+class Ruler:
+    """An axis laid over cells: its low end in cell 0, and its high end in cell `length`."""
+
+    axis: Axis
+    length: float
+    ticks: tuple[tuple[int, str], ...]  # a cell and its label
+
+    def at(self, value: float) -> float:
+        return self.axis.place(value) * self.length
+
+    def cell(self, value: float) -> int:
+        return round(self.at(value))
 
 
-def share_axis(shares: Iterable[float], log: bool, ticks: int = 5) -> Axis:
+def share_axis(shares: Iterable[float], log: bool) -> Axis:
     positive = [share for share in shares if share > 1e-290] or [1.0]
     if not log:
-        return linear_axis(0, round_up(max(positive)), ticks, share_label)
+        return Axis(0, round_up(max(positive)), share_label)
     top = math.ceil(math.log10(max(positive)))
     bottom = max(math.floor(math.log10(min(positive)) - 0.1), top - MAX_DECADES)
-    return log_axis(10.0**bottom, 10.0**top, ticks, share_label)
+    return Axis(10.0**bottom, 10.0**top, share_label, log=10)

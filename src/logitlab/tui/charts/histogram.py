@@ -1,26 +1,52 @@
 """Two series as paired bars, one pair a token."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+import numpy as np
 from rich.cells import cell_len
 
-from logitlab.core.candidates import Ints
+from logitlab.core.candidates import Floats, Ints
+from logitlab.core.distribution import Distribution
+from logitlab.core.fit import noise_band
+from logitlab.display.numbers import percent
 from logitlab.display.text import pad
-from logitlab.tui.charts.axes import share_axis
-from logitlab.tui.charts.plot import Axis, Series
+from logitlab.tui.charts.axes import Axis, round_up, share_axis, share_label
+from logitlab.tui.charts.grid import Grid, legend
 from logitlab.tui.frame import Frame
-from logitlab.tui.render.bars import EIGHTHS_UP
-from logitlab.tui.render.lines import Line, spread
+from logitlab.tui.render.lines import Line, fit, line_width
+from logitlab.tui.render.targets import clickable
 
-Y_LABELS = 6
-NARROWEST_PAIR = 7
-ROLES = ("measured", "theory")
+if TYPE_CHECKING:
+    from logitlab.tui.lab import Lab
+
+Y_LABELS = 7  # cells, at most, with the axis
+NARROWEST_PAIR = 4
+USUAL_PAIR = 6  # where there are more tokens than can be shown anyway
+WIDEST_LABEL = 16
+GLYPHS = "█▒"  # of the two series, where colour cannot tell them apart
 
 
-def pairs_that_fit(frame: Frame, width: int) -> int:
-    """How many tokens get bars of their own. If that is not all, one more pair stands for the others."""
-    room, tokens = width - Y_LABELS - 1, len(frame.analysis.table)
-    return tokens if tokens <= room // 4 and tokens <= 16 else max(room // NARROWEST_PAIR - 1, 1)
+@dataclass(frozen=True)
+class Bars:
+    name: str
+    role: str
+    shares: Floats | None  # None while they are not known
+
+
+def tokens_that_fit(frame: Frame, width: int, sides: Sequence[Distribution]) -> Ints:
+    """Those that get bars of their own. If that is not all, one more pair stands for the others."""
+    analysis, room = frame.analysis, width - Y_LABELS
+    if len(analysis.table) <= min(room // NARROWEST_PAIR, 16):
+        return analysis.leading(len(analysis.table))
+    count = max(room // USUAL_PAIR - 1, 1)
+    indices = analysis.leading(count, sides)
+    labels = [cell_len(frame.token(index, WIDEST_LABEL)) for index in indices.tolist()]
+    while count > 3 and max(labels[:count]) >= room // (count + 1):
+        count -= 1
+    return indices if count >= len(indices) else analysis.leading(count, sides)
 
 
 def histogram(
@@ -28,56 +54,105 @@ def histogram(
     width: int,
     height: int,
     indices: Ints,
-    names: tuple[str, str],
-    shares: Sequence[Sequence[float | None]],
+    pair: tuple[Bars, Bars],
+    axis: Axis,
+    draws: int = 0,
+    earlier: Floats | None = None,
 ) -> list[Line]:
-    """`shares` holds each series' values for these tokens, or None where they are not known."""
+    """With `draws`, the second series gets its noise band. `earlier` is where its bars stood before."""
     has_other = len(indices) < len(frame.analysis.table)
-    columns, rows = width - Y_LABELS - 1, height - 3
-    slot = max(columns // (len(indices) + has_other), 3)
-    labels = frame.tokens(indices.tolist(), slot - 1) + ["other"] * has_other
-    values = [[share or 0.0 for share in each] for each in shares]
-    if has_other:
-        for known, each in zip(shares, values, strict=True):
-            each.append(0.0 if None in known else max(round(1 - sum(each), 12), 0))
-    axis = share_axis([value for each in values for value in each], frame.screen.log_scale, rows // 3 + 2)
-    thick = max((slot - 1 - slot // 8) // 2, 1)
-    margin = (slot - 2 * thick + 1) // 2
+    grid = Grid(width, height - 1, axis)
+    slot = max((grid.columns - 1) // (len(indices) + has_other), 3)
+    thick = max((slot - 2 - slot // 6) // 2, 1)
+    inset = 1 + (slot - 2 * thick) // 2
 
-    # plotext's bar() merges neighbours and paints a full row for 1e-9, so bars are placed cell by cell.
-    # Without colour one series is shaded, and as shading has no eighths, both are rounded to whole rows.
-    fine = not (frame.ascii_only or frame.no_color)
-    glyphs, series = "██" if fine else "█▒", []
-    for side, (glyph, role) in enumerate(zip(glyphs, ROLES, strict=True)):
-        cells: dict[tuple[str, bool], list[tuple[float, float]]] = {}
-        for pair, value in enumerate(values[side]):
-            full, part = divmod(
-                round(axis.place(value) * rows * 8) if fine else 8 * round(axis.place(value) * rows), 8
-            )
-            cap = EIGHTHS_UP[part] if part else "▁" if value > 0 and not full else ""
-            for x in range(pair * slot + margin + side * thick, pair * slot + margin + (side + 1) * thick):
-                if full:
-                    cells.setdefault((glyph, True), []).append((x + 0.5, full - 0.5))
-                if cap:
-                    cells.setdefault((cap, False), []).append((x + 0.5, full + 0.5))
-        series += [Series(tuple(points), role, mark, filled=fill) for (mark, fill), points in cells.items()]
-    ticks = tuple((axis.place(value) * rows, label.rjust(Y_LABELS)) for value, label in axis.ticks)
-    chart = frame.chart(width, height - 2, Axis(0, columns, ()), Axis(0, rows, ticks), series)
+    def columns(place: int, side: int) -> range:
+        start = place * slot + inset + side * (thick + (slot > 3))
+        return range(start, start + thick)
 
-    under: Line = [(" " * (Y_LABELS + 1), "muted")]
-    for index, label in zip([*indices.tolist(), -1], labels, strict=False):
-        role = "text bold" if index == frame.selected else "muted"
-        under.append((pad(" " * (max(margin + thick - (cell_len(label) + 1) // 2, 0)) + label, slot), role))
-    legend = [
-        (f"{key} {name}   ", role)
-        for key, role, name in zip("■■" if fine else glyphs, ROLES, names, strict=True)
-    ]
-    return [spread(legend, [("log scale" if axis.log else "", "muted")], width), *chart, under]
+    def with_other(shares: Floats | None) -> list[float]:
+        if shares is None:
+            return []
+        return [*shares.tolist(), max(round(1 - float(shares.sum()), 12), 0)][: len(indices) + has_other]
+
+    keys = []
+    for side, bars in enumerate(pair):
+        glyph = None if frame.has_fine_glyphs else GLYPHS[side]
+        keys.append((f"{glyph or '■'} {bars.name}", bars.role))
+        for place, share in enumerate(with_other(bars.shares)):
+            grid.bar(columns(place, side), share, bars.role, glyph)
+            if share > axis.high * (1 + 1e-9):
+                for column in columns(place, side):
+                    grid.put(column, len(grid.cells) - 1, ("▲", bars.role))
+    keys += [("log scale", "muted")] if axis.log else []
+    shares, role = with_other(pair[1].shares), pair[1].role
+    if draws and slot > 3:
+        keys.append(("│ noise band", role))
+        for place, share in enumerate(shares):
+            if 0 < share < min(axis.high, 1):
+                band = float(noise_band(np.array(share), draws))
+                grid.whisker(columns(place, 1).start - 1, share - band, share + band, role)
+    if earlier is not None:
+        keys.append(("╌ before", "muted"))
+        for place, (was, share) in enumerate(zip(with_other(earlier), shares, strict=True)):
+            _ghost(frame, grid, columns(place, 1), was, share, role)
+    if has_other and shares and shares[-1] > axis.high:
+        keys.append((f"▲ other {percent(shares[-1])}", role))
+
+    under: Line = [(" ", "muted")]
+    labels = [*frame.tokens(indices.tolist(), slot - 1), "other"]
+    for index, label in zip([*indices.tolist(), -1][: len(indices) + has_other], labels, strict=False):
+        centred = " " * ((slot - cell_len(label)) // 2) + label
+        under.append((pad(centred, slot), "accent bold" if index == frame.selected else "text"))
+
+    def press(lab: "Lab", column: int) -> None:
+        if 0 <= (place := (column - grid.margin - 1) // slot) < len(indices):
+            lab.store.show(selected=int(indices[place]))
+
+    return [legend("share", keys, width), *(clickable(fit(line, width), press) for line in grid.lines(under))]
+
+
+def _ghost(frame: Frame, grid: Grid, columns: range, was: float, share: float, role: str) -> None:
+    """A dashed line in the row where a bar ended. Within the bar it is cut out of it."""
+    row, top = (math.ceil(grid.y.at(each)) for each in (was, share))
+    if row and row != top:
+        is_cut_out = row < top and frame.has_fine_glyphs
+        for column in columns:
+            grid.put(column, row, ("╌", f"{role} reverse" if is_cut_out else "muted"))
 
 
 def draws_histogram(frame: Frame, width: int, height: int) -> list[Line]:
-    analysis = frame.analysis
-    indices = analysis.leading(pairs_that_fit(frame, width), [analysis.theory])
-    rows = analysis.rows(indices, frame.tally)
-    shares = [[row[key] for row in rows] for key in ("measured", "theory")]
-    return histogram(frame, width, height, indices, ("measured", "theory"), shares)
+    theory, tally = frame.analysis.theory, frame.tally
+    indices = tokens_that_fit(frame, width, [theory])
+    draws, probs = tally.draws if tally else 0, theory.probs_of(indices)
+    measured = tally.counts_of(indices) / draws if tally and draws else None
+    pair = Bars("measured", "measured", measured), Bars("theory", "theory", probs)
+    before = frame.store.before
+    axis = bars_axis(frame, pair if frame.screen.log_scale else [])
+    heading, *chart = histogram(
+        frame, width, height, indices, pair, axis, draws, before.shares(indices) if before else None
+    )
+    if before and not frame.table_shown:
+        was = percent(float(before.shares(np.array([frame.selected]))[0]))
+        now = f'"{frame.token(frame.selected, 12)}" {percent(theory.prob(frame.selected))}, was {was}'
+        heading = [*heading[:3], (f"  {now}", "text bold"), *heading[3:]]
+        while line_width(heading) > width and len(heading) > 4:
+            heading.pop()
+    return [heading, *chart]
+
+
+def bars_axis(frame: Frame, pair: Sequence[Bars]) -> Axis:
+    """The scale that holds still, unless these bars would run off it."""
+    shares = [share for bars in pair if bars.shares is not None for share in bars.shares.tolist()]
+    if frame.screen.log_scale:
+        return share_axis(shares, log=True)
+    top, most = frame.store.scale.top, max(shares, default=0)
+    return Axis(0, top if most <= top else round_up(most), share_label)
+
+
+def overlaid_bar(pair: tuple[Bars, Bars], row: int, axis: Axis, width: int) -> Line:
+    """In one line: what two shares have in common, then the excess of the larger in its own glyph."""
+    shares = [0.0 if bars.shares is None else float(bars.shares[row]) for bars in pair]
+    cells = [max(round(axis.place(share) * width), share > 0) for share in shares]
+    side = int(cells[1] > cells[0])
+    return [("━" * min(cells), "muted"), (GLYPHS[side] * abs(cells[0] - cells[1]), pair[side].role)]

@@ -1,9 +1,10 @@
-"""Figures too slow for a keypress, worked out by one worker at a time.
+"""Figures for the screen: light ones on the spot, and the rest by one worker at a time.
 
 A result is filed under a key made of its inputs and handed out only for that key, so an old number can
 never pass for a current one.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -13,6 +14,9 @@ from logitlab.errors import Cancelled
 from logitlab.tui.runtime.workers import Workers
 
 T = TypeVar("T")
+
+LIGHT_SECONDS = 0.012  # a second paint would take about as long, and flicker too
+REPAINT_SECONDS = 0.1  # figures that follow each other sooner share a paint
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Figures:
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
         self._results: dict[str, tuple[object, Any]] = {}
+        self._light: set[str] = set()  # those that took little time when last worked out
         self._asked: dict[str, _Figure] = {}  # by the paint in progress
         self._wanted: dict[str, _Figure] = {}  # by the last whole paint
         self._working = False
@@ -33,13 +38,20 @@ class Figures:
     def waiting(self) -> bool:
         return bool(self._wanted)
 
-    def get(self, name: str, key: object, compute: Callable[[Progress], T], quick: bool = False) -> T | None:
-        """The result, or None until it is ready. Quick work is done on the spot."""
+    def get(
+        self, name: str, key: object, compute: Callable[[Progress], T], quick: bool | None = None
+    ) -> T | None:
+        """The result, or None until it is ready. Without `quick`, it goes by how long it took last time."""
+        figure = _Figure(key, compute)
         if not self._has(name, key):
-            if not quick:
-                self._asked[name] = _Figure(key, compute)
-                return None
-            self._results[name] = key, compute(silent)
+            if quick:
+                self._compute(name, figure, silent)
+            elif quick is None and name in self._light:
+                self._light.discard(name)
+                self._compute(name, figure, _for_at_most(2 * LIGHT_SECONDS))
+        if not self._has(name, key):
+            self._asked[name] = figure
+            return None
         result = self._results[name][1]
         if isinstance(result, Exception):
             raise result
@@ -50,7 +62,7 @@ class Figures:
         self._wanted, self._asked = self._asked, {}
 
     def start(self) -> None:
-        """Called a moment after a paint, so that the work does not compete with it for the interpreter."""
+        """Called once a paint is written, so that the work does not compete with it for the interpreter."""
         if self._wanted and not self._working:
             self._working = True
             self._workers.run(self._work, self._finished)
@@ -66,22 +78,41 @@ class Figures:
         result()
 
     def _work(self) -> None:
-        for place, (name, figure) in enumerate(self._wanted.items()):
-            if place:
-                self._workers.on_main(lambda: None)  # paints the figure before this one
+        painted = time.monotonic()
+        for name, figure in self._wanted.items():
+            if time.monotonic() - painted > REPAINT_SECONDS:
+                painted = time.monotonic()
+                self._workers.on_main(lambda: None)  # paints the figures so far
             if not self._has(name, figure.key):
-                self._compute(name, figure)
+                self._compute(name, figure, self._while_wanted(name, figure))
 
-    def _compute(self, name: str, figure: _Figure) -> None:
+    def _while_wanted(self, name: str, figure: _Figure) -> Progress:
         def progress(doing: str, fraction: float | None = None, /) -> None:
             wanted = self._wanted.get(name)
             if wanted is not figure and (wanted is None or wanted.key != figure.key):
                 raise Cancelled
 
+        return progress
+
+    def _compute(self, name: str, figure: _Figure, progress: Progress) -> None:
+        started = time.thread_time()
         try:
             progress("")
-            self._results[name] = figure.key, figure.compute(progress)
+            result = figure.compute(progress)
         except Cancelled:
             return
         except Exception as error:  # raised again by the paint that asks for it
-            self._results[name] = figure.key, error
+            result = error
+        self._results[name] = figure.key, result
+        (self._light.add if time.thread_time() - started < LIGHT_SECONDS else self._light.discard)(name)
+
+
+def _for_at_most(seconds: float) -> Progress:
+    """Gives up on a figure that has become heavy, which then goes to the worker."""
+    deadline = time.thread_time() + seconds
+
+    def progress(doing: str, fraction: float | None = None, /) -> None:
+        if time.thread_time() > deadline:
+            raise Cancelled
+
+    return progress

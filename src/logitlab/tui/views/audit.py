@@ -10,6 +10,7 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.panels.tokens import table_lines
 from logitlab.tui.render.lines import Line, wrap
+from logitlab.tui.render.targets import running
 from logitlab.tui.screen import Screen
 from logitlab.tui.views.view import View
 
@@ -36,7 +37,7 @@ def _findings(frame: Frame, width: int) -> list[Line]:
         return wrap("The server's draws fill the bars. The verdict follows the last one.", width, "muted")
     lines = [line for text in INVITATION for line in [*wrap(text, width), []]]
     start = f"Set the samplers that you want to ask for, then press {frame.key('type_value')} here."
-    return lines + wrap(start, width, "accent bold")
+    return lines + [running("type_value", line) for line in wrap(start, width, "accent bold")]
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
@@ -74,4 +75,9 @@ VIEW = View(
     ),
     _report,
     {"type_value": lambda lab: actions.auditing.open_form(lab)},
+    lambda frame: (
+        f"A real server's draws against theory. Try {frame.key('cooler')}/{frame.key('hotter')} to slide theory onto them."
+        if frame.experiment.counts_here
+        else f"A real server's draws against theory. Try {frame.key('type_value')} to name a server."
+    ),
 )

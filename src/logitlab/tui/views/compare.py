@@ -1,107 +1,134 @@
 """Two engines, or the current settings and a pinned copy, with what only one of them can produce."""
 
+from functools import partial
+
+import numpy as np
+from rich.cells import cell_len
+
 from logitlab.core.progress import Progress
 from logitlab.display.numbers import percent
 from logitlab.display.text import pad
 from logitlab.engines import COMPARED, ENGINES
+from logitlab.engines.notes import engine_notes
 from logitlab.experiment.analysis import Analysis
 from logitlab.reports.compare import COLUMNS, compare_report, short_chain, side_rows, side_settings
 from logitlab.reports.report import Report, aligned
 from logitlab.reports.sentences import ANSWER_ASSUMPTION, information, only_sentence
-from logitlab.tui.charts.axes import share_axis
+from logitlab.tui.charts.histogram import GLYPHS, bars_axis, overlaid_bar
+from logitlab.tui.charts.rows import token_row
 from logitlab.tui.frame import Frame
+from logitlab.tui.lab import Lab
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.render.bars import overlaid_bar
-from logitlab.tui.render.lines import Line, beside, wrap
+from logitlab.tui.render.lines import Line, beside, fit, wrap
+from logitlab.tui.render.targets import clickable, running
 from logitlab.tui.screen import Screen
-from logitlab.tui.sides import choose_sides, sides_option
-from logitlab.tui.views.info import Sides, contrasted, pair_histogram
+from logitlab.tui.sides import Sides, choose_sides, contrasted, sides_option
 from logitlab.tui.views.view import View
 
 ROOM_FOR_CHART = 26
+CHART_ROWS = 8
 OFFERED = ("current", "pinned", *ENGINES)
 SIDES = sides_option("compare_sides", ("llama.cpp", "vllm"), OFFERED)
-MARKS = (("█", "measured"), ("▒", "theory"))
 
 
-def _findings(frame: Frame, sides: Sides, width: int, chains: bool) -> list[Line]:
-    names, unit, found = SIDES.of(frame.screen, frame.experiment), frame.screen.unit, sides[2]
-    lines: list[Line] = []
-    for name, side, (glyph, role) in zip(names, sides[:2], MARKS, strict=True):
-        lines.append(
-            [
-                (f"{glyph} {name}", role),
-                (f" keeps {side.kept:,}; {information(side.entropy_nats, unit, 2)} {unit}", "text"),
-            ]
-        )
-        lines += wrap(short_chain(side_settings(frame.analysis, name)), width, "muted") if chains else []
-    lines.append([(f"Total variation {percent(round(found.total_variation, 12))}", "text")])
-    for (first, second), way in ((names, found.forward), (names[::-1], found.reverse)):
-        lines.append([(f"KL({first} || {second}) {information(way.kl_nats, unit)}", "text")])
-    token = frame.analysis.table.token
-    only = [
-        only_sentence(way, name, token, 2)
-        for way, name in zip((found.forward, found.reverse), names, strict=True)
+def _findings(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
+    """Each part has a rank, and the highest go first when rows are short."""
+    unit, found, token = frame.screen.unit, sides.contrast, frame.analysis.table.token
+    ways = list(zip(sides.names, sides.names[::-1], (found.forward, found.reverse), strict=True))
+    parts: list[tuple[int, list[Line]]] = []
+    for name, side, glyph, role in zip(
+        sides.names, (sides.first, sides.second), GLYPHS, sides.roles, strict=True
+    ):
+        settings = side_settings(frame.analysis, name)
+        figures = f" keeps {side.kept:,}; {information(side.entropy_nats, unit, 2)} {unit}"
+        parts.append((0, [running("type_value", [(f"{glyph} {name}", role), (figures, "text")])]))
+        parts.append((4, wrap(short_chain(settings), width, "muted")))
+        parts += [
+            (1 + bool(at), wrap(f"! {trap}", width, "warning"))
+            for at, trap in enumerate(engine_notes(settings))
+        ]
+    parts.append((0, [[(f"Total variation {percent(round(found.total_variation, 12))}", "text bold")]]))
+    parts += [
+        (3, [[(f"KL({name} || {other}) {information(way.kl_nats, unit)}", "text")]])
+        for name, other, way in ways
     ]
-    for sentence in filter(None, only):
-        lines += wrap(sentence, width, "warning")
-    return lines + wrap(
-        ANSWER_ASSUMPTION if any(only) else "Both can produce the same tokens.", width, "muted"
+    only = [sentence for name, _, way in ways if (sentence := only_sentence(way, name, token, 2))]
+    parts += [(2, wrap(sentence, width, "warning")) for sentence in only]
+    parts.append(
+        (3, wrap(ANSWER_ASSUMPTION if only else "Both can produce the same tokens.", width, "muted"))
     )
+    cue: list[Line] = []
+    while sum(len(lines) for _, lines in parts) + len(cue) > height and len(parts) > 1:
+        rank, _ = parts.pop(max(range(len(parts)), key=lambda at: (parts[at][0], at)))
+        if rank < 4 and not frame.screen.zoom:
+            cue = [running("zoom", [(f"{frame.key('zoom')} shows more", "muted")])]
+    return [*(line for _, lines in parts for line in lines), *cue]
 
 
 def _overlaid(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     has_other = len(frame.analysis.table) > height - 1
-    indices = frame.analysis.leading(height - 1 - has_other, sides[:2])
-    shares = [side.probs_of(indices).tolist() for side in sides[:2]]
-    rows = list(zip(frame.tokens(indices.tolist(), 8), *shares, strict=True))
+    indices = frame.analysis.leading(height - 1 - has_other, [sides.first, sides.second])
+    pair, labels = sides.bars(indices), frame.tokens(indices.tolist(), max(width - 24, 8))
+    axis, shares = bars_axis(frame, pair), np.array([bars.shares for bars in pair])
+    label_width = max(5, *map(cell_len, labels))
+
+    def figures(label: str, first: float, second: float) -> str:
+        return f"{pad(label, label_width)}{percent(first):>7}{percent(second):>7} "
+
+    keys = [(f"{glyph:>7}", role) for glyph, role in zip(GLYPHS, sides.roles, strict=True)]
+    lines = [[(f" {pad('token', label_width)}", "muted"), *keys, (" ━ both", "muted")]]
+    for row, (index, label) in enumerate(zip(indices.tolist(), labels, strict=True)):
+        bar = overlaid_bar(pair, row, axis, width - label_width - 16)
+        lines.append(token_row(frame, index, [(figures(label, *shares[:, row]), "text"), *bar], width))
     if has_other:
-        rows.append(("other", *(max(round(1 - sum(each), 12), 0) for each in shares)))
-    axis = share_axis([share for row in rows for share in row[1:]], frame.screen.log_scale)
-    lines: list[Line] = [
-        [("token   ", "muted"), *((f"{glyph:>7}", role) for glyph, role in MARKS), (" ━ both", "muted")]
-    ]
-    for label, first, second in rows:
-        text = f"{pad(label, 8)}{percent(first):>7}{percent(second):>7} "
-        lines.append([(text, "text"), *overlaid_bar(axis.place(first), axis.place(second), width - 23)])
+        lines.append([(" " + figures("other", *np.maximum((1 - shares.sum(axis=1)).round(12), 0)), "muted")])
     return lines
 
 
-def _engines(frame: Frame, width: int) -> list[Line]:
-    analysis = frame.analysis
-    rows = frame.later("engines", analysis.theory, lambda _: side_rows(analysis, list(COMPARED)))
+def _listed(frame: Frame, sides: Sides) -> list[str]:
+    """Every engine runs again at each key, so all are listed only when the view is zoomed."""
+    return [name for name in ENGINES if frame.screen.zoom or name in (*COMPARED, *sides.names)]
+
+
+def _engines(frame: Frame, sides: Sides, width: int) -> list[Line]:
+    """A click sets that engine against the first side."""
+    analysis, names = frame.analysis, _listed(frame, sides)
+    rows = frame.later("engines", (analysis.theory, names), lambda _: side_rows(analysis, names))
     if rows is None:
-        return frame.waiting(len(COMPARED) + 1)
+        return frame.waiting(len(names) + 2)
     heading, *table = aligned([column for column in COLUMNS if column.key != "top_prob"], rows)
-    return [
-        [(heading + "  (* its default)" * (width > len(heading) + 17), "muted")],
-        *([(row, "text")] for row in table),
-    ]
+    roles = dict(zip(sides.names, sides.roles, strict=True))
+    lines: list[Line] = [[(f" {heading}", "muted")]]
+    for name, text in zip(names, table, strict=True):
+        trap = "!" if engine_notes(side_settings(analysis, name)) else " "
+        lines.append(
+            clickable(
+                fit([(trap, "warning bold"), (text, roles.get(name, "text"))], width), partial(_against, name)
+            )
+        )
+    more = f"; {frame.key('zoom')} lists all {len(ENGINES)}" if len(names) < len(ENGINES) else ""
+    return [*lines, [(f" * its default; ! a trap, named on its side{more}", "muted")]]
+
+
+def _against(name: str, lab: Lab, column: int) -> None:
+    first, second = SIDES.of(lab.screen, lab.experiment)
+    lab.store.screen = SIDES.set(lab.screen, (second if first == name else first, name))
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
-    names = SIDES.of(frame.screen, frame.experiment)
-    if not (sides := contrasted(frame, names)):
+    if not (sides := contrasted(frame, SIDES.of(frame.screen, frame.experiment))):
         return frame.waiting(height)
-    if height < ROOM_FOR_CHART:
-        left = width * 9 // 20
-        findings = _findings(frame, sides, width - left - 2, chains=True)
-        if len(findings) > height:
-            findings = _findings(frame, sides, width - left - 2, chains=False)
-        lines = beside(
-            _overlaid(frame, sides, left, max(len(findings), height if height < 17 else 11)),
-            left + 2,
-            findings,
-        )
-        return lines + ([[], *_engines(frame, width)] if height - len(lines) > len(COMPARED) + 1 else [])
-    top, bottom = _findings(frame, sides, width, chains=True), _engines(frame, width)
-    return [
-        *top,
-        [],
-        *pair_histogram(frame, width, height - len(top) - len(bottom) - 2, sides, names),
-        [],
-        *bottom,
-    ]
+    listing = len(_listed(frame, sides)) + 3
+    if height >= ROOM_FOR_CHART:
+        top = _findings(frame, sides, width, height - listing - CHART_ROWS - 1)
+        chart = sides.histogram(frame, width, height - len(top) - listing - 1)
+        return [*top, [], *chart, [], *_engines(frame, sides, width)]
+    rows = height - listing if height - listing >= CHART_ROWS else height
+    left = width * 9 // 20
+    lines = beside(
+        _overlaid(frame, sides, left, rows), left + 2, _findings(frame, sides, width - left - 2, rows)
+    )
+    return lines if rows == height else [*lines, [], *_engines(frame, sides, width)]
 
 
 def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:
@@ -122,4 +149,7 @@ VIEW = View(
     ),
     _report,
     {"type_value": lambda lab: choose_sides(lab, SIDES, OFFERED, ("Compare", "Against"))},
+    lambda frame: (
+        f"One table, sampled two ways. Try {frame.key('hotter')} to part them; {frame.key('type_value')} picks the sides."
+    ),
 )

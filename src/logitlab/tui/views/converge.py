@@ -1,87 +1,145 @@
-"""Error against the number of draws, and one token's share over many seeds."""
+"""One token's running share in its funnel of noise, the error of all tokens, and other seeds' results."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from logitlab.core.converge import SEEDS, error_curve, shares_over_seeds
+from logitlab.core.converge import (
+    SEEDS,
+    error_curve,
+    error_of,
+    expected_error,
+    running_share,
+    shares_over_seeds,
+)
+from logitlab.core.draws import Tally
 from logitlab.core.fit import noise_band
 from logitlab.display.numbers import counted, percent, points
 from logitlab.reports.converge import converge_report
-from logitlab.tui.charts.axes import linear_axis, log_axis, share_label
-from logitlab.tui.charts.plot import Axis, Series
+from logitlab.tui.charts.axes import Axis, round_up, share_label
+from logitlab.tui.charts.grid import Grid, legend
+from logitlab.tui.charts.line_chart import HERE, line_chart, line_key
+from logitlab.tui.charts.plot import Series
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.render.lines import Line, beside, wrap
+from logitlab.tui.render.lines import Line, beside, filled, wrap
 from logitlab.tui.views.view import View
 
-STACKED_FROM = 24
-Y_LABELS = 3
+ROWS_FOR_THREE = 22
+FUNNEL_MOUTH = 5  # draws: the y axis holds the funnel from here on
 
 
-def _errors(frame: Frame, width: int, height: int) -> list[Line]:
-    theory, experiment = frame.analysis.theory, frame.experiment
-    draws, seed, rng = experiment.draws, experiment.seed, experiment.rng
-    curve = frame.later(
-        "errors", (theory, frame.draws_key), lambda p: error_curve(theory, draws, seed, rng, p)
+def _draws_axis(tally: Tally) -> Axis:
+    """It ends at a power of ten, so that it and its figures hold still while draws stream in."""
+    return Axis(1, 10 ** max(3, math.ceil(math.log10(max(tally.draws, 1)))), log=10, title="draws")
+
+
+def _so_far(frame: Frame, path: list[tuple[int, float]], now: list[tuple[int, float]]) -> Series:
+    """Counts from elsewhere came in no known order, so they have no path."""
+    made = 0 if frame.experiment.counts_here else frame.analysis.draws
+    return Series((*(point for point in path if point[0] < made), *now), "measured")
+
+
+def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
+    theory, index, x = tally.theory, frame.selected, _draws_axis(tally)
+    inputs = theory, index, int(x.high), frame.experiment.seed, frame.experiment.rng
+    path = frame.later("running share", inputs, partial(running_share, *inputs))
+    if path is None:
+        return frame.waiting(height)
+    prob, token = theory.prob(index), f'"{frame.token(index, max(width - 34, 12))}"'
+    counts = np.geomspace(1, x.high, 40)
+    bands = noise_band(np.array([prob]), 1) / np.sqrt(counts)
+    series = [
+        Series(tuple(zip(counts.tolist(), (prob + side * bands).tolist(), strict=True)), "theory")
+        for side in (-1, 1)
+    ]
+    series.append(Series(tuple((count, prob) for count in counts.tolist()), "theory", joined=False))
+    now, told = [], f"No draws yet. Theory gives {token} {percent(prob)}."
+    if draws := tally.draws:
+        now = [(draws, int(tally.counts_of(np.array([index]))[0]) / draws)]
+        band = points(float(noise_band(np.array([prob]), draws)[0]), "±")
+        told = f"{percent(now[0][1])} after {counted(draws, 'draw')}; theory {percent(prob)} {band}."
+    mouth = prob + float(noise_band(np.array([prob]), FUNNEL_MOUTH)[0])
+    top = max(mouth, frame.store.scale.top if prob > 0.1 else 0, *(share for _, share in now))
+    y = Axis(0, min(round_up(top), 1) if top > 1e-290 else 1, share_label)
+    keys = [
+        (f"{line_key(frame, 'measured')} measured", "measured"),
+        (f"{line_key(frame, 'theory')} theory ± noise", "theory"),
+    ]
+    caption = wrap(told, width)
+    chart = line_chart(
+        frame,
+        width,
+        height - 1 - len(caption),
+        (x, y),
+        [*series, _so_far(frame, path, now)],
+        [(*each, HERE) for each in now],
     )
+    return [legend(f"share of {token}", keys, width), *chart, *caption]
+
+
+def _errors(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
+    theory, x = tally.theory, _draws_axis(tally)
+    inputs = theory, int(x.high), frame.experiment.seed, frame.experiment.rng
+    curve = frame.later("errors", inputs, partial(error_curve, *inputs))
     if curve is None:
         return frame.waiting(height)
-    if not curve[0].expected:
+    if not (first := curve[0].expected):
         return wrap(
             "One token has all the mass, so measured equals theory from the first draw.", width, "muted"
         )
-    now = [point for point in curve if point.draws == draws]
-    told = "Errors of the draws to come."
-    for each in now:
-        error = percent(each.error) if each.error < 1 else f"{each.error:.0%}"  # a distance can pass 1
-        told = f"Error {error} at {counted(draws, 'draw')}, {percent(each.expected)} expected."
-    caption = wrap(told, width)
-    if height > 14:
-        caption += wrap(
-            "Error is the distance from measured to theory; 100 times the draws cut it tenfold.",
-            width,
-            "muted",
-        )
-    rows = height - 1 - len(caption)
-    low = 10 ** math.floor(math.log10(curve[-1].expected / 2))
-    y = log_axis(low, max(min(10 * curve[0].expected, 1.5), 10 * low), rows // 2, share_label)
+    now, told = [], "It falls tenfold with 100 times the draws."
+    if draws := tally.draws:
+        now = [(draws, error := error_of(tally))]
+        shown = percent(error) if error < 1 else f"{error:.0%}"  # a distance can pass 1
+        told = f"Error {shown}, {percent(expected_error(theory, draws))} expected."
+    last = first / math.sqrt(x.high)
+    y = Axis(
+        10.0 ** math.floor(math.log10(last / 2)), 10.0 ** math.ceil(math.log10(first)), share_label, log=10
+    )
     series = [
-        Series(((1, curve[0].expected), (curve[-1].draws, curve[-1].expected)), "theory", joined=True),
-        Series(tuple((point.draws, point.error) for point in curve), "measured", "●"),
-        Series(tuple((point.draws, point.error) for point in now), "accent bold", "◆"),
+        Series(((1, first), (x.high, last)), "theory"),
+        _so_far(frame, [(each.draws, each.error) for each in curve], now),
     ]
-    legend = [("● error by draws  ", "measured"), ("━ 1/sqrt(n)  ", "theory"), ("◆ now", "accent bold")]
-    return [legend, *frame.chart(width, rows, log_axis(1, curve[-1].draws, width // 7), y, series), *caption]
+    heading = legend("error, all tokens", [(f"{line_key(frame, 'theory')} 1/sqrt(n)", "theory")], width)
+    caption = wrap(told, width)
+    chart = line_chart(
+        frame, width, height - 1 - len(caption), (x, y), series, [(*each, HERE) for each in now]
+    )
+    return [heading, *chart, *caption]
 
 
-def _spread(frame: Frame, width: int, height: int) -> list[Line]:
-    analysis, draws = frame.analysis, frame.analysis.draws
-    prob, token = analysis.theory.prob(frame.selected), frame.token(frame.selected, 12)
+def _seeds(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
+    draws, prob = tally.draws, tally.theory.prob(frame.selected)
     if not draws or prob in (0, 1):
-        return wrap(
-            f"{token} has the same share under every seed." if draws else "No draws yet.", width, "muted"
-        )
+        return wrap("Its share is the same under every seed.", width, "muted") if draws else []
     shares = shares_over_seeds(prob, draws, frame.experiment.seed)
     band = float(noise_band(np.array([prob]), draws)[0])
-    inside = float(np.mean(np.abs(shares - prob) <= band))
-    caption = wrap(f"{percent(inside)} lie within {percent(prob)} {points(band, '±')}.", width)
-    rows, columns = height - 1 - len(caption), width - Y_LABELS - 1
+    caption = wrap(f"{percent(float(np.mean(np.abs(shares - prob) <= band)))} lie in the funnel.", width)
     # Bins hold whole counts, or the bars would comb.
-    low, high = round(float(shares.min()) * draws), round(float(shares.max()) * draws)
-    per_bin = math.ceil((high - low + 1) / max(columns // 2, 1))
-    seeds = np.bincount((np.rint(shares * draws).astype(np.int64) - low) // per_bin)
-    x = linear_axis((low - 0.5) / draws, (low + len(seeds) * per_bin - 0.5) / draws, width // 6, _fine_label)
-    tops = [
-        (x.low + (x.high - x.low) * (c + 0.5) / columns, int(seeds[c * len(seeds) // columns]))
-        for c in range(columns)
-    ]
-    y = linear_axis(0, float(seeds.max()), rows // 3 + 1, lambda count: f"{count:{Y_LABELS}g}")
-    series = [Series(tuple(top for top in tops if top[1]), "measured", "█", filled=True)]
-    series += [Series(((prob, y.high),), "theory", "┃", filled=True)]
-    legend = [(f'■ "{token}", {SEEDS} seeds  ', "measured"), ("| theory", "theory")]
-    ticks = tuple(tick for tick in x.ticks if 0 <= tick[0] <= 1)
-    return [legend, *frame.chart(width, rows, Axis(x.low, x.high, ticks), y, series), *caption]
+    counts = np.rint(shares * draws).astype(np.int64)
+    low, per_bin = int(counts.min()), math.ceil((np.ptp(counts) + 1) / max((width - 12) // 2, 1))
+    seeds = np.bincount((counts - low) // per_bin)
+    x = Axis(
+        max(low - 0.5, 0) / draws,
+        min(low + len(seeds) * per_bin - 0.5, draws) / draws,
+        _fine_label,
+        title="share",
+    )
+    grid = Grid(width, height - 1 - len(caption), Axis(0, round_up(float(seeds.max()))), x)
+    assert grid.x is not None
+    for column in range(1, grid.columns):
+        at = (round(x.value_at(column / grid.x.length) * draws) - low) // per_bin
+        grid.bar(
+            [column],
+            float(seeds[min(max(at, 0), len(seeds) - 1)]),
+            "measured",
+            "█" if frame.ascii_only else None,
+        )
+    for row in range(1, len(grid.cells)):
+        grid.put(grid.x.cell(prob), row, ("┃", "theory"))
+    return [legend(f"runs, of {SEEDS} seeds", [("┃ theory", "theory")], width), *grid.lines(), *caption]
 
 
 def _fine_label(share: float) -> str:
@@ -89,11 +147,17 @@ def _fine_label(share: float) -> str:
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
-    if height >= STACKED_FROM:
-        upper = height * 5 // 9
-        return [*_errors(frame, width, upper), [], *_spread(frame, width, height - upper - 1)]
-    left = width * 5 // 9
-    return beside(_errors(frame, left - 2, height), left, _spread(frame, width - left, height))
+    if not (tally := frame.tally):
+        return frame.waiting(height)
+    if height < ROWS_FOR_THREE:
+        left = width * 5 // 8
+        return beside(
+            _funnel(frame, tally, left - 2, height), left, _errors(frame, tally, width - left, height)
+        )
+    upper, half = height * 5 // 9, width // 2 + 1
+    lower = height - upper - 1
+    pair = beside(_errors(frame, tally, half - 2, lower), half, _seeds(frame, tally, width - half, lower))
+    return [*filled(_funnel(frame, tally, width, upper), upper + 1), *pair]
 
 
 VIEW = View(
@@ -101,11 +165,15 @@ VIEW = View(
     _draw,
     (
         TEMPERATURE,
-        ("draw_batch", "draw"),
+        ("stream", "stream"),
+        ("clear", "clear"),
         ("up down", "token"),
         ("new_seed", "seed"),
-        ("stream", "stream"),
+        ("draw_batch", "draw"),
         ("zoom", "zoom"),
     ),
     lambda analysis, screen, progress: converge_report(analysis, progress),
+    explains=lambda frame: (
+        f"More draws leave chance less room. Try {frame.key('clear')} to clear, then {frame.key('stream')} to stream."
+    ),
 )

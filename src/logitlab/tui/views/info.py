@@ -1,91 +1,93 @@
 """Entropy, cross-entropy and KL between two distributions, token by token."""
 
-import math
+from rich.cells import cell_len
 
-from logitlab.core.contrast import Contrast, contrast
-from logitlab.core.distribution import Distribution
 from logitlab.core.information import perplexity
+from logitlab.display.text import pad
 from logitlab.reports.info import identity, info_report, term_columns, term_rows
 from logitlab.reports.report import aligned
 from logitlab.reports.sentences import infinite_cause, information
-from logitlab.tui.charts.histogram import histogram, pairs_that_fit
+from logitlab.tui.charts.histogram import bars_axis, overlaid_bar
+from logitlab.tui.charts.rows import token_row
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.panels.steps import steps_in_a_row
-from logitlab.tui.render.lines import Line, fit, flow, line_width, selected, window, wrap
-from logitlab.tui.sides import choose_sides, sides_option
+from logitlab.tui.render.lines import Line, flow, line_width, window, wrap
+from logitlab.tui.render.targets import running
+from logitlab.tui.sides import Sides, choose_sides, contrasted, sides_option
 from logitlab.tui.views.view import View
 
-CHART_ROWS = 10
+CHART_ROWS = 8
+ROOMY = 18  # rows from which the parts stand apart
+NARROWEST_BAR = 12
 OFFERED = ("current", "raw", "measured", "pinned")
 SIDES = sides_option("info_sides", ("current", "raw"), OFFERED)
-Sides = tuple[Distribution, Distribution, Contrast]
-
-
-def contrasted(frame: Frame, names: tuple[str, str]) -> Sides | None:
-    analysis = frame.analysis
-
-    def compute(_: object) -> Sides:
-        first, second = map(analysis.side, names)
-        return first, second, contrast(first, second)
-
-    return frame.later("contrast", (analysis.theory, frame.draws_key, frame.experiment.pin, names), compute)
-
-
-def pair_histogram(frame: Frame, width: int, height: int, sides: Sides, names: tuple[str, str]) -> list[Line]:
-    indices = frame.analysis.leading(pairs_that_fit(frame, width), sides[:2])
-    return histogram(
-        frame, width, height, indices, names, [side.probs_of(indices).tolist() for side in sides[:2]]
-    )
 
 
 def _totals(frame: Frame, sides: Sides, width: int) -> list[Line]:
-    unit, names, found = frame.screen.unit, SIDES.of(frame.screen, frame.experiment), sides[2]
+    found, token = sides.contrast, frame.analysis.table.token
     lines: list[Line] = []
-    for letters, name, way, role in (
-        ("PQ", names[0], found.forward, "measured"),
-        ("QP", names[1], found.reverse, "theory"),
+    causes: list[str] = []
+    for letters, name, way, role in zip(
+        ("PQ", "QP"), sides.names, (found.forward, found.reverse), sides.roles, strict=True
     ):
         size = perplexity(way.entropy_nats)
-        about = (f"{letters[0]} {name:<8} perplexity {size:<{7},.{2 if size < 1000 else 0}f}", role)
-        formula, numbers = identity(way, letters, unit)
+        about = (f"{letters[0]} {name:<8} perplexity {size:<7,.{2 if size < 1000 else 0}f}", role)
+        formula, numbers = identity(way, letters, frame.screen.unit)
         equation = [(f"{formula}: ", "muted"), (numbers.replace("infinite", "inf"), "text bold")]
+        choose = running("type_value", [about])
         fits = line_width([about, *equation]) <= width
-        lines += [[about, *equation]] if fits else [[about], *flow(equation, width)]
-    token = frame.analysis.table.token
-    for cause in (
-        infinite_cause(found.forward, "P", "Q", token),
-        infinite_cause(found.reverse, "Q", "P", token),
-    ):
-        lines += wrap(f"Infinite because {cause}.", width, "warning") if cause else []
+        lines += [[*choose, *equation]] if fits else [choose, *flow(equation, width)]
+        causes.append(infinite_cause(way, letters[0], letters[1], token))
+    return lines + [
+        line for cause in causes if cause for line in wrap(f"Infinite because {cause}.", width, "warning")
+    ]
+
+
+def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
+    """The page of tokens that holds the selected one, and a row that counts the others."""
+    analysis, count = frame.analysis, len(frame.analysis.table)
+    cursor = int(analysis.order.places[frame.selected])
+    shown = window(count, cursor, count if count < height else height - 2)
+    indices = analysis.order.indices[shown.start : shown.stop]
+    rows = term_rows(analysis, sides.first, sides.second, indices)
+    heading, *table = aligned(term_columns(frame.screen.unit), rows, frame.ascii_only, width - 2)
+    used, pair = cell_len(heading) + 2, sides.bars(indices)
+    axis, bar_width = bars_axis(frame, pair), width - used - 2
+    has_bars = bar_width >= NARROWEST_BAR
+    keys = [
+        ("█ p  ", sides.roles[0]),
+        ("▒ q  ", sides.roles[1]),
+        ("━ both" if bar_width > 16 else "", "muted"),
+    ]
+    lines = [[(f"  {heading}  ", "muted"), *(keys if has_bars else [])]]
+    for row, (index, text) in enumerate(zip(indices.tolist(), table, strict=True)):
+        bar = overlaid_bar(pair, row, axis, bar_width) if has_bars else []
+        lines.append(token_row(frame, index, [(f" {pad(text, min(used, width - 2))}", "text"), *bar], width))
+    hidden = {"above": shown.start, "below": count - shown.stop}
+    if cue := " and ".join(f"{number:,} more {where}" for where, number in hidden.items() if number):
+        lines.append(
+            running("page_down", [(f"  {cue}; {frame.key('up')}/{frame.key('down')} scrolls", "muted")])
+        )
     return lines
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
-    analysis, unit = frame.analysis, frame.screen.unit
     if not (sides := contrasted(frame, SIDES.of(frame.screen, frame.experiment))):
         return frame.waiting(height)
-    p, q, _ = sides
-    top, index = _totals(frame, sides, width), frame.selected
-    losses = [information(0.0 - side.logprob(index), unit) for side in (q, p)]
-    loss = f'Loss with "{frame.token(index, 12)}" as the target: -log q = {losses[0]}, -log p = {losses[1]}'
-    bottom = [*steps_in_a_row(frame, width), *wrap(loss, width)]
-    gap: list[Line] = [[]] * (height >= 18)
-    room = height - len(top) - len(bottom) - 2 * len(gap) - 1
-    rows = min(len(analysis.table), room if room < 2 * CHART_ROWS else math.ceil(room / 2))
-    shown = window(len(analysis.table), int(analysis.order.places[index]), rows)
-    indices = analysis.order.indices[shown.start : shown.stop]
-    heading, *table = aligned(
-        term_columns(unit), term_rows(analysis, p, q, indices), frame.ascii_only, width - 2
-    )
-    lines = [*top, *gap, [(f"  {heading}", "muted")]]
-    for each, text in zip(indices, table, strict=True):
-        lines.append(
-            selected(fit([(f"▸ {text}", "text")], width)) if each == index else [(f"  {text}", "text")]
-        )
-    lines += [*gap, *bottom]
-    if (left := height - len(lines) - 1) >= CHART_ROWS - 2:
-        lines += [[], *pair_histogram(frame, width, left, sides, SIDES.of(frame.screen, frame.experiment))]
+    index, count = frame.selected, len(frame.analysis.table)
+    q, p = (information(0.0 - side.logprob(index), frame.screen.unit) for side in (sides.second, sides.first))
+    top = _totals(frame, sides, width)
+    bottom = wrap(f'Loss with "{frame.token(index, 16)}" as the target: -log q = {q}, -log p = {p}', width)
+    if height >= ROOMY:
+        top, bottom = [*top, []], [[], *steps_in_a_row(frame, width), *bottom]
+    room = height - len(top) - len(bottom)
+    if room == count:  # one row short of every token, which matter more than one token's loss
+        room, bottom = room + len(bottom), []
+    rows = room if room < 2 * CHART_ROWS + 2 else max(room // 2, CHART_ROWS + 1)
+    lines = [*top, *_terms(frame, sides, width, rows), *bottom]
+    if (left := height - len(lines) - 1) >= CHART_ROWS:
+        lines += [[], *sides.histogram(frame, width, left)]
     return lines
 
 
@@ -102,4 +104,7 @@ VIEW = View(
     ),
     lambda analysis, screen, _: info_report(analysis, SIDES.of(screen, analysis.experiment), screen.unit),
     {"type_value": lambda lab: choose_sides(lab, SIDES, OFFERED, ("P is", "Q is"))},
+    lambda frame: (
+        f"KL is the extra surprise if you expect Q and P draws. Try {frame.key('cooler')} to part them."
+    ),
 )

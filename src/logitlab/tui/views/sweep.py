@@ -1,27 +1,65 @@
 """A row for each value of one sampler, and curves through them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from logitlab.experiment import edits
-from logitlab.reports.report import aligned
-from logitlab.reports.sentences import collapse_sentence
+from logitlab.reports.report import Report, aligned
+from logitlab.reports.sentences import axis_label, collapse_sentence
 from logitlab.reports.sweep import rows_report, sweep_report, sweep_rows
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.steps import number_text
+from logitlab.sampling.sweep import SweepRow
 from logitlab.tui import actions
-from logitlab.tui.charts.curves import collapse_point, curve_chart, curve_strips, curves_for
+from logitlab.tui.charts.curves import Curves, collapse_point, current_value, curve_chart, curves_for
 from logitlab.tui.commands.editing import COARSE
 from logitlab.tui.dialogs.questions import Prompt
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.render.lines import Line, beside, wrap
+from logitlab.tui.render.lines import Line, beside, fit, selected, wrap
+from logitlab.tui.render.targets import clickable
 from logitlab.tui.views.view import View
 
-CHART_ROWS = 8
-STRIP_ROWS = 3
+LOWEST_CHART = 5
+STACKED_FROM = 20  # rows for the two charts
 SHORT_HEADINGS = {"top_token": "top", "measured": "share", "distinct": "seen", "expected_distinct": "expect"}
+
+
+def _table(frame: Frame, report: Report, width: int, height: int) -> list[Line]:
+    """A click on a row takes its value."""
+    plan = frame.experiment.sweep
+    short = SHORT_HEADINGS if width < (60 if plan.over == "temperature" else 70) else {}
+    columns = [replace(column, heading=short.get(column.key, column.heading)) for column in report.columns]
+    heading, *table = aligned(columns, report.rows, frame.ascii_only, width)
+    here = current_value(frame, plan.over)
+    lines = []
+    for value, text in zip(plan.values, table, strict=True):
+        line = clickable(fit([(text, "text")], width), partial(_take, value))
+        lines.append(selected(line) if value == here else line)
+    if len(lines) > (room := max(height - 1, 2)):
+        more = f"and {len(lines) - room + 1} more; {frame.key('zoom')} or an export shows them"
+        lines[room - 1 :] = [[(more, "muted")]]
+    return [[(heading, "muted")], *lines]
+
+
+def _take(value: float, lab: Lab, column: int) -> None:
+    actions.samplers.slide(lab, lab.experiment.sweep.over, value)
+
+
+def _charts(frame: Frame, curves: Curves, rows: Sequence[SweepRow], width: int, height: int) -> list[Line]:
+    shares = [(row.value, row.measured) for row in rows if row.measured is not None]
+    entropies = [
+        (row.value, row.measured_entropy_bits) for row in rows if row.measured_entropy_bits is not None
+    ]
+    if height >= STACKED_FROM and width < 5 * height:
+        upper = (height - 1) // 2
+        lower = curve_chart(frame, width, height - 1 - upper, curves, True, entropies)
+        return [*curve_chart(frame, width, upper, curves, False, shares), [], *lower]
+    half = width // 2
+    first = curve_chart(frame, half - 1, height, curves, False, shares)
+    return beside(first, half, curve_chart(frame, width - half, height, curves, True, entropies))
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
@@ -32,35 +70,18 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     if rows is None:
         return frame.waiting(height)
     report = rows_report(analysis, rows)
+    lines = _table(frame, report, width, height)
     collapse = collapse_point(frame) if plan.over == "temperature" else None
-    closing = wrap(report.summary[0], width)
-    closing += wrap(collapse_sentence(collapse), width, "muted") if collapse else []
-    short = SHORT_HEADINGS if width < (60 if plan.over == "temperature" else 70) else {}
-    columns = [replace(column, heading=short.get(column.key, column.heading)) for column in report.columns]
-    heading, *table = aligned(columns, report.rows, frame.ascii_only, width)
-    room = height - 1 - len(closing)
-    if len(table) > room:
-        table = [
-            *table[: room - 1],
-            f"and {len(table) - room + 1} more; {frame.key('zoom')} or an export shows them",
-        ]
-    lines: list[Line] = [[(heading, "muted")], *([(row, "text")] for row in table), *closing]
-    left = height - len(lines)
-    if not curves or left < STRIP_ROWS:
-        return lines
-    if left < CHART_ROWS:
-        return lines + [[]] * (left - STRIP_ROWS) + curve_strips(frame, width, curves)
-    shares = [(row.value, row.measured) for row in rows if row.measured is not None]
-    entropies = [
-        (row.value, row.measured_entropy_bits) for row in rows if row.measured_entropy_bits is not None
+    sentences = [
+        *wrap(report.summary[0], width),
+        *(wrap(collapse_sentence(collapse), width, "muted") if collapse else []),
     ]
-    if left >= 2 * CHART_ROWS + 4:
-        upper = (left - 2) // 2
-        lines += [[], *curve_chart(frame, width, upper, curves, False, shares), []]
-        return lines + curve_chart(frame, width, left - 2 - upper, curves, True, entropies)
-    half = width // 2
-    first = curve_chart(frame, half - 1, left, curves, False, shares)
-    return lines + beside(first, half, curve_chart(frame, width - half, left, curves, True, entropies))
+    left = height - len(lines)
+    if left < LOWEST_CHART:
+        return [*lines, *sentences][:height] if len(sentences) <= left else lines
+    if left - len(sentences) > LOWEST_CHART + 2:
+        lines += [*sentences, []]
+    return lines + (_charts(frame, curves, rows, width, height - len(lines)) if curves else frame.waiting(1))
 
 
 NUDGES = {"decrease": -1, "increase": 1, "decrease_more": -COARSE, "increase_more": COARSE}
@@ -95,4 +116,8 @@ VIEW = View(
     ),
     lambda analysis, screen, progress: sweep_report(analysis, progress),
     {"type_value": _type_values, **{name: partial(_nudge, steps) for name, steps in NUDGES.items()}},
+    lambda frame: (
+        f"What each {axis_label(frame.experiment.sweep.over)} does to the draws. "
+        f"Try {frame.key('decrease')}/{frame.key('increase')} to move ◆ along the curves."
+    ),
 )

@@ -1,0 +1,94 @@
+"""The cells of one chart, with its axes. Column 0 is the y axis, and row 0 is the baseline."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+
+from logitlab.tui.charts.axes import Axis
+from logitlab.tui.render.lines import Line, Span, line_width
+
+BLANK = (" ", "muted")
+EIGHTHS_UP = " ▁▂▃▄▅▆▇█"
+SHORTEST = 4  # rows: the labels, the baseline and two more
+
+
+class Grid:
+    def __init__(self, width: int, height: int, y: Axis, x: Axis | None = None) -> None:
+        """The last of `height` rows is for labels under the baseline."""
+        rows = max(height, SHORTEST) - 2
+        self.y = y.ruler(rows, gap=1 if rows < 4 else 2 if rows < 16 else 3)
+        self.margin = max(len(label) for _, label in self.y.ticks)
+        self.x, self.columns = None, max(width - self.margin, 4)
+        if x:
+            widest = max(len(x.label(value)) for value in (x.low, x.value_at(0.5), x.high))
+            self.x = x.ruler(max(self.columns - len(x.title) - 3, 2), gap=min(widest, 6) + 2)
+            self.columns = round(self.x.length) + 1
+        self.cells = [
+            [("│", "muted"), *[BLANK] * (self.columns - 1)] for _ in range(round(self.y.length) + 1)
+        ]
+        self.cells[0] = [("└", "muted"), *[("─", "muted")] * (self.columns - 1)]
+        self._unused_rows = rows + 1 - len(self.cells)
+        for row, _ in self.y.ticks:
+            self.put(0, row, ("┤" if row else "┼", "muted"))
+        for column, _ in self.x.ticks if self.x else ():
+            self.put(column, 0, ("┬" if column else "┼", "muted"))
+
+    def put(self, column: int, row: int, cell: Span) -> None:
+        if 0 <= row < len(self.cells) and 0 <= column < self.columns:
+            self.cells[row][column] = cell
+
+    def rule(self, column: int, cell: Span) -> None:
+        """An upright line, behind whatever is drawn."""
+        for row in self.cells:
+            if column < self.columns and row[column] == BLANK:
+                row[column] = cell
+
+    def bar(self, columns: Iterable[int], value: float, role: str, glyph: str | None = None) -> None:
+        """In eighths of a row; or, of one glyph, in whole rows. No value above 0 is left blank."""
+        rows = self.y.at(value)
+        full, part = (round(rows), 0) if glyph else divmod(round(rows * 8), 8)
+        cap = EIGHTHS_UP[part] if part else "▁" if value > 0 and not full else ""
+        for column in columns:
+            for row, each in enumerate((glyph or "█") * full + cap, 1):
+                self.put(column, row, (each, role))
+
+    def whisker(self, column: int, low: float, high: float, role: str) -> None:
+        """A thin line over a range of the bars' heights, to half a row."""
+        start = min(round(2 * self.y.at(low)), 2 * len(self.cells) - 3)
+        halves = range(start, max(round(2 * self.y.at(high)), start + 1))
+        for row in {half // 2 for half in halves}:
+            glyph = "╵" if 2 * row not in halves else "│" if 2 * row + 1 in halves else "╷"
+            self.put(column, row + 1, (glyph, role))
+
+    def lines(self, under: Line | None = None) -> list[Line]:
+        """`under` takes the place of the x axis's labels, from column 0."""
+        labels = dict(self.y.ticks)
+        lines = [
+            [(labels.get(row, "").rjust(self.margin), "muted"), *_joined(cells)]
+            for row, cells in enumerate(self.cells)
+        ]
+        if self.x:
+            lines[0].append((f" {self.x.axis.title}", "text"))
+        last = self._x_labels() if under is None else [(" " * self.margin, "muted"), *under]
+        return [*reversed(lines), last, *([] for _ in range(self._unused_rows))]
+
+    def _x_labels(self) -> Line:
+        text = ""
+        for column, label in self.x.ticks if self.x else ():
+            start = max(self.margin + column - len(label) // 2, 0)
+            if start > len(text) or not text:
+                text = text.ljust(start) + label
+        return [(text, "muted")]
+
+
+def _joined(cells: list[Span]) -> Line:
+    return [("".join(map(itemgetter(0), run)), role) for role, run in groupby(cells, itemgetter(1))]
+
+
+def legend(title: str, keys: Iterable[Span], width: int) -> Line:
+    """The y axis's title, then each key for which there is room."""
+    line = [(title, "text")]
+    for text, role in keys:
+        if line_width([*line, (text, role)]) + 2 <= width:
+            line.append((f"  {text}", role))
+    return line
