@@ -7,7 +7,7 @@ import numpy as np
 
 from logitlab.core.candidates import Floats
 from logitlab.core.distribution import Distribution
-from logitlab.core.draws import drawn_places, generator
+from logitlab.core.draws import Tally, draw, drawn_places, generator
 from logitlab.core.progress import Progress, silent
 
 SEEDS = 200
@@ -38,21 +38,26 @@ def error_curve(
 
     Unlike total variation, it falls as 1/sqrt(n) from the first draw, however long the tail.
     """
-    points, first = [], expected_error(theory, 1)
+    points, squares = [], _sum_of_squares(theory.probs)
     for count in _round_counts(draws):
         progress("drawing")
-        points.append(ErrorPoint(count, error_of(draw(theory, count, seed, rng)), first / math.sqrt(count)))
+        places, drawn = drawn_places(theory, count, seed, rng)
+        probs = theory.probs[places]
+        missed = max(squares - _sum_of_squares(probs), 0) if len(places) < theory.kept else 0
+        error = math.sqrt(_sum_of_squares(drawn / count - probs) + missed)
+        points.append(ErrorPoint(count, error, _expected_error(squares, count)))
     return points
 
 
 def error_of(tally: Tally) -> float:
-    """The Euclidean distance from measured to theory."""
-    theory = tally.theory
+    """The same distance for any counts, which may hold tokens that theory rules out."""
     if tally.impossible:
-        deltas = tally.dense() / tally.draws - theory.dense()
-    else:
-        deltas = tally.ranked / tally.draws - theory.probs
-    return math.sqrt(np.einsum("i,i", deltas, deltas))
+        return math.sqrt(_sum_of_squares(tally.dense() / tally.draws - tally.theory.dense()))
+    return math.sqrt(_sum_of_squares(tally.ranked / tally.draws - tally.theory.probs))
+
+
+def _sum_of_squares(values: Floats) -> float:
+    return float(np.einsum("i,i", values, values))
 
 
 def _round_counts(draws: int) -> list[int]:

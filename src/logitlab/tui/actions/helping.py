@@ -1,18 +1,35 @@
 """The help page."""
 
-from logitlab.reports.sentences import MARKS
 from logitlab.tui.commands import GROUPS
 from logitlab.tui.dialogs.questions import Page
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line, beside, wrap
 
 TWO_COLUMNS = 90
-READING = (
-    "Theory is each token's probability after the samplers. Measured is its share of the draws, and delta "
-    f"the gap between them in percentage points. Noise is how far chance alone moves it. {MARKS}. "
-    "A token needs five expected draws to get one. "
-    "Paste logits, a table or an API reply at any time to open it."
-)
+TERM_WIDTH = 13
+GLOSSARY = {
+    "logit": "A model's score for a token: the higher, the likelier.",
+    "softmax": "Turns logits into shares that add up to 100%: exp of each, divided by their sum.",
+    "temperature": "Divides the logits first. Below 1 the favourite gains, and 0 always picks it; "
+    "above 1 the shares even out.",
+    "cuts": "Remove unlikely tokens. Top-k keeps k of them, top-p the fewest that hold a share p, "
+    "and min-p those with at least p times the favourite's share.",
+    "theory": "A token's share after the samplers. Measured is its share of the draws, "
+    "and delta the gap in percentage points.",
+    "noise": "How far chance alone moves a measured share, 19 times in 20. A * marks a row beyond it.",
+    "entropy": "The average surprise of a draw, in bits: 0 is certain, 1 a coin toss. "
+    "Perplexity is the number of equal choices that would be as varied.",
+    "KL": "The extra surprise from expecting one distribution when the draws come from another. "
+    "It is 0 only if they are the same.",
+}
+PASTING = "Paste logits, a table, an API reply or settings at any time to open them."
+
+
+def _glossary(width: int) -> list[Line]:
+    lines: list[Line] = []
+    for term, meaning in GLOSSARY.items():
+        lines += beside([[(term, "accent bold")]], TERM_WIDTH, wrap(meaning, width - TERM_WIDTH))
+    return lines
 
 
 def show_help(lab: Lab) -> None:
@@ -21,11 +38,13 @@ def show_help(lab: Lab) -> None:
         for group, commands in GROUPS.items():
             keyed = [(" ".join(lab.keys.labels(each.name)) or "(palette)", each.title) for each in commands]
             rows: list[Line] = [[(f"{keys:>9}  ", "accent bold"), (title, "text")] for keys, title in keyed]
-            groups.append([[], [(group, "theory bold")], *rows])
+            groups.append([[], [(group, "text bold")], *rows])
         split = 3 if width >= TWO_COLUMNS else len(groups)
         left, right = (
             [line for group in part for line in group] for part in (groups[:split], groups[split:])
         )
-        return wrap(READING, width) + beside(left, width // 2 if right else width, right)
+        tour = f"New here? Run `logitlab tour`. The keys follow these words: {lab.keys.label('down')} scrolls."
+        keys = beside(left, width // 2 if right else width, right)
+        return [*wrap(tour, width, "muted"), *_glossary(width), *keys, [], *wrap(PASTING, width)]
 
     lab.ask(Page("Help", lines))

@@ -8,7 +8,9 @@ from logitlab.display.numbers import scientific
 
 MAX_DECADES = 12
 MOST_STRIDES = 10  # from one end of an axis to the other
-ROUNDING = 1e-9
+LINEAR_STRIDES = (1, 2, 2.5, 5, 10, 20, 50)  # times a power of ten
+LOG_STRIDES = (1, 2, 3, 4, 5, 6, 10)
+ROUNDING = 1e-7
 
 
 def share_label(share: float) -> str:
@@ -42,33 +44,30 @@ class Axis:
         along = self._along(self.low) + min(max(place, 0), 1) * self._span
         return float(self.log**along) if self.log else along
 
-    def ruler(self, cells: int, gap: int) -> "Ruler":
-        """Over at most `cells`, with ticks at least `gap` apart. Even ticks are worth a few unused cells."""
+    def ruler(self, cells: int, gap: int | None = None) -> "Ruler":
+        """Over at most `cells`, with ticks `gap` apart or more; without it, as far as their labels need."""
         decade = 10.0 ** math.floor(math.log10(self._span / MOST_STRIDES))
-        strides = (
-            (1, 2, 3, 4, 5, 6, 10) if self.log else [step * decade for step in (1, 2, 2.5, 5, 10, 20, 50)]
-        )
-        ways = []
+        strides = LOG_STRIDES if self.log else [step * decade for step in LINEAR_STRIDES]
+        best, best_merit = Ruler(self, cells, ((0, self.label(self.low)), (cells, self.label(self.high)))), 0.0
         for stride in strides:
             count = self._span / stride
+            if not 1 - ROUNDING <= count <= MOST_STRIDES + ROUNDING:
+                continue
             apart = math.floor(cells / count + ROUNDING)
-            if apart >= gap and 1 - ROUNDING <= count <= MOST_STRIDES + ROUNDING:
-                reaches_end = abs(count - round(count)) < 1e-6
-                ways.append((apart * count / cells + 0.2 * reaches_end + 0.05 * min(count, 4), stride, apart))
-        if not ways:
-            return Ruler(self, cells, ((0, self.label(self.low)), (cells, self.label(self.high))))
-        _, stride, apart = max(ways)
-        start = self._along(self.low) / stride
-        first, last = math.ceil(start - 1e-6), math.floor(start + self._span / stride + 1e-6)
-        offset = round((first - start) * apart)
-        ticks = (
-            (
-                offset + (mark - first) * apart,
-                self.label(self.log ** (mark * stride) if self.log else mark * stride),
-            )
-            for mark in range(first, last + 1)
-        )
-        return Ruler(self, apart * self._span / stride, tuple(ticks))
+            ruler = self._ruler(stride, apart)
+            # Even ticks are worth a few unused cells, and a tick at the far end a few more.
+            merit = ruler.length / cells + 0.2 * (abs(count - round(count)) < ROUNDING) + 0.1 * min(count, 4)
+            if merit >= best_merit and apart >= (gap or max(len(label) for _, label in ruler.ticks) + 1):
+                best, best_merit = ruler, merit
+        return best
+
+    def _ruler(self, stride: float, apart: int) -> "Ruler":
+        start, count = self._along(self.low) / stride, self._span / stride
+        marks = range(math.ceil(start - ROUNDING), math.floor(start + count + ROUNDING) + 1)
+        offset = round((marks.start - start) * apart)
+        values = (self.log ** (mark * stride) if self.log else mark * stride for mark in marks)
+        ticks = tuple((offset + at * apart, self.label(value)) for at, value in enumerate(values))
+        return Ruler(self, apart * count, ticks)
 
     def _along(self, value: float) -> float:
         return math.log(value, self.log) if self.log else value

@@ -20,8 +20,7 @@ class Grid:
         self.margin = max(len(label) for _, label in self.y.ticks)
         self.x, self.columns = None, max(width - self.margin, 4)
         if x:
-            widest = max(len(x.label(value)) for value in (x.low, x.value_at(0.5), x.high))
-            self.x = x.ruler(max(self.columns - len(x.title) - 3, 2), gap=min(widest, 6) + 2)
+            self.x = x.ruler(max(self.columns - len(x.title) - 3, 2))
             self.columns = round(self.x.length) + 1
         self.cells = [
             [("│", "muted"), *[BLANK] * (self.columns - 1)] for _ in range(round(self.y.length) + 1)

@@ -124,7 +124,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
         chart = sides.histogram(frame, width, height - len(top) - listing - 1)
         return [*top, [], *chart, [], *_engines(frame, sides, width)]
     rows = height - listing if height - listing >= CHART_ROWS else height
-    left = width * 9 // 20
+    left = width // 2 - 1
     lines = beside(
         _overlaid(frame, sides, left, rows), left + 2, _findings(frame, sides, width - left - 2, rows)
     )

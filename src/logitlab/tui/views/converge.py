@@ -27,6 +27,7 @@ from logitlab.tui.render.lines import Line, beside, filled, wrap
 from logitlab.tui.views.view import View
 
 ROWS_FOR_THREE = 22
+FUNNEL_POINTS = 48
 FUNNEL_MOUTH = 5  # draws: the y axis holds the funnel from here on
 
 
@@ -41,6 +42,17 @@ def _so_far(frame: Frame, path: list[tuple[int, float]], now: list[tuple[int, fl
     return Series((*(point for point in path if point[0] < made), *now), "measured")
 
 
+def _funnel_walls(prob: float, x: Axis, y: Axis) -> list[Series]:
+    """Both edges of the noise band, as far as they lie within the chart, and theory dotted between them."""
+    counts = np.geomspace(x.low, x.high, FUNNEL_POINTS)
+    bands = noise_band(np.array([prob]), 1) / np.sqrt(counts)
+    walls = (zip(counts.tolist(), edge.tolist(), strict=True) for edge in (prob - bands, prob + bands))
+    return [
+        *(Series(tuple(point for point in wall if 0 <= point[1] <= y.high), "theory") for wall in walls),
+        Series(tuple((count, prob) for count in counts[::2].tolist()), "theory", joined=False),
+    ]
+
+
 def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
     theory, index, x = tally.theory, frame.selected, _draws_axis(tally)
     inputs = theory, index, int(x.high), frame.experiment.seed, frame.experiment.rng
@@ -48,13 +60,6 @@ def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
     if path is None:
         return frame.waiting(height)
     prob, token = theory.prob(index), f'"{frame.token(index, max(width - 34, 12))}"'
-    counts = np.geomspace(1, x.high, 40)
-    bands = noise_band(np.array([prob]), 1) / np.sqrt(counts)
-    series = [
-        Series(tuple(zip(counts.tolist(), (prob + side * bands).tolist(), strict=True)), "theory")
-        for side in (-1, 1)
-    ]
-    series.append(Series(tuple((count, prob) for count in counts.tolist()), "theory", joined=False))
     now, told = [], f"No draws yet. Theory gives {token} {percent(prob)}."
     if draws := tally.draws:
         now = [(draws, int(tally.counts_of(np.array([index]))[0]) / draws)]
@@ -73,7 +78,7 @@ def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
         width,
         height - 1 - len(caption),
         (x, y),
-        [*series, _so_far(frame, path, now)],
+        [*_funnel_walls(prob, x, y), _so_far(frame, path, now)],
         [(*each, HERE) for each in now],
     )
     return [legend(f"share of {token}", keys, width), *chart, *caption]

@@ -51,7 +51,9 @@ def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     shown = window(count, cursor, count if count < height else height - 2)
     indices = analysis.order.indices[shown.start : shown.stop]
     rows = term_rows(analysis, sides.first, sides.second, indices)
-    heading, *table = aligned(term_columns(frame.screen.unit), rows, frame.ascii_only, width - 2)
+    columns = term_columns(frame.screen.unit)
+    tight = aligned(columns, rows, frame.ascii_only)  # which leaves the most room for bars
+    heading, *table = tight if cell_len(tight[0]) <= width - 2 else aligned(columns, rows, frame.ascii_only, width - 2)
     used, pair = cell_len(heading) + 2, sides.bars(indices)
     axis, bar_width = bars_axis(frame, pair), width - used - 2
     has_bars = bar_width >= NARROWEST_BAR
