@@ -14,7 +14,14 @@ def text_of(lines):
 
 @pytest.mark.parametrize(
     "axis",
-    [Axis(0, 1, share_label), Axis(0, 6), Axis(0, 0.02), Axis(0.27, 0.41), Axis(1, 1e6, log=10), Axis(0.05, 10, log=2)],
+    [
+        Axis(0, 1, share_label),
+        Axis(0, 6),
+        Axis(0, 0.02),
+        Axis(0.27, 0.41),
+        Axis(1, 1e6, log=10),
+        Axis(0.05, 10, log=2),
+    ],
 )
 def test_ticks_are_evenly_spaced_and_stand_where_their_values_do(axis):
     axis = Axis(axis.low, axis.high, repr, axis.log)
@@ -56,4 +63,6 @@ async def test_curves_are_braille_unless_only_ascii_is_wanted():
     async with running("--view sweep") as app:
         assert sum("\u2801" <= glyph <= "\u28ff" for glyph in app.text) > 20
     async with running("--view converge --ascii") as app:
-        assert not any("\u2800" <= glyph <= "\u28ff" for glyph in app.text) and "?" not in "".join(app.lines[:-1][3:])
+        assert not any("\u2800" <= glyph <= "\u28ff" for glyph in app.text) and "?" not in "".join(
+            app.lines[:-1][3:]
+        )

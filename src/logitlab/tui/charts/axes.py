@@ -48,7 +48,10 @@ class Axis:
         """Over at most `cells`, with ticks `gap` apart or more; without it, as far as their labels need."""
         decade = 10.0 ** math.floor(math.log10(self._span / MOST_STRIDES))
         strides = LOG_STRIDES if self.log else [step * decade for step in LINEAR_STRIDES]
-        best, best_merit = Ruler(self, cells, ((0, self.label(self.low)), (cells, self.label(self.high)))), 0.0
+        best, best_merit = (
+            Ruler(self, cells, ((0, self.label(self.low)), (cells, self.label(self.high)))),
+            0.0,
+        )
         for stride in strides:
             count = self._span / stride
             if not 1 - ROUNDING <= count <= MOST_STRIDES + ROUNDING:

@@ -53,7 +53,9 @@ def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     rows = term_rows(analysis, sides.first, sides.second, indices)
     columns = term_columns(frame.screen.unit)
     tight = aligned(columns, rows, frame.ascii_only)  # which leaves the most room for bars
-    heading, *table = tight if cell_len(tight[0]) <= width - 2 else aligned(columns, rows, frame.ascii_only, width - 2)
+    heading, *table = (
+        tight if cell_len(tight[0]) <= width - 2 else aligned(columns, rows, frame.ascii_only, width - 2)
+    )
     used, pair = cell_len(heading) + 2, sides.bars(indices)
     axis, bar_width = bars_axis(frame, pair), width - used - 2
     has_bars = bar_width >= NARROWEST_BAR
