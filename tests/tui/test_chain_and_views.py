@@ -58,7 +58,7 @@ async def test_sweep_view():
         await app.press("2")
         assert (
             app.row("0.5 the 49.0% 53.2% 8 7.304 1.764")
-            and app.row("Collapse point T = 0.47")
+            and app.row("┊ collapse 0.47")
             and app.row("you are here")
         )
         await app.press("enter", "top_k=1,3", "enter", "z")
@@ -68,7 +68,10 @@ async def test_sweep_view():
 async def test_converge_view():
     async with running("-t 0.7") as app:
         await app.press("3", "j")
-        assert app.row("Error 3.1% at 500 draws, 3.8% expected") and app.row('"a", 200 seeds')
+        assert app.row("Error 3.1%, 3.8% expected") and app.row('share of "a"')
+        assert app.row("after 500 draws; theory 28.1% ±3.9")
+    async with running("--view converge", size=(120, 40)) as app:
+        assert app.row("of 200 seeds") and app.row("lie in the funnel")
 
 
 async def test_info_view():
@@ -94,17 +97,17 @@ async def test_compare_view_with_engines_and_a_pin():
             and app.row('Only vllm gives "test", "walk"')
         )
         await app.press("P", "a", "new", "enter", "enter")
-        assert (
-            app.row("current against pinned") and app.row('Only current gives "new"') and app.row("Assumes")
-        )
+        assert app.row("current against pinned") and app.row('Only current gives "new"')
+        await app.press("z")
+        assert app.row("Assumes")
 
 
 async def test_the_chart_and_its_log_scale():
     async with running("gpt2-flat") as app:
         await app.press("z")
-        assert app.row("■ measured ■ theory") and app.row("other") and app.row("0%┤")
+        assert app.row("■ measured ■ theory") and app.row("other") and app.row("0%┼")
         await app.press("v")
-        assert app.row("log scale") and app.row("0.1%┤")
+        assert app.row("log scale") and app.row(" 1%┤")
 
 
 async def test_heavy_figures_are_never_stale():
@@ -152,9 +155,9 @@ async def test_a_narrow_view_cuts_no_number(flags, size):
 
 async def test_converge_marks_no_draw_that_was_not_made():
     async with running("--view converge -n 0") as app:
-        assert app.row("draws to come") and app.text.count("◆") == 1  # in the legend
+        assert app.row("No draws yet") and "◆" not in app.text
 
 
-async def test_clipped_tokens_differ_by_their_ends():
+async def test_tokens_are_whole_where_there_is_room():
     async with running("gpt2-peaked --view compare") as app:
-        assert app.row("…men") and app.row("…man")
+        assert app.row("␣gentlemen") and app.row("␣gentleman")

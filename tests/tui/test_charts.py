@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -19,12 +20,12 @@ def text_of(lines):
         Axis(0, 6),
         Axis(0, 0.02),
         Axis(0.27, 0.41),
-        Axis(1, 1e6, log=10),
-        Axis(0.05, 10, log=2),
+        Axis(1, 1e6, log=True),
+        Axis(0.05, 10, log=True, base=2),
     ],
 )
 def test_ticks_are_evenly_spaced_and_stand_where_their_values_do(axis):
-    axis = Axis(axis.low, axis.high, repr, axis.log)
+    axis = replace(axis, label=repr)
     for cells in range(4, 90):
         ruler = axis.ruler(cells, gap=2)
         assert len({b - a for (a, _), (b, _) in pairwise(ruler.ticks)}) == 1 and ruler.length <= cells + 1e-6
@@ -48,7 +49,7 @@ def test_a_bar_rises_from_zero_on_the_baseline():
 def test_the_plot_adapter_survives_what_plotext_does_not():
     nan, inf = float("nan"), float("inf")
     points = Series(((1, nan), (0, 1), (1e300, -inf), (inf, inf), (5, 0.5)), "theory")
-    cells = traced(Axis(1, 10, log=10).ruler(20), Axis(0, 1).ruler(4, 2), (points,))
+    cells = traced(Axis(1, 10, log=True).ruler(20), Axis(0, 1).ruler(4, 2), (points,))
     assert {(0, 4), (20, 0), (20, 4)} <= {(column, row) for column, row, _ in cells}
 
 
@@ -56,7 +57,7 @@ async def test_the_histogram_holds_its_scale_and_marks_the_earlier_bars():
     async with running("--zoom", size=(120, 40)) as app:
         assert app.row("100%┤") and app.row("│ noise band") and "╌" not in app.text
         await app.press("T", "0.2", "enter")
-        assert app.row("100%┤") and app.row('"the" 80.7%, was 34.1%') and app.row("╌╌╌")
+        assert app.row("100%┤") and app.row('"the" 80.8%, was 34.1%') and app.row("╌╌╌")
 
 
 async def test_curves_are_braille_unless_only_ascii_is_wanted():

@@ -32,8 +32,9 @@ class Axis:
     low: float
     high: float
     label: Callable[[float], str] = count_label
-    log: float = 0  # the base whose powers get the ticks; 0 on a linear axis
+    log: bool = False
     title: str = ""
+    base: float = 10  # on a log axis, its powers get the ticks
 
     def place(self, value: float) -> float:
         """From 0 to 1. A value beyond an end stays at that end."""
@@ -42,7 +43,7 @@ class Axis:
 
     def value_at(self, place: float) -> float:
         along = self._along(self.low) + min(max(place, 0), 1) * self._span
-        return float(self.log**along) if self.log else along
+        return float(self.base**along) if self.log else along
 
     def ruler(self, cells: int, gap: int | None = None) -> "Ruler":
         """Over at most `cells`, with ticks `gap` apart or more; without it, as far as their labels need."""
@@ -54,10 +55,9 @@ class Axis:
         )
         for stride in strides:
             count = self._span / stride
-            if not 1 - ROUNDING <= count <= MOST_STRIDES + ROUNDING:
-                continue
             apart = math.floor(cells / count + ROUNDING)
-            ruler = self._ruler(stride, apart)
+            if count > MOST_STRIDES + ROUNDING or len((ruler := self._ruler(stride, apart)).ticks) < 2:
+                continue
             # Even ticks are worth a few unused cells, and a tick at the far end a few more.
             merit = ruler.length / cells + 0.2 * (abs(count - round(count)) < ROUNDING) + 0.1 * min(count, 4)
             if merit >= best_merit and apart >= (gap or max(len(label) for _, label in ruler.ticks) + 1):
@@ -68,12 +68,12 @@ class Axis:
         start, count = self._along(self.low) / stride, self._span / stride
         marks = range(math.ceil(start - ROUNDING), math.floor(start + count + ROUNDING) + 1)
         offset = round((marks.start - start) * apart)
-        values = (self.log ** (mark * stride) if self.log else mark * stride for mark in marks)
+        values = (self.base ** (mark * stride) if self.log else mark * stride for mark in marks)
         ticks = tuple((offset + at * apart, self.label(value)) for at, value in enumerate(values))
         return Ruler(self, apart * count, ticks)
 
     def _along(self, value: float) -> float:
-        return math.log(value, self.log) if self.log else value
+        return math.log(value, self.base) if self.log else value
 
     @property
     def _span(self) -> float:
@@ -101,4 +101,4 @@ def share_axis(shares: Iterable[float], log: bool) -> Axis:
         return Axis(0, round_up(max(positive)), share_label)
     top = math.ceil(math.log10(max(positive)))
     bottom = max(math.floor(math.log10(min(positive)) - 0.1), top - MAX_DECADES)
-    return Axis(10.0**bottom, 10.0**top, share_label, log=10)
+    return Axis(10.0**bottom, 10.0**top, share_label, log=True)

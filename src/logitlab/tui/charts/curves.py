@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -41,8 +41,8 @@ class Curves:
         if not SAMPLERS[self.over].is_temperature:
             return Axis(low, high, title=title)
         if (low, high) == TEMPERATURE_SPAN:
-            return Axis(low, high, _doubling_label, log=2, title=title)
-        return Axis(low, high, log=10, title=title)
+            return Axis(low, high, _doubling_label, log=True, base=2, title=title)
+        return Axis(low, high, log=True, title=title)
 
 
 def _doubling_label(value: float) -> str:
@@ -77,7 +77,7 @@ def current_value(frame: Frame, over: str) -> float:
     if over == "temperature":
         return settings.temperature
     step = settings.step(over)
-    return float(step.value if step and settings.runs(step) else SAMPLERS[over].off)
+    return cast(float, step.value if step and settings.runs(step) else SAMPLERS[over].off)
 
 
 def _slide(over: str, lab: "Lab", value: float) -> None:
@@ -107,12 +107,12 @@ def curve_chart(
     now = bits(theory.entropy_nats) * scale if entropy else theory.top_prob
     points.append((along(current_value(frame, curves.over)), now, HERE))
     keys, rules = [("◆ you are here", HERE[1])], []
+    if measured:
+        keys.append(("● measured", "measured"))
     collapse = collapse_point(frame) if curves.over == "temperature" else None
     if collapse and x.low <= collapse <= x.high:
         rules.append((collapse, ("┊", "muted")))
         keys.append((f"┊ collapse {collapse:.2g}", "muted"))
-    if measured:
-        keys.append(("● measured", "measured"))
     # Two narrow charts share one legend between them, so the second takes its keys from the other end.
     heading = legend(
         f"entropy, {unit}" if entropy else "top share", keys[::-1] if entropy and measured else keys, width

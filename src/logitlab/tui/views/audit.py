@@ -76,7 +76,8 @@ VIEW = View(
     _report,
     {"type_value": lambda lab: actions.auditing.open_form(lab)},
     lambda frame: (
-        f"A real server's draws against theory. Try {frame.key('cooler')}/{frame.key('hotter')} to slide theory onto them."
+        "A real server's draws against theory. "
+        f"Try {frame.key('cooler')}/{frame.key('hotter')} to slide theory onto them."
         if frame.experiment.counts_here
         else f"A real server's draws against theory. Try {frame.key('type_value')} to name a server."
     ),

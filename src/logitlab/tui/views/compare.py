@@ -150,6 +150,7 @@ VIEW = View(
     _report,
     {"type_value": lambda lab: choose_sides(lab, SIDES, OFFERED, ("Compare", "Against"))},
     lambda frame: (
-        f"One table, sampled two ways. Try {frame.key('hotter')} to part them; {frame.key('type_value')} picks the sides."
+        f"One table, sampled two ways. Try {frame.key('hotter')} to part them; "
+        f"{frame.key('type_value')} picks the sides."
     ),
 )

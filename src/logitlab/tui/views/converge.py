@@ -33,7 +33,7 @@ FUNNEL_MOUTH = 5  # draws: the y axis holds the funnel from here on
 
 def _draws_axis(tally: Tally) -> Axis:
     """It ends at a power of ten, so that it and its figures hold still while draws stream in."""
-    return Axis(1, 10 ** max(3, math.ceil(math.log10(max(tally.draws, 1)))), log=10, title="draws")
+    return Axis(1, 10 ** max(3, math.ceil(math.log10(max(tally.draws, 1)))), log=True, title="draws")
 
 
 def _so_far(frame: Frame, path: list[tuple[int, float]], now: list[tuple[int, float]]) -> Series:
@@ -101,7 +101,7 @@ def _errors(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
         told = f"Error {shown}, {percent(expected_error(theory, draws))} expected."
     last = first / math.sqrt(x.high)
     y = Axis(
-        10.0 ** math.floor(math.log10(last / 2)), 10.0 ** math.ceil(math.log10(first)), share_label, log=10
+        10.0 ** math.floor(math.log10(last / 2)), 10.0 ** math.ceil(math.log10(first)), share_label, log=True
     )
     series = [
         Series(((1, first), (x.high, last)), "theory"),
@@ -179,6 +179,7 @@ VIEW = View(
     ),
     lambda analysis, screen, progress: converge_report(analysis, progress),
     explains=lambda frame: (
-        f"More draws leave chance less room. Try {frame.key('clear')} to clear, then {frame.key('stream')} to stream."
+        f"More draws leave chance less room. Try {frame.key('clear')} to clear, "
+        f"then {frame.key('stream')} to stream."
     ),
 )
