@@ -62,6 +62,8 @@ def test_a_users_file_gives_its_right_result(case, cli, monkeypatch):
         "C:\\llama\\llama-server.exe ^\r\n --temp %T% ^\r\n"
         " --top-k 6\r\npause",
         "$t = 1.6\n.\\llama-server.exe -m a.gguf `\n  --temp $t `\n  --top-k 6",
+        "cat <<EOF\nit's up\nEOF\nllama-server \u2014temp 1.6 \u2013top-k 6",
+        "- temperature: 1.6\n- top_k: 6\n- n_predict: 9",
         "LLAMA_ARG_TOP_K=6 llama-server --temp 0.2 --temp 1.6",
         "docker run -p 80:80 ghcr.io/ggml-org/llama.cpp:server -m /m/a.gguf --temp 1.6 --top-k 6",
         "```sh\nllama-server -m a.gguf\n  --temp 1.6\n  --top-k 6\n```",
@@ -166,6 +168,7 @@ def test_the_report_has_what_was_read_the_defaults_and_what_is_not_modelled_and_
     ("text", "words"),
     [
         ("--mirostat 2 --top-k 5", "does not run it beside Mirostat: top-k 5"),
+        ("llama-server -m a.gguf $EXTRA --temp 1", "does not settle $EXTRA"),
         ("--adaptive-target 0.3", "adaptive-p is set but not listed in samplers"),
         ("FROM x\nPARAMETER temperature 0.5", "/v1 puts 1 over a Modelfile's temperature"),
         ("FROM x\nPARAMETER mirostat 2", "ollama does not run it: Mirostat 2"),
@@ -210,6 +213,9 @@ def test_llamas_samplers_list_is_the_whole_chain():
         ('{"name": "x"}', "no sampler settings"),
         ('{"n_predict": 5, "temprature": 2}', "does not know 'temprature'"),
         ("PARAMETER top_k many", "top_k must be"),
+        ("llama-server -temp 1.6", "refuses -temp: write --temp"),
+        ('if [ "$1" ]; then T=0.2; else T=1.4; fi\nllama-server --temp $T', "does not settle"),
+        ("""curl localhost:11434/api/generate -d '{"temperature": 0.3}'""", "move it into options"),
         ("--temp '1", "cannot be read"),
         ("llama-server --temp --top-k 3", "temperature must be"),
         ("temperature=0.6 for code, and temperature=1 for prose", "both 0.6 and 1"),

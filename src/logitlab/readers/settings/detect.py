@@ -58,6 +58,8 @@ def _is_table(part: dict[Any, Any], is_nested: bool) -> bool:
 def _is_mostly_settings(stanza: Stanza) -> bool:
     if stanza.kind in ("command", "INI preset", "LM Studio preset"):
         return True
+    if stanza.kind == "request":
+        return stanza.has_settings or bool(stanza.fault)
     known = [key for key in stanza.fields if is_setting(key)]
     others = [
         key

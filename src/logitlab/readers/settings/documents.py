@@ -17,7 +17,7 @@ from logitlab.readers.settings.vocabulary import (
     scalar,
     snake_case,
 )
-from logitlab.sampling.engine import Fields
+from logitlab.sampling.engine import Engine, Fields
 
 MOST_PARTS = 20_000
 DEEPEST = 12
@@ -84,6 +84,9 @@ def document_stanzas(document: Any) -> list[Stanza]:
     """A stanza for each object that sets a sampler; failing that, one for the whole."""
     if studio := _studio_fields(document):
         return [Stanza(studio, "LM Studio preset", llama_cpp.ENGINE)]
+    if isinstance(document, list) and all(isinstance(item, dict) and len(item) == 1 for item in document):
+        merged = {key: value for item in document for key, value in item.items()}
+        document = merged if len(merged) == len(document) > 0 else document  # a list with a setting a bullet
     stanzas = []
     for path, part in parts(document):
         if isinstance(part, dict) and not (path and _belongs_to_parent(snake_case(path[-1]), path)):
@@ -112,16 +115,17 @@ def _stanza(part: dict[Any, Any]) -> Stanza:
     engine = engine_told_by(fields)
     route = engine and engine.server and engine.server.native
     if engine and route and route.nest and isinstance(nest := part.get(route.nest), dict):
-        # The server would ignore these, so neither their value nor its default is surely what was meant.
-        strays = [key for key in part if is_setting(str(key)) and key not in nest and part[key] is not None]
-        if strays:
-            fault = (
-                f"{engine.title} ignores {', '.join(strays)} beside {route.nest}: move it into {route.nest}"
-            )
-            return Stanza(fields, "request", engine, fault=fault)
+        beside = {str(key): value for key, value in part.items() if key not in nest and value is not None}
+        return Stanza(fields, "request", engine, fault=stray_fault(engine, route.nest, beside))
     return Stanza(
         fields, "request" if fields.keys() & {"messages", "prompt", "contents"} else "settings", engine
     )
+
+
+def stray_fault(engine: Engine, nest: str, beside: Fields) -> str:
+    """The server would ignore these fields, so neither their value nor its default is surely meant."""
+    strays = ", ".join(filter(is_setting, beside))
+    return strays and f"{engine.title} ignores {strays} outside {nest}: move it into {nest}"
 
 
 def _flattened(part: dict[Any, Any], depth: int) -> Fields:

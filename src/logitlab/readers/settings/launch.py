@@ -4,11 +4,12 @@ import configparser
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from logitlab.engines import ENGINES, llama_cpp
 from logitlab.errors import LogitlabError
-from logitlab.readers.settings.documents import document_stanzas, parse_json
-from logitlab.readers.settings.shell import commands
+from logitlab.readers.settings.documents import document_stanzas, parse_json, stray_fault
+from logitlab.readers.settings.shell import commands, is_variable
 from logitlab.readers.settings.stanza import Stanza
 from logitlab.readers.settings.vocabulary import UNMODELLED, engine_told_by, is_setting, scalar, snake_case
 from logitlab.sampling.engine import Engine, Fields
@@ -26,34 +27,44 @@ def script_stanzas(script: str, label: str = "") -> list[Stanza]:
     stanzas = []
     for words, variables in commands(script):
         named = (words[at + 1] for flag in _MODEL_FLAGS for at, word in enumerate(words[:-1]) if word == flag)
-        model = next(named, "")
-        name = label or _file_name(model)
-        engine = _program(words)
-        inherited = [(flag, variables[key]) for key, flag in _ENVIRONMENT.items() if key in variables]
-        stanza = _flag_stanza([*(inherited if engine is _LLAMA else ()), *_flags(words)], engine, "command")
-        bodies = [body for word in words if word.startswith("{") for body in _bodies(word)]
-        for body in bodies:
-            engine_meant = stanza.engine or _addressed(words) or body.engine
-            stanza = replace(
-                stanza, fields=stanza.fields | body.fields, engine=engine_meant, fault=body.fault
-            )
-        if not stanza.engine and not bodies and (_FLAG.match(words[0]) or "--temp" in words):
-            stanza = replace(stanza, engine=_LLAMA)
-        joined = [word for word in words if word.startswith("--") and "=" in word]
-        for flag, _, value in (word.partition("=") for word in joined if stanza.engine is _LLAMA):
-            if is_setting(_field(flag, _LLAMA)):
-                stanza = replace(
-                    stanza, fault=f"llama.cpp refuses {flag}={value:.20}: write {flag} {value:.20}"
-                )
-                break
-        if (
-            stanza.has_settings
-            or stanza.fault
-            or (engine and model)
-            or (stanza.engine and "seed" in stanza.fields)
-        ):
-            stanzas.append(replace(stanza, label=name))
+        model, program = next(named, ""), _program(words)
+        stanza = _request_stanza(words, program) or _command_stanza(words, variables, program)
+        is_launch = program and (model or stanza.notes)
+        if stanza.has_settings or stanza.fault or is_launch or (stanza.engine and "seed" in stanza.fields):
+            stanzas.append(replace(stanza, label=label or _file_name(model)))
     return stanzas
+
+
+def _request_stanza(words: list[str], program: Engine | None) -> Stanza | None:
+    """The body that a command such as curl sends."""
+    bodies = (body for word in words if word.startswith("{") for body in _bodies(word))
+    if program or not any(_file_name(word).startswith("curl") for word in words):
+        return None
+    if not (body := next(bodies, None)):
+        return None
+    engine = _addressed(words) or body.engine
+    route = engine and engine.server and engine.server.native
+    if _addressed(words) and engine and route and route.nest and route.nest not in body.fields:
+        body = replace(body, fault=body.fault or stray_fault(engine, route.nest, body.fields))
+    return replace(body, kind="request", engine=engine)
+
+
+def _command_stanza(words: list[str], variables: dict[str, str], program: Engine | None) -> Stanza:
+    inherited = [(flag, variables[key]) for key, flag in _ENVIRONMENT.items() if key in variables]
+    stanza = _flag_stanza([*(inherited if program is _LLAMA else ()), *_flags(words)], program, "command")
+    if not stanza.engine and (_FLAG.match(words[0]) or "--temp" in words):
+        stanza = replace(stanza, engine=_LLAMA)
+    for word in words if stanza.engine is _LLAMA else ():
+        flag, equals, value = word.partition("=")
+        right = f"--{flag.lstrip('-')}"
+        if _FLAG.match(flag) and (equals or flag != right) and is_setting(_field(right, _LLAMA)):
+            return replace(stanza, fault=f"llama.cpp refuses {word:.40}: write {right} {value:.20}".strip())
+    notes = [
+        f"The file does not settle {word:.40}, so any flags in it are left out"
+        for before, word in pairwise(words)
+        if is_variable(word) and not _FLAG.match(before)
+    ]
+    return replace(stanza, notes=tuple(notes))
 
 
 def ini_stanzas(text: str) -> list[Stanza]:
@@ -101,7 +112,9 @@ def _flag_stanza(flags: Iterable[tuple[str, str]], engine: Engine | None, kind: 
         elif field == "sampling_seq":
             fields["samplers"] = [llama_cpp.STAGE_LETTERS.get(letter, letter) for letter in value]
         elif value.startswith("{") and field not in UNMODELLED:
-            fields |= {field: {}, **next((body.fields for body in _bodies(value)), {})}
+            body = next(iter(_bodies(value)), Stanza({}, kind))
+            fields |= {field: {}, **body.fields}
+            fault = fault or body.fault
         elif field:
             fields[field] = scalar(value)
     return Stanza(fields, kind, engine or engine_told_by(fields), fault=fault)

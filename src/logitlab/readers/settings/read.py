@@ -115,7 +115,7 @@ def _readings(stanza: Stanza, place: int, title: str, engine: Engine | None) -> 
 
 
 def _reading(stanza: Stanza, place: int, title: str, engine: Engine, ordered_for: Engine | None) -> Preset:
-    notes: list[str] = []
+    notes = list(stanza.notes)
     # SillyTavern took its units from the web UI, and only that engine is sent its do_sample.
     meant_for = webui.ENGINE if stanza.completes_order else stanza.engine or engine
     fields = dict(stanza.fields)
@@ -153,7 +153,7 @@ def _summary(settings: Settings, stanza: Stanza, title: str) -> list[str]:
     engine = settings.engine
     on = [step for step in settings.given if not step.is_off or step.name in engine.defaults]
     kind = stanza.kind if engine is NO_ENGINE else f"{stanza.kind}, for {engine.name}"
-    lines = [f"Read from {title} ({kind}): {_listed(on) or 'no sampler is on'}"]
+    lines = [f"Read from {title} ({kind}): {_listed(on) or 'no sampler is set'}"]
     if defaults := [step for step in settings.active if step.is_default]:
         lines.append(f"Not in the file, so {engine.name}'s defaults: {_listed(defaults)}")
     if idle := [step for step in on if not (step.is_off or settings.runs(step))]:

@@ -14,22 +14,34 @@ _ARRAY = re.compile(r"(?m)^[ \t]*(\w+)=\(([^()]*)\)")
 _POWERSHELL_ASSIGNMENT = re.compile(r"(?m)^[ \t]*\$(?:env:)?(\w+)[ \t]*=[ \t]*")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$\{([\w-]+)(?::?[-=]([^{}]*))?\}|\$(?:env:)?(\w+)|%(\w+)%")
-_ASSIGNERS = {"export", "set", "env", "local", "readonly", "declare"}
+_OPENER = re.compile(r"(?i)export|set|env|local|readonly|declare|then|else|do|\S+\)")  # before an assignment
+_BRANCH = re.compile(r"(?im)^[ \t]*(?:if|case|goto|switch)\b|\][ \t]*(?:&&|\|\|)")
+_HERE_DOCUMENT = re.compile(r"(?ms)<<-?[ \t]*['\"]?(\w+)['\"]?.{0,10000}?^\t*\1$")
+_TYPESET_DASH = re.compile(r"(?<!\S)[\u2013\u2014]-?(?=[a-z])")  # what a word processor makes of --
 _SEPARATORS = {"&&", "||", "|", "&", ";"}
 
 
 def commands(script: str) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Each command's words, with the script's own variables filled in, and the variables at that point."""
     variables: dict[str, str] = {}
+    script = _HERE_DOCUMENT.sub("", _TYPESET_DASH.sub("--", script))
+    has_branches = bool(_BRANCH.search(script))
     for words in _split(script):
-        while words and (words[0].lower() in _ASSIGNERS or _ASSIGNMENT.fullmatch(words[0])):
+        while words and (_OPENER.fullmatch(words[0]) or _ASSIGNMENT.fullmatch(words[0])):
             word = words.pop(0)
             if word.lower() == "set" and words:  # a batch variable takes the rest of its line
                 words = [" ".join(words)]
             elif assignment := _ASSIGNMENT.fullmatch(word):
-                variables[assignment[1]] = expand(assignment[2], variables)
+                name, value = assignment[1], expand(assignment[2], variables)
+                # Which of two values holds would depend on the branch that the script takes.
+                is_settled = not has_branches or variables.get(name, value) == value
+                variables[name] = value if is_settled else f"${name}"
         if words:
             yield [part for word in words for part in _expanded_word(word, variables)], dict(variables)
+
+
+def is_variable(word: str) -> bool:
+    return bool(_VARIABLE.fullmatch(word))
 
 
 def expand(text: str, variables: dict[str, str]) -> str:

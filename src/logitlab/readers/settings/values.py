@@ -2,20 +2,19 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from logitlab.engines import transformers, webui
 from logitlab.engines.transfer import usual_options
 from logitlab.errors import LogitlabError
+from logitlab.readers.settings.shell import is_variable
 from logitlab.readers.settings.vocabulary import ALIASES, UNMODELLED, is_setting, looks_like_setting, meanings
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.engine import NO_ENGINE, Engine, Fields
 from logitlab.sampling.steps import Step, as_step, make_step
 
 MIROSTAT_TAU, XTC_THRESHOLD = 5.0, 0.1  # what nearly every engine takes when only the switch is given
-_VARIABLE = re.compile(r"\$|%\w")
 
 
 def read_steps(fields: Fields, engine: Engine, meant_for: Engine, notes: list[str]) -> dict[str, Step]:
@@ -74,9 +73,10 @@ def _by_meaning(fields: Fields, engine: Engine, notes: list[str]) -> Fields:
             own = engine.names.get(key, "" if option else key)
             if SAMPLERS[sampler].names_tokens or key == "dynamic_temperature":
                 continue
-            if isinstance(value, str) and _VARIABLE.match(value) and option != "breakers":
+            if isinstance(value, str) and is_variable(value) and option != "breakers":
                 raise LogitlabError(
-                    f"{name} is {value[:40]}, which the file does not set", hint="Put the number in its place"
+                    f"{name} is {value[:40]}, which the file does not settle",
+                    hint="Put the number in its place",
                 )
             if key in given and given[key] != value and not option:
                 notes.append(

@@ -109,5 +109,5 @@ def scalar(value: object) -> object:
         return value
     for number in (int, float):
         with suppress(ValueError):
-            return number(value)
+            return number(value.removesuffix(","))
     return _WORDS.get(value.strip().lower(), value)

@@ -21,7 +21,7 @@ from logitlab.tui.dialogs.questions import Choice, Menu, Page, Prompt
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line, wrap
 from logitlab.tui.reproduce import command_line, obstacle, shell_line
-from logitlab.tui.views import view_named
+from logitlab.tui.views import view_for
 
 EXPORTS = {"csv": ".csv", "json": ".json", "markdown": ".md", "svg": ".svg"}
 
@@ -80,7 +80,9 @@ def _write_export(lab: Lab, form: str, path: str) -> None:
     analysis, screen, picture = lab.analysis, lab.screen, lab.terminal.picture() if form == "svg" else ""
 
     def work(progress: Progress) -> None:
-        text = picture or render(view_named(screen.view).report(analysis, screen, progress), form)
+        text = picture or render(
+            view_for(screen.view, analysis.experiment).report(analysis, screen, progress), form
+        )
         progress(f"Writing {path}")
         write_atomic(Path(path), text.encode())
 
