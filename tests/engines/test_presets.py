@@ -146,7 +146,7 @@ def test_a_model_is_chosen_by_name_number_or_engine():
     assert running(script, pick="a.gguf") == running(script, pick="1")
     assert running(script, pick="1").endswith("temperature=2")
     assert running(script, "mlx-lm") == "mlx-lm: temperature=3"
-    assert [preset.place for preset in read_presets(script, "mine")] == [1, 3]
+    assert [bool(preset.error) for preset in read_presets(script, "mine")] == [False, True, False]
     with pytest.raises(LogitlabError, match=r"b\.gguf: temperature is \$HOT, which the file does not set"):
         read(script, pick="2")
     with pytest.raises(LogitlabError, match=r"nothing called 'c'.*1 \(a\.gguf\)"):

@@ -15,6 +15,7 @@ from logitlab.examples import EXAMPLES, load_example
 from logitlab.experiment.edits import with_counts, with_source
 from logitlab.experiment.state import Experiment, Saved
 from logitlab.readers.options import ReadOptions
+from logitlab.readers.settings.file import SettingsFile, SettingsNotLogits, is_settings
 from logitlab.sampling.steps import number_text
 from logitlab.text.source import Position, Source
 
@@ -96,6 +97,8 @@ def read_content(
 
     if SAVED_MARK.search(text):
         return _saved(text, name)
+    if options.values is None and is_settings(text):
+        raise SettingsNotLogits(SettingsFile(text, name))
     return read_text(text, name, options, progress, notes)
 
 

@@ -34,12 +34,12 @@ class Preset:
     error: LogitlabError | None = None  # why it cannot be used
 
 
-def read_presets(text: str, name: str, engine: Engine | None = None) -> tuple[Preset, ...]:
-    """Every usable reading, with the likeliest first among one stanza's. `engine` overrides the file's."""
-    presets = _presets(text, name, engine)
-    if usable := tuple(preset for preset in presets if not preset.error):
-        return usable
-    raise presets[0].error or AssertionError
+def read_presets(text: str, name: str) -> tuple[Preset, ...]:
+    """Every reading, if any is usable. Among one model's, the likeliest is first."""
+    presets = _presets(text, name, None)
+    if presets[0].error and all(preset.error for preset in presets):
+        raise presets[0].error
+    return tuple(presets)
 
 
 def read_settings(text: str, name: str, engine: Engine | None = None, pick: str | None = None) -> Preset:

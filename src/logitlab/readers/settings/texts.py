@@ -16,7 +16,7 @@ from logitlab.readers.settings.vocabulary import engine_told_by, is_setting, sca
 
 _INSTRUCTION = re.compile(r"(?im)^[ \t]*(FROM|PARAMETER)[ \t]+(\S+)[ \t]*(.*)")
 _SECTION = re.compile(r"(?m)^[ \t]*\[[^\s\]][^\]\n]*\][ \t]*$")
-_FLAG = re.compile(r"(?:^|[\s\"'(])--?[a-z]")
+_FLAG = re.compile(r"(?:^|[\s\"'(])[-\u2013\u2014]-?[a-z]")
 _YAML_KEY = re.compile(r"(?:- )?[\"']?[\w. -]+[\"']?:(?:\s|$)")
 _COLUMNS = re.compile(r"(?m)^[ \t]*(\w+)[ \t]+([^\s=:].*?)[ \t]*$")
 # As model cards, logs and Python calls write them. A decimal comma stays in the value, to be refused.

@@ -1,17 +1,20 @@
 """Examples, files and pastes in. Reading happens in the background, and a failure keeps the current work."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from logitlab.core.progress import Progress
 from logitlab.examples import EXAMPLES
 from logitlab.experiment import edits
 from logitlab.experiment.opening import Content, open_counts, opened, origin_of, read_content, read_named
 from logitlab.experiment.state import Saved
 from logitlab.readers.options import ReadOptions
-from logitlab.readers.settings.file import open_settings
+from logitlab.readers.settings.file import SettingsNotLogits, load_settings_file
+from logitlab.readers.settings.read import Preset, read_presets
+from logitlab.reports.compare import short_chain
 from logitlab.tui.dialogs.questions import Choice, Menu
 from logitlab.tui.lab import Lab
 from logitlab.tui.screen import opening_screen
@@ -34,14 +37,44 @@ def adopt(lab: Lab, content: Content, origin: tuple[str, ...] | None = None, pat
     store.say(f"Opened {source.name}" + (f": {source.reading}" if source.reading else "") + back)
 
 
+def _read(lab: Lab, doing: str, read: Callable[[Progress], Content], done: Callable[[Content], None]) -> None:
+    """What turns out to hold settings changes the samplers, and leaves the logits as they are."""
+
+    def work(progress: Progress) -> Callable[[], None]:
+        try:
+            return partial(done, read(progress))
+        except SettingsNotLogits as found:
+            return partial(_offer, lab, found.file.name, read_presets(*found.file))
+
+    lab.tasks.start(doing, work, lambda then: then())
+
+
+def _offer(lab: Lab, name: str, presets: Sequence[Preset]) -> None:
+    def take(preset: Preset) -> None:
+        if preset.error:
+            raise preset.error
+        experiment = edits.set_settings(lab.experiment, preset.settings)
+        seed = experiment.seed if preset.seed is None else preset.seed
+        lab.store.edit(replace(experiment, seed=seed), "open settings")
+        lab.tell(preset.notes)
+
+    if len({(preset.settings.active, preset.error) for preset in presets}) == 1:
+        return take(presets[0])
+    choices = [
+        Choice(
+            preset.label or f"Command {preset.place}",
+            preset.error.what if preset.error else short_chain(preset.settings),
+            partial(take, preset),
+        )
+        for preset in presets
+    ]
+    return lab.ask(Menu(f"Settings in {name}", choices, "It holds several. Which do you run?"))
+
+
 def open_path(lab: Lab, name: str) -> None:
     name = "./-" if name == "-" else name  # standard input is the keyboard by now
-    origin = origin_of(name, ReadOptions())
-    lab.tasks.start(
-        f"Opening {name}",
-        partial(read_named, name, ReadOptions()),
-        lambda found: adopt(lab, found, origin, name),
-    )
+    done = partial(adopt, lab, origin=origin_of(name, ReadOptions()), path=name)
+    _read(lab, f"Opening {name}", partial(read_named, name, ReadOptions()), done)
 
 
 def paste(lab: Lab, text: str) -> None:
@@ -50,11 +83,10 @@ def paste(lab: Lab, text: str) -> None:
     if len(path) < 4096 and "\0" not in path and os.path.isfile(os.path.expanduser(path)):
         open_path(lab, path)
     else:
-        text = text.replace("\r\n", "\n").replace(
-            "\r", "\n"
-        )  # terminals paste a new line as a carriage return
-        lab.tasks.start(
-            "Reading the paste", partial(read_content, text, "paste", ReadOptions()), partial(adopt, lab)
+        # Terminals paste a new line as a carriage return.
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        _read(
+            lab, "Reading the paste", partial(read_content, text, "paste", ReadOptions()), partial(adopt, lab)
         )
 
 
@@ -101,9 +133,7 @@ def choose_counts(lab: Lab) -> None:
 
 def choose_settings(lab: Lab) -> None:
     def take(path: str) -> None:
-        settings, seed, notes = open_settings(os.path.join(".", path) if path == "-" else path)
-        experiment = edits.set_settings(lab.experiment, settings)
-        lab.store.edit(experiment if seed is None else replace(experiment, seed=seed), "open settings")
-        lab.tell(notes)
+        file = load_settings_file(os.path.join(".", path) if path == "-" else path)
+        _offer(lab, file.name, read_presets(*file))
 
     browse(lab, "Open settings", take)
