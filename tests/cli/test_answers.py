@@ -54,7 +54,8 @@ def test_a_servers_answers_are_whole_conditional_and_safe(cli):
     with MockServer(tokens=tokens, probs=lambda _: np.array([0.6, 0.2, 0.2]), most_logprobs=2) as server:
         flags = f"answers --url {server.url} --prompt Hi --top 2 --max-tokens 3 -n 20"
         found, table, sheet = cli(flags, "--format json"), cli(flags), cli(flags, "--format csv")
-    assert found.json["conditional"]
+        biased = cli(flags, "--logit-bias b=1")
+    assert found.json["conditional"] and "first token only" in biased.err
     assert found.json["answers"][0]["theory"] > 0.6**3 * 1.2
     assert "conditional" in found.err
     assert tokens[0].replace("\x1b", "\\x1b") * 3 in table.out

@@ -15,7 +15,7 @@ from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import DEFAULT_SEED, Tally
 from logitlab.core.progress import Progress, silent
-from logitlab.models.base import Model, Prefix
+from logitlab.models.base import Model, Prefix, next_positions
 from logitlab.sampling.settings import Settings
 
 RUNS_OR_NONE = replace(RUNS, low=0)
@@ -39,6 +39,7 @@ class Survey:
     scope: Scope
     likeliest: Likeliest
     sampled: Answers
+    bias_stops_early: bool = False  # it names tokens by index, and later positions have other lists
 
     @cached_property
     def listed(self) -> tuple[Answer, ...]:
@@ -116,4 +117,11 @@ def survey(
         if runs
         else Answers((), scope.max_tokens)
     )
-    return Survey(prefix, settings, seed, scope, found, sampled)
+    longer = next((each for each in (*found.answers, *sampled.answers) if len(each.tokens) > 1), None)
+    if not (settings.names_tokens and longer):
+        return Survey(prefix, settings, seed, scope, found, sampled)
+    first, second = next_positions(
+        model, [prefix, Prefix(prefix.prompt, prefix.taken + longer.tokens[:1])], progress
+    )
+    has_other_list = second.tokens is not first.tokens and longer.tokens[1] != NOT_EXPLORED
+    return Survey(prefix, settings, seed, scope, found, sampled, has_other_list)

@@ -10,6 +10,7 @@ from logitlab.answers.survey import Scope, Survey, survey
 from logitlab.answers.walk import KEPT, Ranked
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
+from logitlab.experiment.edits import go_to
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.table import Table
 from logitlab.models import generate
@@ -75,14 +76,17 @@ def survey_from(
         raise LogitlabError(
             "no other tokens are listed here, so there is no tree", hint="Ask for top_logprobs"
         )
-    known, settings, seed = explored.positions | own, experiment.settings, experiment.seed
+    known, seed = explored.positions | own, experiment.seed
+    settings = go_to(experiment, at).settings  # with a bias's tokens found again in that position's list
     if toy:
         found = survey(StoredModel(toy, known), prefix, settings, scope, seed, progress)
     elif model:
         found = survey(stored := StoredModel(model, known), prefix, settings, scope, seed, progress)
-        explored.positions = {each: position for each, position in stored.stored().items() if each not in own}
-        _keep_sorted(explored.positions.values())
-        explored.times += 1
+        asked = {each: position for each, position in stored.stored().items() if each not in own}
+        _keep_sorted(asked.values())
+        mass = reweighted(asked | own, prefix, settings, 1, scope.max_tokens, progress).unexplored_mass
+        found = replace(found, likeliest=replace(found.likeliest, unexplored_mass=mass))
+        explored.positions, explored.times = asked, explored.times + 1
         key = survey_key(experiment, at, scope)
     else:
         search = reweighted(known, prefix, settings, scope.top, scope.max_tokens, progress)
@@ -113,6 +117,8 @@ def followed(
     stored, (prompt, taken) = StoredModel(model, known), prefix_at(source, at)
     for count, chosen in enumerate(tokens):
         assert chosen.index is not None
+        if at + count == len(source.positions):  # the text is as long as one may be
+            return source, len(tokens)
         is_known = Prefix(prompt, taken + tokens[: count + 1]) in known
         if not (model or is_known or chosen.index in source.positions[at + count].stops):
             return source, count

@@ -26,6 +26,7 @@ from logitlab.sampling.steps import chain_text
 from logitlab.text.score import text_pieces
 
 CONDITIONAL = "Only the top tokens are listed, so every figure is conditional on them"
+BIAS_STOPS_EARLY = "The bias acts on the first token only: later positions list other tokens"
 
 
 def find_answers(
@@ -194,6 +195,8 @@ def fork_sentence(fork: Node, runs: int) -> str:
 def _caveats(found: Survey) -> Iterator[str]:
     if found.conditional:
         yield CONDITIONAL
+    if found.bias_stops_early:
+        yield BIAS_STOPS_EARLY
     if found.likeliest.ran_out:
         yield (
             f"The search stopped after {found.likeliest.prefixes:,} prefixes. "

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from logitlab.answers.merged import Node, merged
@@ -19,48 +18,26 @@ from logitlab.experiment import edits
 from logitlab.experiment.exploring import followed, instant_model, latest_survey, survey_from
 from logitlab.experiment.state import Experiment
 from logitlab.text.source import Source
-from logitlab.text.tree import Route, begins, route, route_of
+from logitlab.text.tree import begins, route, route_of
 from logitlab.tui.actions.text import loaded_writer, writing_model
 from logitlab.tui.commands.command import Action
 from logitlab.tui.commands.moving import FAR
 from logitlab.tui.dialogs.questions import Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.screen import Option, Screen
-
-MODEL_SCOPE = Scope(top=8, max_tokens=8, runs=20, budget=100)
-TOY_SCOPE = Scope(top=12, max_tokens=12, runs=100)
-
-
-def _indices(stored: Any, _: Experiment) -> tuple[int, ...] | None:
-    return tuple(stored) if isinstance(stored, list) and all(type(each) is int for each in stored) else None
-
-
-def _sizes(stored: Any, experiment: Experiment) -> tuple[int, ...] | None:
-    sizes = _indices(stored, experiment) or ()
-    is_valid = len(sizes) == 2 and 0 <= sizes[0] <= RUNS.high and 1 <= sizes[1] <= LENGTH.high
-    return sizes if is_valid else None
-
-
-ROOT = Option[Route]("answers_root", (), _indices)  # from position 0
-CURSOR = Option[Route]("answers_cursor", (), _indices)  # from the root
-SIZES = Option[tuple[int, ...]]("answers_sizes", (), _sizes)  # runs and tokens
-EVERY_ANSWER = Option("answers_all", False, lambda stored, _: stored is True)
+from logitlab.tui.screen import Screen
+from logitlab.tui.views.answers_options import (
+    CURSOR,
+    EVERY_ANSWER,
+    MODEL_SCOPE,
+    ROOT,
+    SIZES,
+    TOY_SCOPE,
+    root_at,
+    scope_of,
+)
 
 # How much of a tree shows depends on the room, which only a paint knows, and the cursor moves in what shows.
 _SHOWN: WeakKeyDictionary[Survey, Node] = WeakKeyDictionary()
-
-
-def root_at(screen: Screen, experiment: Experiment) -> int:
-    """The position that the answers start from: where they were asked for, or else the text's start."""
-    source, asked = experiment.source, ROOT.of(screen, experiment)
-    at = min(len(asked), experiment.position) if begins(route(source.positions), asked) else 0
-    return max(at, source.text_start(experiment.position))
-
-
-def scope_of(screen: Screen, experiment: Experiment) -> Scope:
-    usual = TOY_SCOPE if instant_model(experiment.source) else MODEL_SCOPE
-    runs, max_tokens = SIZES.of(screen, experiment) or (usual.runs, usual.max_tokens)
-    return replace(usual, runs=runs, max_tokens=max_tokens)
 
 
 def shown_tree(screen: Screen, experiment: Experiment, found: Survey, fits: Callable[[Node], bool]) -> Node:
@@ -162,7 +139,10 @@ def _explore(lab: Lab, scope: Scope, at: int, then: Callable[[Survey], None] = l
         return survey_from(experiment, at, scope, progress, model)
 
     def done(found: Survey) -> None:
+        if lab.experiment.identity is not experiment.identity:
+            return
         screen = SIZES.set(lab.screen, (scope.runs, scope.max_tokens))
+        screen = screen if at == root_at(screen, lab.experiment) else CURSOR.set(screen, ())
         lab.store.screen = replace(ROOT.set(screen, route(experiment.source.positions[:at])), view="answers")
         lab.store.focus_on_view()
         then(found)

@@ -17,6 +17,7 @@ from logitlab.text.source import Source
 from logitlab.tui.dialogs.questions import Choice, Menu, Prompt
 from logitlab.tui.lab import Lab
 from logitlab.tui.screen import Option
+from logitlab.tui.views.answers_options import for_new_text
 
 SUGGESTED = {
     toy.NAME: "built in; tiny and made up",
@@ -59,7 +60,8 @@ def _prompt_now(lab: Lab, spec: ModelSpec) -> str:
 def _begin(lab: Lab, source: Source) -> None:
     started = edits.with_source(lab.experiment, source)
     view = "text" if lab.screen.view == "draws" else lab.screen.view
-    lab.store.edit(started, "prompt", screen=replace(lab.screen, view=view, selected=None))
+    screen = for_new_text(lab.screen, source.writer == lab.experiment.source.writer)
+    lab.store.edit(started, "prompt", screen=replace(screen, view=view, selected=None))
     lab.store.focus = "view"
 
 

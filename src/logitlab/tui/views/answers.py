@@ -11,6 +11,7 @@ from logitlab.display.text import clip, printable
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.exploring import instant_model, latest_survey, survey_from, survey_key
 from logitlab.reports.answers import (
+    BIAS_STOPS_EARLY,
     CONDITIONAL,
     agreement_sentence,
     answers_report,
@@ -22,12 +23,12 @@ from logitlab.reports.report import Report
 from logitlab.reports.sentences import fit_sentence
 from logitlab.text.score import text_pieces
 from logitlab.tui.actions import answers as moves
-from logitlab.tui.actions.answers import EVERY_ANSWER, root_at, scope_of
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.render.lines import WAITING, Line, filled, wrap
 from logitlab.tui.screen import Screen
 from logitlab.tui.views.answer_rows import tree_height, tree_lines
+from logitlab.tui.views.answers_options import EVERY_ANSWER, root_at, scope_of
 from logitlab.tui.views.text import invitation
 from logitlab.tui.views.view import View
 
@@ -101,12 +102,18 @@ def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line
     runs, search, said = found.sampled.runs, found.likeliest, list[tuple[str, str]]()
     if search.unexplored_mass:
         lost = f", {found.unexplored_runs:,} of {counted(runs, 'run')}" if found.unexplored_runs else ""
-        how = f"; {frame.key('draw_batch')} explores" if frame.experiment.source.writer else ""
+        how = (
+            f"; {frame.key('draw_batch')} explores"
+            if frame.experiment.source.writer and (lost or not runs)
+            else ""
+        )
         said.append(
             (f"Not explored: {percent(search.unexplored_mass)} of the probability{lost}{how}.", "warning")
         )
     if found.conditional:
         said.append((f"{CONDITIONAL}.", "warning"))
+    if found.bias_stops_early:
+        said.append((f"{BIAS_STOPS_EARLY}.", "warning"))
     if any(edits.added for edits in frame.experiment.edits.values()):
         said.append(("Tokens that you added are left out: the model cannot go on from them.", "warning"))
     if search.ran_out:
