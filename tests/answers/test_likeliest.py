@@ -119,7 +119,8 @@ def test_sampled_answers_follow_the_exact_enumeration(text):
     assert {each.text: each.probability for each in found.listed} == pytest.approx(truth)
     assert (found.others, sum(each.count for each in found.listed)) == ((), 3000)
     assert fit_p_value(found.tally) > 0.01
-    assert found.sampled.agreement == pytest.approx(sum(prob**2 for prob in truth.values()), rel=0.1)
+    few = replace(found, likeliest=likeliest(TOY, CAT, chain(text), 2, 5))
+    assert few.agreement == pytest.approx(sum(prob**2 for prob in truth.values()), rel=0.05)
 
 
 def test_the_fit_test_rejects_runs_from_other_settings():

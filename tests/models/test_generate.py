@@ -10,6 +10,7 @@ from logitlab.models.generate import is_finished, sample_next, start_text, step_
 from logitlab.models.toy import DEFAULT_PROMPT
 from logitlab.sampling.settings import Settings
 from logitlab.text.score import MAX_TEXT_TOKENS, score
+from logitlab.text.walk import history_at
 
 TOY = open_model(ModelSpec())
 START = start_text(TOY, DEFAULT_PROMPT)
@@ -59,7 +60,7 @@ def test_a_text_ends_at_a_stop_and_steps_back_to_its_start():
 def test_taking_earlier_starts_another_line():
     source = take(TOY, write("sat", "on", "the"), 1, WORDS.index("down"))
     assert text(source) == " sat down"
-    assert [WORDS[index] for index in source.history(2).indices] == ["the", "cat", "sat", "down"]
+    assert [WORDS[index] for index in history_at(source, 2).indices] == ["the", "cat", "sat", "down"]
     with pytest.raises(LogitlabError, match="not one of the model's"):
         take(TOY, source, 0, len(WORDS))
 

@@ -92,6 +92,17 @@ async def test_branches_and_their_edits_outlive_switching_and_saving(tmp_path):
         assert words(app) == "mat was" and len(tree.in_order(app.experiment.source)) == 2
 
 
+async def test_a_saved_text_goes_on_only_with_its_own_model(tmp_path):
+    with MockServer() as server:
+        async with running(f"--url {server.url} --prompt Hi") as app:
+            await one_by_one(app, ["f", "w", str(tmp_path / "a.json"), "enter"])
+        async with running(tmp_path / "a.json") as app:
+            await app.press("f")
+            assert app.row("this text is from mock")
+            await one_by_one(app, ["m", server.url, "enter", "f"])
+            assert words(app) == " w0  w0"
+
+
 async def test_the_least_certain_key_goes_on():
     async with running("--model toy") as app:
         await app.press("fffff")
@@ -121,7 +132,7 @@ async def test_a_loop_shows_its_chances_and_cures():
         async with running(f"--url {server.url} --prompt Hi") as app:
             await app.press("ffffff")
             assert app.row("Loop:", "3 times") and app.row("81.0%, 81.0%, 81.0%")
-            assert app.row("Under a half", "temperature 2.5")
+            assert app.row("under a half", "temperature 2.5")
 
 
 @pytest.mark.parametrize("view", ["6", "8"])

@@ -60,15 +60,6 @@ class Answers:
         return sum(answer.count for answer in self.answers)
 
     @property
-    def agreement(self) -> float:
-        """The chance that two runs agree, estimated as the mean over the runs of their own probability.
-
-        That chance is the sum of p squared over all answers, which is the expected p of a sampled one. So the
-        estimate is unbiased and, unlike a count of matching pairs, says something when no two runs match.
-        """
-        return sum(answer.count * answer.probability for answer in self.answers) / self.runs
-
-    @property
     def measured_agreement(self) -> float | None:
         """The share of pairs of runs that did agree."""
         pairs = math.comb(self.runs, 2)

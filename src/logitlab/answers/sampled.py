@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 
 from logitlab.answers.answer import Answer, Answers
-from logitlab.answers.walk import Ranked, Walk, walk_to
+from logitlab.answers.walk import Ranked, Walk, ranked_of, walk_to
 from logitlab.core.candidates import Floats
 from logitlab.core.draws import draw_one, generator
 from logitlab.core.progress import Progress, silent
@@ -63,7 +64,7 @@ def finish(
         batch, waiting[-width:] = waiting[-width:], []
         positions = next_positions(model, [together[0].prefix for together in batch], report)
         for together, position in zip(batch, positions, strict=True):
-            ranked = Ranked(position)
+            ranked = ranked_of(position)
             going_on: dict[Chosen, list[Party]] = {}
             for party in chain.from_iterable(_step(each, position, ranked, uniforms) for each in together):
                 drawn += len(party.runs)
@@ -93,6 +94,12 @@ def _step(party: Party, position: Position, ranked: Ranked, uniforms: Sequence[F
         )
 
 
+@lru_cache(maxsize=1024)
+def _uniforms(seed: int, run: int, length: int) -> Floats:
+    """Kept, since the app draws the same runs again at every key."""
+    return generator(seed, _ANSWER_STREAM, run).random(length)
+
+
 def sample_answers(
     model: Model,
     prefix: Prefix,
@@ -109,7 +116,7 @@ def sample_answers(
     answers: dict[tuple[Chosen, ...], Answer] = {}
     conditional, most = False, _UNIFORMS_AT_ONCE // length
     for start in range(0, runs, most):
-        uniforms = [generator(seed, _ANSWER_STREAM, run).random(length) for run in range(start, runs)[:most]]
+        uniforms = [_uniforms(seed, run, length) for run in range(start, runs)[:most]]
         part = within(progress, f"Asking {runs:,} times", start / runs, len(uniforms) / runs)
         for party in finish(model, [Party(prefix, walk, range(len(uniforms)))], uniforms, part):
             answer = party.answer

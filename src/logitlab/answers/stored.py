@@ -7,7 +7,7 @@ import numpy as np
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
-from logitlab.models.base import BatchedModel, Model, Prefix, batch_size, next_positions
+from logitlab.models.base import Model, Prefix, batch_size, is_batched, next_positions
 from logitlab.text.source import Chosen, Position, Source
 
 MAX_STORED_BYTES = 2**28
@@ -23,12 +23,18 @@ class StoredModel:
     """Answers from `known`, and asks `model`, if there is one, for the rest."""
 
     def __init__(self, model: Model | None, known: Mapping[Prefix, Position] | None = None) -> None:
-        self.name = model.name if model else "stored logits"
-        self.chat: bool = model.chat if model else False
         self._model = model
         self._known = dict(known or {})
         self._used: dict[Prefix, Position] = {}
         self._room = MAX_STORED_BYTES
+
+    @property
+    def name(self) -> str:
+        return self._model.name if self._model else "stored logits"
+
+    @property
+    def chat(self) -> bool:
+        return self._model is not None and self._model.chat
 
     def next_positions(self, prefixes: Sequence[Prefix], progress: Progress = silent) -> list[Position]:
         found = {prefix: self._used.get(prefix) or self._known.get(prefix) for prefix in prefixes}
@@ -58,7 +64,7 @@ class StoredModel:
         return batch_size(self._model, length) if self._model else 1
 
     def clear_cache(self) -> None:
-        if isinstance(self._model, BatchedModel):
+        if is_batched(self._model):
             self._model.clear_cache()
 
     def read_text(self, prompt: str, text: str, progress: Progress = silent) -> tuple[Position, ...]:
@@ -66,13 +72,6 @@ class StoredModel:
 
     def close(self) -> None:
         """The model belongs to whoever opened it."""
-
-
-def prefix_at(source: Source, at: int) -> Prefix:
-    """What comes before a position of the branch that is being looked at."""
-    start = source.text_start(at)
-    taken = tuple(position.chosen for position in source.positions[start:at] if position.chosen)
-    return Prefix(source.positions[start].prompt, taken)
 
 
 def positions_of(source: Source, start: int) -> Iterator[tuple[Prefix, Position]]:

@@ -19,6 +19,7 @@ from logitlab.models.base import Model, Prefix, next_positions
 from logitlab.sampling.settings import Settings
 
 RUNS_OR_NONE = replace(RUNS, low=0)
+LISTED_LEAD_NATS = 4.0  # a bare beginning has to be this much likelier than a whole answer to go before it
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,16 @@ class Survey:
         return Tally.of_counts(theory, np.array(counts, np.int64))
 
     @property
+    def agreement(self) -> float:
+        """The chance that two runs agree, which is the sum of p squared over all answers.
+
+        The listed answers' part is exact. The rest is the expected p of a run that falls outside them, so
+        the runs estimate it without bias and, unlike a count of pairs, even when no two of them match.
+        """
+        rest = sum(each.count * each.probability for each in self.others) / self.sampled.runs
+        return min(sum(each.probability**2 for each in self.listed) + rest, 1.0)
+
+    @property
     def can_be_tested(self) -> bool:
         """What is stored depends on the runs, so a list from stored logits is fair only when it is exact."""
         return bool(self.sampled.runs) and not (self.unexplored_runs or self.likeliest.unexplored)
@@ -80,9 +91,13 @@ class Survey:
 
     @cached_property
     def every(self) -> list[Answer]:
-        """The listed answers, then those of the other runs and the main unexplored beginnings."""
+        """The listed answers, the other runs' and the main unexplored beginnings, in order of interest."""
         rest = {each.tokens: each for each in (*self.likeliest.unexplored, *self.others)}
-        return [*self.listed, *sorted(rest.values(), key=lambda each: -each.logprob_nats)]
+        ranked = [
+            *((each.logprob_nats + LISTED_LEAD_NATS, each) for each in self.listed),
+            *((each.logprob_nats, each) for each in rest.values()),
+        ]
+        return [each for _, each in sorted(ranked, key=lambda pair: -pair[0])]
 
     @cached_property
     def tree(self) -> Node:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from logitlab.answers.reweighting import reweighted
-from logitlab.answers.stored import StoredModel, positions_of, prefix_at
+from logitlab.answers.stored import StoredModel, positions_of
 from logitlab.answers.survey import Scope, Survey, survey
 from logitlab.answers.walk import KEPT, Ranked
 from logitlab.core.progress import Progress, silent
@@ -15,6 +15,7 @@ from logitlab.experiment.state import Experiment
 from logitlab.experiment.table import Table
 from logitlab.models import generate
 from logitlab.models.base import Model, Prefix
+from logitlab.models.generate import prefix_at
 from logitlab.models.toy import ToyModel
 from logitlab.text.source import Chosen, Position, Source
 from logitlab.text.tree import route_of

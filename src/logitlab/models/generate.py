@@ -7,17 +7,19 @@ from logitlab.core.draws import draw_one, generator
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.models import toy
-from logitlab.models.base import Model
+from logitlab.models.base import Model, Prefix
 from logitlab.text import tree
 from logitlab.text.score import MAX_TEXT_TOKENS
-from logitlab.text.source import Chosen, Source, Writer
+from logitlab.text.source import Source, Writer
 
 _TEXT_STREAM = 1  # a branch of the seed, apart from the table's draws
 
 
 def start_text(model: Model, prompt: str, progress: Progress = silent) -> Source:
     position = model.next_position(prompt, (), progress)
-    return Source(model.name, (position,), describe(model), writer=writer_of(model))
+    is_toy = isinstance(model, toy.ToyModel)
+    reading = "a toy model: a made-up table of next words" if is_toy else "from a model"
+    return Source(model.name, (position,), reading, writer=writer_of(model))
 
 
 def writer_of(model: Model) -> Writer:
@@ -28,19 +30,14 @@ def wrote(model: Model, source: Source) -> bool:
     return source.writer is not None and source.writer.is_same(writer_of(model))
 
 
-def describe(model: Model) -> str:
-    """A source's `reading` for a text that this model wrote or read."""
-    return "a toy model: a made-up table of next words" if isinstance(model, toy.ToyModel) else "from a model"
-
-
 def take(model: Model, source: Source, at: int, index: int, progress: Progress = silent) -> Source:
     """Choose a token at a position, and open the next one unless the text ends. What followed is a branch."""
-    taken = with_choice(source, at, index)
+    taken = _with_choice(source, at, index)
     if index in taken.positions[at].stops or at + 1 - taken.text_start(at) >= MAX_TEXT_TOKENS:
         return tree.moved_to(source, taken.positions)
     if known := tree.position_at(source, tree.route(taken.positions)):
         return tree.moved_to(source, (*taken.positions, known))
-    return tree.moved_to(source, extended(model, taken, progress).positions)
+    return tree.moved_to(source, _extended(model, taken, progress).positions)
 
 
 def step_back(source: Source) -> Source:
@@ -49,7 +46,7 @@ def step_back(source: Source) -> Source:
     if not is_finished(source) and source.text_start(last) == last:
         return source
     return tree.moved_to(
-        source, with_choice(source, last if is_finished(source) else last - 1, None).positions
+        source, _with_choice(source, last if is_finished(source) else last - 1, None).positions
     )
 
 
@@ -62,7 +59,7 @@ def sample_next(theory: Distribution, seed: int, at: int) -> int:
     return draw_one(theory, generator(seed, _TEXT_STREAM, at).random())
 
 
-def with_choice(source: Source, at: int, index: int | None) -> Source:
+def _with_choice(source: Source, at: int, index: int | None) -> Source:
     position = source.positions[at]
     if index is not None and not 0 <= index < len(position.tokens):
         raise LogitlabError("that token is not one of the model's", hint="Take one that the model listed")
@@ -70,11 +67,13 @@ def with_choice(source: Source, at: int, index: int | None) -> Source:
     return replace(source, positions=(*source.positions[:at], replace(position, chosen=chosen)))
 
 
-def taken_since(source: Source, start: int) -> tuple[Chosen, ...]:
-    return tuple(position.chosen for position in source.positions[start:] if position.chosen)
+def prefix_at(source: Source, at: int) -> Prefix:
+    """What comes before a position of the branch that is being looked at, or before one past its end."""
+    start = source.text_start(min(at, len(source.positions) - 1))
+    taken = tuple(position.chosen for position in source.positions[start:at] if position.chosen)
+    return Prefix(source.positions[start].prompt, taken)
 
 
-def extended(model: Model, source: Source, progress: Progress) -> Source:
-    start = source.text_start(len(source.positions) - 1)
-    position = model.next_position(source.positions[start].prompt, taken_since(source, start), progress)
+def _extended(model: Model, source: Source, progress: Progress) -> Source:
+    position = model.next_position(*prefix_at(source, len(source.positions)), progress)
     return replace(source, positions=(*source.positions, position.sharing_tokens(source.positions[-1])))

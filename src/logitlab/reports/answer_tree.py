@@ -29,16 +29,18 @@ def tree_rows(root: Node) -> list[TreeRow]:
 def node_label(node: Node, ascii_only: bool = False) -> str:
     """Words read without their leading space. A piece that goes on with a word has a hyphen before it."""
     if not node.text:
-        return "(end)" if node.ended else "" if not node.explored else "(part of a character)"
+        return "(part of a character)" if node.explored and not node.ended else ""
     text = printable(node.text, ascii_only)
     joins = node.before[-1:].isalnum() and text[0].isalnum()
     return f"-{text}" if joins else text.removeprefix(" ") or "(space)"
 
 
 def ending(node: Node) -> str:
-    """Why a branch stops short of a whole answer."""
-    if node.children or node.ended:
+    """Why a branch stops, unless its text shows that, as the toy's full stop does."""
+    if node.children:
         return ""
+    if node.ended:
+        return "" if node.tokens[-1].token and node.text.endswith(node.tokens[-1].token) else "(end)"
     return "…" if node.explored else "(not explored)"
 
 

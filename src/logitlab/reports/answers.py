@@ -84,7 +84,7 @@ def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) ->
             "draws": runs,
             "seed": found.seed,
             "distinct": None if found.unexplored_runs else len(sampled.answers),
-            "agreement": min(sampled.agreement, 1.0) if is_whole else None,
+            "agreement": found.agreement if is_whole else None,
             "measured_agreement": sampled.measured_agreement if is_whole else None,
             "p_value": p_value,
         },
@@ -159,7 +159,7 @@ def _findings(found: Survey, p_value: float | None) -> Iterator[str]:
 def agreement_sentence(found: Survey) -> str:
     pairs = found.sampled.measured_agreement
     measured = "" if pairs is None else f"; {percent(pairs)} of pairs did"
-    return f"Two runs agree with chance {percent(min(found.sampled.agreement, 1.0))}{measured}."
+    return f"Two runs agree with chance {percent(found.agreement)}{measured}."
 
 
 def search_sentence(found: Survey) -> str:

@@ -71,11 +71,9 @@ def load_model(lab: Lab, spec: ModelSpec, prompt: str | None = None) -> None:
 
     def work(progress: Progress) -> tuple[Model, Source | None]:
         model = open_model(spec, progress)
-        if prompt is None and generate.wrote(model, current):
-            return model, None
-        return model, generate.start_text(
-            model, _prompt_now(lab, spec) if prompt is None else prompt, progress
-        )
+        started = generate.start_text(model, _prompt_now(lab, spec) if prompt is None else prompt, progress)
+        # Only now is the name complete, since a server has to be asked which model it runs.
+        return model, None if prompt is None and generate.wrote(model, current) else started
 
     def done(found: tuple[Model, Source | None]) -> None:
         lab.model, lab.model_spec = found[0], spec
