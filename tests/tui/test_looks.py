@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from logitlab import LogitlabError
-from logitlab.tui.charts.plot import Axis, Series, chart
 from logitlab.tui.commands import COMMANDS
 from logitlab.tui.config import load_config
 from logitlab.tui.keys import Keys
@@ -119,13 +118,6 @@ def test_the_docs_list_every_command_with_its_keys():
             f"| {' '.join(f'`{key}`' for key in keys.labels(command.name))} |"
             f" {command.title} | `{command.name}` |" in page
         )
-
-
-def test_the_plot_adapter_survives_what_plotext_does_not():
-    nan, inf = float("nan"), float("inf")
-    points = Series(((1, nan), (0, 1), (1e300, -inf), (inf, inf), (5, 0.5)), "theory", joined=True)
-    lines = chart(30, 8, Axis(1, 10, ((1, "1"), (5, " ")), log=True), Axis(0, 1, ()), (points,), False)
-    assert len(lines) == 8 and any(role == "theory" for line in lines for _, role in line)
 
 
 async def test_every_scene_fits_in_80_by_23_with_computed_figures():

@@ -25,8 +25,8 @@ def test_every_command_has_an_action_and_no_key_serves_two():
 async def test_it_opens_live():
     async with running() as app:
         assert app.row("500 draws", "seed 42")
-        assert app.row("▸ the 2.10 34.1% 35.0% +0.9 ±4.2")
-        assert app.row("Within sampling noise") and app.row("1 row in 20 is normal")
+        assert app.row("▸ the 2.10 34.1% 35.0% +0.9")
+        assert app.row("The gaps are within chance (p = 0.56).") and "1 row in 20" not in app.text
 
 
 async def test_temperature_keys_redraw_the_same_number():
@@ -67,7 +67,7 @@ async def test_the_last_token_cannot_be_banned():
 async def test_nudges_and_the_cursor_follows_its_token():
     async with running() as app:
         await app.press("down", "right", "l", "L", "left", "h", "H", "L")
-        assert "▸ a 2.80" in " ".join(app.lines[4].split())
+        assert "▸ a 2.80" in " ".join(app.lines[5].split())
 
 
 async def test_keys_in_one_packet_are_all_heard():
@@ -115,7 +115,7 @@ async def test_drawing_keys():
         assert app.row("No draws yet")
         await app.press("s")
         drawn = app.lab.analysis.table.token(int(app.lab.analysis.tally.dense().argmax()))
-        assert app.row("last draws:") == f"last draws: {drawn}"
+        assert app.row(f"last draws: {drawn} ─")
 
 
 async def test_seeds():
@@ -129,7 +129,7 @@ async def test_seeds():
 async def test_the_stream_plays_and_pauses():
     async with running() as app:
         app.send("p")
-        await app.until(lambda: app.experiment.draws > 550 and "streaming" in app.text)
+        await app.until(lambda: app.experiment.draws > 501 and "streaming" in app.text)
         await app.press("p")
         stopped = app.experiment.draws
         await app.pilot.pause(0.3)
@@ -138,12 +138,12 @@ async def test_the_stream_plays_and_pauses():
 
 async def test_a_delta_beyond_the_band_has_a_star():
     async with running("gpt2-flat -t 0.7") as app:
-        assert app.row("+2.1*")
+        assert app.row("+2.1*") and app.row("1 row in 20 is normal")
 
 
 async def test_moving_and_finding_in_a_real_vocabulary():
     async with running("gpt2-flat") as app:
-        assert app.row("50,249 other")
+        assert app.row("50,250 others")
         await app.press("pagedown", "pagedown", "pageup", "j", "k", "up")
         assert app.row("8 of 50,257")
         await app.press("G")
@@ -175,13 +175,13 @@ async def test_token_text_stays_text_in_every_view_and_dialog(tmp_path):
 
 async def test_the_mouse():
     async with running() as app:
-        await app.pilot.click(offset=(10, 6))
+        await app.pilot.click(offset=(10, 7))
         await app.press()
         assert app.row("▸ code")
         row = next(y for y, line in enumerate(app.lines) if "temperature 1.00" in line)
         await app.pilot.click(offset=(app.lines[row].index("━"), row))
         await app.press()
-        assert app.row("temperature", "greedy")
+        assert app.row("temperature 0 greedy")
         await app.pilot.click(offset=(app.lines[1].index("Sweep"), 1))
         await app.press()
         assert app.row("[2 Sweep]")

@@ -32,6 +32,9 @@ TOKEN_FLAGS = ("logit_bias", "history", "target", "counts")
 def add_looks(parser: ArgumentParser) -> None:
     parser.add_argument("--theme", help="dark, light, high-contrast, colorblind, ansi, or your own")
     parser.add_argument("--ascii", action="store_true", help="draw with 7-bit characters only")
+    parser.add_argument(
+        "--present", action="store_true", help="show only the question, slider, chart and strip, large"
+    )
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -94,6 +97,7 @@ def run(args: Namespace) -> int:
         app.lab.store.keeping.saved(
             content.experiment, opening_screen(content, content.experiment), args.source
         )
+    app.lab.store.presenting = args.present
     return launch(app, owns_process=True)
 
 

@@ -22,4 +22,5 @@ def run(args: Namespace) -> int:
     app = make_app(
         scenes[0].experiment, load_config(args.theme, args.ascii), scenes=scenes, screen=scenes[0].screen
     )
+    app.lab.store.presenting = args.present
     return launch(app, owns_process=True)

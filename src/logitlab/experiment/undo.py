@@ -26,14 +26,17 @@ class UndoStack(Generic[Place]):
         self._undone: list[Change[Place]] = []
         self._held: tuple[object, float] | None = None
 
-    def record(self, change: Change[Place], held: object, now: float) -> None:
-        """Changes with the same `held` that follow each other closely are one step."""
-        if held is not None and self._held and self._held[0] == held and now - self._held[1] < HELD_SECONDS:
+    def record(self, change: Change[Place], held: object, now: float) -> bool:
+        """Changes with the same `held` in quick succession are one step. True if this joined one."""
+        last_held, last_time = self._held or (None, 0.0)
+        joins = held is not None and held == last_held and now - last_time < HELD_SECONDS
+        if joins:
             first = self._done.pop()
             change = replace(change, before=first.before, places=(first.places[0], change.places[1]))
         self._done.append(change)
         self._undone.clear()
         self._held = held, now
+        return joins
 
     def undo(self, current: Experiment) -> tuple[Experiment, Change[Place]] | None:
         if not self._done:

@@ -35,6 +35,17 @@ def fit_sentence(p: float | None, tally: Tally) -> str:
     )
 
 
+def chance_sentence(p: float | None, tally: Tally) -> str:
+    """The fit for a reader who has not met the word noise."""
+    if p is None or tally.impossible:
+        return f"{fit_sentence(p, tally)}."
+    if p >= LEVEL:
+        return f"The gaps are within chance ({p_value(p)})."
+    if tally.outside is None:
+        return f"Large gaps, by luck ({p_value(p)})."
+    return f"The gaps are beyond chance ({p_value(p)})."
+
+
 def information(nats: float, unit: str, digits: int = 3) -> str:
     """A quantity of information without its unit's name."""
     if nats == math.inf:
@@ -71,7 +82,8 @@ def sweep_sentence(rows: Sequence[SweepRow], over: str, token: TokenText) -> str
     """The lowest value of a sweep against the highest."""
 
     def value(row: SweepRow) -> float:
-        return math.inf if over == "top_k" and not row.value else row.value  # off keeps every token
+        sampler = SAMPLERS[over]
+        return math.inf if sampler.off_is_largest and row.value == sampler.off else row.value
 
     low, high = min(rows, key=value), max(rows, key=value)
 

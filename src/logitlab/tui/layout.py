@@ -7,76 +7,125 @@ from textual.geometry import Region
 SMALLEST = (72, 18)
 WIDE = 110  # from here the table and the view stand side by side
 VERY_WIDE = 150  # on a short screen, a view that is mostly text needs this much to share it
-TALL = 30  # rows of body from which the samplers and statistics fit under the table
-SAMPLERS_SHARE = 0.54
-TOUR_ROWS = 3
-MAIN_ROWS = 11  # eight tokens with a heading and borders
-STRIP_ROWS = 6  # four samplers with borders
-STATISTICS_ROWS = 8
+TALL = 30  # rows of body from which the samplers and findings fit under the table
+TABLE_ROWS = 9  # a heading and eight tokens
+VIEW_ROWS = 14
+CHART_ROWS = 10
+STRIP_ROWS = 4
+LOWER_ROWS = (5, 6)  # the samplers and the findings with their borders: the fewest rows, and the usual
+FINDINGS_ROWS = 10
 STEPS_ROWS = 7
-CHART_ROWS = 14
 
 
 @dataclass(frozen=True)
 class Needs:
-    tokens: int
-    steps: int
-    view: str
+    table_rows: int  # inside its box, with nothing scrolled away
+    sampler_rows: int
+    draws_view: bool
     zoom: bool
+    strip: bool
     note: bool
-    tour: bool
+    caption_rows: int  # 0 outside a tour
+    softmax_table: bool
+    on_samplers: bool  # they have the focus, so they are shown even where they would give way
+    presenting: bool
 
 
 def arrange(width: int, height: int, needs: Needs) -> dict[str, Region]:
+    screen = Region(0, 0, width, height)
     if width < SMALLEST[0] or height < SMALLEST[1]:
-        return {"too_small": Region(0, 0, width, height)}
-    # A tour's caption takes the status line's row; a message then lies over the footer.
-    lower = {
-        "note": int(needs.note),
-        "tour": TOUR_ROWS * needs.tour,
-        "status": int(not needs.tour),
-        "footer": 1,
-    }
-    places = _stacked(
-        Region(0, 0, width, height), {"header": 2, "body": height - 2 - sum(lower.values()), **lower}
-    )
-    return places | _body(places.pop("body"), needs)
+        return {"too_small": screen}
+    if needs.presenting:
+        return _presented(screen, needs)
+    rows = {"header": 2, "dial": 2 if height >= 36 else 1, "body": None, "note": int(needs.note)}
+    places = _stacked(screen, rows | {"tour": needs.caption_rows, "footer": 1})
+    body = places.pop("body")
+    if not needs.caption_rows:
+        # It is written into the bottom border of whatever stands above, and so costs no row.
+        places["status"] = Region(0, body.bottom - 1, width, 1)
+    return places | _body(body, needs)
 
 
-def _stacked(area: Region, heights: dict[str, int]) -> dict[str, Region]:
-    places, y = {}, area.y
+def is_joined(places: dict[str, Region]) -> bool:
+    """Whether the strip's top border is the table's bottom one."""
+    table, strip = places.get("tokens"), places.get("strip")
+    return bool(table and strip and table.width == strip.width and table.bottom == strip.y)
+
+
+def _stacked(area: Region, heights: dict[str, int | None]) -> dict[str, Region]:
+    """From the top down. The panel whose height is None takes what the others leave."""
+    places, y, rest = {}, area.y, area.height - sum(filter(None, heights.values()))
     for name, height in heights.items():
-        if height > 0:
-            places[name] = Region(area.x, y, area.width, height)
-            y += height
+        if (rows := rest if height is None else height) > 0:
+            places[name] = Region(area.x, y, area.width, rows)
+            y += rows
     return places
 
 
+def _strip_rows(height: int) -> int:
+    return STRIP_ROWS if height < TALL else 5 if height < 42 else 7
+
+
+def _presented(screen: Region, needs: Needs) -> dict[str, Region]:
+    height = screen.height - needs.caption_rows
+    return _stacked(
+        screen,
+        {
+            "question": 1 if height < TALL else 3,
+            "dial": 1 if height < 22 else 3 if height < TALL else 4,
+            "chart" if needs.draws_view else "view": None,
+            "strip": max(height // 5, STRIP_ROWS) + (1 if height >= 22 else 0),
+            "tour": needs.caption_rows,
+            "footer": 1,
+        },
+    )
+
+
 def _body(body: Region, needs: Needs) -> dict[str, Region]:
-    wide, draws = body.width >= WIDE, needs.view == "draws"
-    if needs.zoom and (wide or not draws):
-        return {"view": body}
-    left_width = min(max(body.width // 2, 60), 92)
-    if wide and body.height >= TALL:
-        left, right = body.split_vertical(left_width)
-        return _column(left, needs) | {"view": right}
-    wanted = max(STATISTICS_ROWS, needs.steps + 2) if draws or body.height >= TALL else STRIP_ROWS
-    main, strip = body.split_horizontal(body.height - max(min(wanted, body.height - MAIN_ROWS), STRIP_ROWS))
-    samplers, statistics = strip.split_vertical(left_width if wide else int(body.width * SAMPLERS_SHARE))
-    places = {"samplers": samplers, "statistics": statistics}
-    if wide and (draws or body.width >= VERY_WIDE):
+    wide, strip = body.width >= WIDE, _strip_rows(body.height) if needs.strip else 0
+    if needs.zoom and not (needs.draws_view and needs.on_samplers):
+        return _stacked(body, {"view": None, "strip": strip})
+    left_width = min(max(body.width * 8 // 15, 64), 92)
+    if wide and body.height >= TALL and not needs.zoom:
+        places = _stacked(body, {"columns": None, "strip": strip})
+        left, right = places.pop("columns").split_vertical(left_width)
+        return places | _column(left, needs) | {"view": right}
+    lower = _lower_rows(body.height - strip, needs)
+    if body.height - strip - lower < TABLE_ROWS - 2:
+        strip = 0
+    places = _stacked(body, {"main": None, "strip": strip, "lower": lower})
+    if lower:
+        halves = places.pop("lower").split_vertical(left_width if wide else body.width * 19 // 40)
+        places |= dict(zip(("samplers", "findings"), halves, strict=True))
+    main = places.pop("main")
+    if wide and not needs.zoom and (needs.draws_view or body.width >= VERY_WIDE):
         return places | dict(zip(("tokens", "view"), main.split_vertical(left_width), strict=True))
-    table = min(needs.tokens + 3, max(main.height // 2, MAIN_ROWS))
-    if not needs.zoom and main.height - table >= (CHART_ROWS - 4 if draws else CHART_ROWS):
-        return places | _stacked(main, {"tokens": table, "view": main.height - table})
-    return places | {"tokens" if draws and not needs.zoom else "view": main}
+    table = min(needs.table_rows + 2, max(main.height // 2, TABLE_ROWS + 2))
+    if not needs.zoom and main.height - table >= (CHART_ROWS if needs.draws_view else VIEW_ROWS):
+        return places | _stacked(main, {"tokens": table, "view": None})
+    return places | {"tokens" if needs.draws_view and not needs.zoom else "view": main}
+
+
+def _lower_rows(height: int, needs: Needs) -> int:
+    """The samplers and findings give way to a lesson or the softmax table, unless they have the focus."""
+    fewest, usual = LOWER_ROWS
+    main = min(needs.table_rows, TABLE_ROWS) + 1 if needs.draws_view else VIEW_ROWS
+    if needs.draws_view and needs.softmax_table:
+        main = min(needs.table_rows, TABLE_ROWS + 3) + 1  # with its sum, and lines for the cuts
+    elif needs.draws_view and needs.caption_rows:
+        main += 1  # for the softmax line
+    wanted = max(FINDINGS_ROWS if height >= TALL else usual, needs.sampler_rows + 2)
+    if height - main >= fewest:
+        return min(wanted, height - main)
+    gives_way = needs.caption_rows or (needs.draws_view and (needs.softmax_table or height < 13))
+    return 0 if gives_way and not needs.on_samplers else fewest
 
 
 def _column(area: Region, needs: Needs) -> dict[str, Region]:
-    samplers = min(needs.steps + 3, area.height // 3)
-    rest = area.height - samplers - STATISTICS_ROWS
-    spare = rest - (needs.tokens + 3)
-    steps = 0 if spare < STEPS_ROWS else STEPS_ROWS if spare >= STEPS_ROWS + 3 else spare
-    recent = spare - steps if spare - steps >= 3 else 0
-    heights = {"tokens": rest - steps - recent, "samplers": samplers, "statistics": STATISTICS_ROWS}
-    return _stacked(area, heights | {"steps": steps, "recent": recent})
+    samplers = min(
+        needs.sampler_rows + 3, max(area.height // 3, area.height - TABLE_ROWS - 2 - LOWER_ROWS[1])
+    )
+    spare = area.height - samplers - (needs.table_rows + 2)
+    steps = STEPS_ROWS if spare >= FINDINGS_ROWS + STEPS_ROWS else 0
+    findings = min(max(spare - steps - (0 if steps else 2), LOWER_ROWS[1]), FINDINGS_ROWS)
+    return _stacked(area, {"tokens": None, "steps": steps, "samplers": samplers, "findings": findings})

@@ -1,109 +1,140 @@
 """One paint: lay the panels out, and ask each for its lines."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from textual.geometry import Region
 
-from logitlab.errors import LogitlabError
+from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
-from logitlab.tui.layout import Needs, arrange
-from logitlab.tui.panels import footer, status
-from logitlab.tui.panels.header import header_panel
-from logitlab.tui.panels.samplers import samplers_panel
-from logitlab.tui.panels.statistics import statistics_panel
+from logitlab.tui.layout import Needs, arrange, is_joined
+from logitlab.tui.panels import footer, softmax, status, tokens
+from logitlab.tui.panels.dial import dial_panel
+from logitlab.tui.panels.findings import findings_panel
+from logitlab.tui.panels.header import header_panel, question_panel
+from logitlab.tui.panels.samplers import sampler_rows, samplers_panel
 from logitlab.tui.panels.steps import steps_panel
-from logitlab.tui.panels.tokens import tokens_panel
-from logitlab.tui.render.lines import Line, boxed, filled, wrap
+from logitlab.tui.panels.strip import strip_panel
+from logitlab.tui.render.lines import Line, filled
 from logitlab.tui.runtime.figures import Figures
-from logitlab.tui.views import view_named
-
-Panel = Callable[[Frame, int, int], list[Line]]
-
-
-def view_panel(frame: Frame, width: int, height: int) -> list[Line]:
-    view = view_named(frame.screen.view)
-    try:
-        lines = view.draw(frame, width - 4, height - 2)
-    except LogitlabError as error:
-        lines = wrap(f"Nothing to show: {error}", width - 4, "warning")
-    return boxed(lines, width, height, view.title(frame), frame.store.focus == "view")
+from logitlab.tui.views import view_for
+from logitlab.tui.views.view import View
 
 
-PANELS: dict[str, Panel] = {
+def _view(frame: Frame) -> View:
+    return view_for(frame.screen.view, frame.experiment)
+
+
+PANELS: dict[str, Callable[[Frame, int, int], list[Line]]] = {
     "header": header_panel,
-    "tokens": tokens_panel,
-    "view": view_panel,
+    "question": question_panel,
+    "dial": dial_panel,
+    "view": lambda frame, width, height: _view(frame).panel(frame, width, height),
+    "chart": lambda frame, width, height: draws_histogram(frame, width - 2, height),
     "samplers": samplers_panel,
-    "statistics": statistics_panel,
+    "findings": findings_panel,
     "steps": steps_panel,
-    "recent": status.recent_panel,
     "note": status.note_panel,
     "too_small": status.too_small_panel,
 }
-NAMES = (*PANELS, "tour", "footer", "status")
+# These also depend on what stands around them. Later ones lie over earlier ones.
+NAMES = (*PANELS, "tokens", "strip", "tour", "footer", "status")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Painter:
     lab: Lab
     figures: Figures
     no_color: bool
+    _places: dict[str, Region] = field(default_factory=dict)  # of the paint in progress
 
     def places(self, width: int, height: int) -> dict[str, Region]:
         """Where each shown panel is. The focus moves off a panel that is not shown."""
-        lab, store, experiment = self.lab, self.lab.store, self.lab.experiment
-        needs = Needs(
-            len(lab.analysis.table),
-            len(experiment.settings.chain),
-            lab.screen.view,
-            lab.screen.zoom,
-            # "No effect" comes and goes as a key is held, so it shares the status line if there is one.
-            note=bool(status.pressing_notes(store) if lab.scenes else lab.analysis.notes),
-            tour=bool(lab.scenes),
-        )
-        places = arrange(width, height, needs)
+        lab, store = self.lab, self.lab.store
+        places = arrange(width, height, self._needs(width, height))
         if "footer" in places:
-            # A long message lies over the panels above it, so that nothing moves.
-            rows = max(len(status.message_lines(store, width)), bool(lab.tasks.busy), "status" in places)
-            if rows:
-                places["status"] = Region(0, height - rows - ("status" in places), width, rows)
+            # A message lies over the panels, so that nothing moves.
+            if rows := max(len(status.message_lines(store, width)), bool(lab.tasks.busy)):
+                bottom = places.get("status", places["footer"]).bottom
+                places["status"] = Region(0, bottom - rows, width, rows)
             if store.focus not in places:
-                store.focus = "tokens" if "tokens" in places else "view"
+                store.focus = "view" if "view" in places and "tokens" not in places else "tokens"
         return places
 
-    def frame(self, places: dict[str, Region]) -> Frame:
-        frame = Frame(
-            self.lab.store,
-            self.figures,
-            self.lab.keys.label,
-            self.lab.config.ascii_only,
-            self.no_color,
-            "tokens" in places,
+    def _needs(self, width: int, height: int) -> Needs:
+        lab, store, draws_view = self.lab, self.lab.store, self.lab.screen.view == "draws"
+        softmax_table = softmax.SHOWN.of(lab.screen, lab.experiment)
+        return Needs(
+            table_rows=tokens.rows_wanted(store) + (softmax.extra_rows(lab.analysis) if softmax_table else 0),
+            sampler_rows=sampler_rows(lab.experiment.settings),
+            draws_view=draws_view,
+            zoom=lab.screen.zoom,
+            strip=draws_view or (bool(lab.scenes) and not lab.screen.zoom),
+            # "No effect" comes and goes as a key is held, so it shares the status line if there is one.
+            note=bool(status.pressing_notes(store) if lab.scenes else lab.analysis.notes),
+            caption_rows=self._caption_rows(width, height),
+            softmax_table=softmax_table,
+            on_samplers=store.focus == "samplers",
+            presenting=store.presenting,
         )
+
+    def _caption_rows(self, width: int, height: int) -> int:
+        if not self.lab.scenes:
+            return 0
+        from logitlab.tui.tour.captions import caption_rows
+
+        return caption_rows(self._frame(table_shown=False), self.lab, width, height)
+
+    def _frame(self, table_shown: bool) -> Frame:
+        lab = self.lab
+        return Frame(
+            lab.store, self.figures, lab.keys.label, lab.config.ascii_only, self.no_color, table_shown
+        )
+
+    def frame(self, places: dict[str, Region]) -> Frame:
+        self._places, frame = places, self._frame("tokens" in places)
         frame.store.scale.follow(frame.analysis, frame.tally)
         return frame
 
     def lines(self, frame: Frame, name: str, width: int, height: int) -> list[Line]:
-        lab = self.lab
+        places = self._places
+        if name == "tokens":
+            charted = "view" in places and frame.screen.view == "draws"
+            return tokens.tokens_panel(
+                frame, width, height, is_joined(places), charted, "steps" in places, bool(self.lab.scenes)
+            )
+        if name == "strip":
+            return strip_panel(frame, width, height, is_joined(places))
         if name == "footer":
             return [self._footer(frame, width)]
         if name == "status":
-            progress = [status.progress_line(frame, lab.tasks.busy, width)] if lab.tasks.busy else []
-            return (
-                status.message_lines(lab.store, width) or progress or [status.last_draws_line(frame, width)]
-            )
+            return self._status(frame, width)
         if name == "tour":
-            from logitlab.tui.tour.captions import caption_lines
+            from logitlab.tui.tour.captions import caption_panel
 
-            return caption_lines(frame, lab.scenes[lab.scene], lab.scene + 1, len(lab.scenes), width)
+            return caption_panel(frame, self.lab, width, height)
         return filled(PANELS[name](frame, width, height), height)
 
+    def _status(self, frame: Frame, width: int) -> list[Line]:
+        if message := status.message_lines(frame.store, width):
+            return message
+        if task := self.lab.tasks.busy:
+            return [status.progress_line(frame, task, width)]
+        strip, below = self._places.get("strip"), self._places["status"].bottom
+        if not strip or strip.bottom == below:
+            return [status.resting_line(frame, None, width)]
+        guide = "" if "view" in self._places else _view(frame).explains(frame)
+        return [status.resting_line(frame, guide, width)]
+
     def _footer(self, frame: Frame, width: int) -> Line:
-        hints: Sequence[footer.Hint] = (footer.TEMPERATURE, *footer.TOKEN_HINTS)
+        if frame.store.presenting:
+            return footer.pressed_line(frame, width)
+        hints: Sequence[footer.Hint] = footer.TOKEN_HINTS
         if frame.store.focus == "samplers":
             hints = footer.SAMPLER_HINTS
         elif frame.store.focus == "view":
-            hints = view_named(frame.screen.view).hints
+            hints = _view(frame).hints
+        if self.lab.scenes:
+            hints = footer.led_by(self.lab.scenes[self.lab.scene].commands, hints)
         return footer.footer_line(frame, hints, width)

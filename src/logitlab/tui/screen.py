@@ -59,6 +59,8 @@ def opening_screen(content: Content, experiment: Experiment, current: Screen | N
     if isinstance(content, Saved) and content.screen:
         return _restored(content.screen, experiment)
     screen, positions = replace(current or Screen(), selected=None), experiment.source.positions
+    if experiment.study:
+        return replace(screen, view="answers", zoom=True)
     if experiment.audit:
         return replace(screen, view="audit")
     if len(positions) > 1 and positions[0].chosen:

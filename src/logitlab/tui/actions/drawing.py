@@ -1,4 +1,4 @@
-"""Draws and seeds."""
+"""Draws and seeds, and how the first screen shows them."""
 
 import secrets
 from dataclasses import replace
@@ -8,9 +8,14 @@ from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
 from logitlab.tui.dialogs.questions import Prompt
 from logitlab.tui.lab import Lab
+from logitlab.tui.panels.softmax import SHOWN
+from logitlab.tui.runtime.steady import round_scale
 
 TICKS_A_BATCH = 20
+FIRST_PAUSE_SECONDS = 0.5
 TICK_SECONDS = 0.1
+SLOW_TICKS = 20  # single draws, each sooner than the last
+GROWING_TICKS = 30  # then ever more draws a tick
 
 
 def draw(lab: Lab, count: int | None = None) -> None:
@@ -24,19 +29,47 @@ def draw(lab: Lab, count: int | None = None) -> None:
 
 
 def stream_pause(lab: Lab) -> float:
-    """Seconds until the next tick."""
-    return TICK_SECONDS
+    """Seconds until the next tick. The first draws come slowly enough to be watched one by one."""
+    gone = min(lab.store.stream_ticks / SLOW_TICKS, 1)
+    return FIRST_PAUSE_SECONDS + (TICK_SECONDS - FIRST_PAUSE_SECONDS) * gone
 
 
 def stream_tick(lab: Lab) -> None:
-    draw(lab, max(lab.experiment.batch // TICKS_A_BATCH, 1))
+    grown = min(max(lab.store.stream_ticks - SLOW_TICKS, 0) / GROWING_TICKS, 1)
+    lab.store.stream_ticks += 1
+    draw(lab, round(max(lab.experiment.batch // TICKS_A_BATCH, 1) ** grown))
 
 
 def toggle_stream(lab: Lab) -> None:
+    store = lab.store
     if lab.writing:
         lab.writing = False
+    elif store.streaming:
+        store.streaming = False
     else:
-        lab.store.streaming = not lab.store.streaming
+        store.streaming, store.stream_ticks = True, 0
+        stream_tick(lab)
+
+
+def fit_scale(lab: Lab) -> None:
+    """Fit the scale to the bars; if it fits already, go back to the whole of 0 to 100%."""
+    scale, fitted = lab.store.scale, round_scale(lab.analysis.theory.top_prob)
+    scale.top = 1.0 if scale.top == fitted else fitted
+    lab.store.show(log_scale=False)
+    lab.store.say(f"The bars now run from 0 to {100 * scale.top:g}%")
+
+
+def toggle_softmax_table(lab: Lab) -> None:
+    store = lab.store
+    is_shown = SHOWN.of(lab.screen, lab.experiment) and lab.terminal.is_shown("tokens")
+    store.screen, store.presenting = SHOWN.set(lab.screen, not is_shown), False
+    if not lab.terminal.is_shown("tokens"):
+        store.show(view="draws", zoom=False)
+        store.focus = "tokens"
+
+
+def toggle_presenting(lab: Lab) -> None:
+    lab.store.presenting = not lab.store.presenting
 
 
 def type_batch(lab: Lab) -> None:

@@ -16,9 +16,12 @@ MATCHES = 50
 
 
 def next_panel(lab: Lab, by: int) -> None:
-    shown = [panel for panel in PANELS if lab.terminal.is_shown(panel)]
-    if lab.store.focus in shown:
-        lab.store.focus = shown[(shown.index(lab.store.focus) + by) % len(shown)]
+    """Some panels appear only while they have the focus, so each is given it before it is looked for."""
+    start = PANELS.index(lab.store.focus)
+    for hops in range(1, len(PANELS) + 1):
+        lab.store.focus = panel = PANELS[(start + hops * by) % len(PANELS)]
+        if lab.terminal.is_shown(panel):
+            return
 
 
 def move_token(lab: Lab, by: int) -> None:

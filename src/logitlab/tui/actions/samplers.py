@@ -1,5 +1,6 @@
 """Edits to the chain."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -7,14 +8,13 @@ from logitlab.engines import ENGINES
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
 from logitlab.reports.compare import short_chain
-from logitlab.sampling.catalog import PENALTIES, SAMPLERS, TEMPERATURES
+from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.engine import NO_ENGINE, Engine
+from logitlab.sampling.labels import options_example
 from logitlab.sampling.settings import Settings
-from logitlab.sampling.steps import Step, make_step, number_text, parse_value, value_text
+from logitlab.sampling.steps import Step, number_text, parse_value, usual_step, value_text
 from logitlab.tui.dialogs.questions import Choice, Menu, Prompt, searchable
 from logitlab.tui.lab import Lab
-
-_USUAL_OPTIONS = {"dynamic_temperature": {"range": 0.5}, "xtc": {"chance": 0.5}}
 
 
 def _apply(lab: Lab, settings: Settings, label: str, held: object = None) -> None:
@@ -33,55 +33,53 @@ def _step(lab: Lab) -> Step:
 
 def nudge_named(lab: Lab, name: str, steps: int) -> None:
     lab.store.edit(edits.nudge_setting(lab.experiment, name, steps), SAMPLERS[name].label, (name, steps))
-    if not lab.terminal.is_shown("samplers"):
-        lab.store.say(f"Samplers: {short_chain(lab.experiment.settings)}")
+
+
+def _set_amount(lab: Lab, step: Step, amount: float, held: object) -> None:
+    """For a step that names tokens: the selected token's amount."""
+    amounts = dict(step.value) | {lab.selected: amount}
+    changed = step.with_value({index: each for index, each in amounts.items() if each})
+    lab.store.show(selected=lab.selected)  # the cursor follows the token as its row moves
+    _apply(lab, lab.experiment.settings.with_step(changed), step.sampler.label, held)
+    lab.store.say(f"The selected token's bias is {amount:+g}")
 
 
 def nudge(lab: Lab, steps: int) -> None:
     step = _step(lab)
-    if step.name != "logit_bias":
+    if not step.sampler.names_tokens:
         return nudge_named(lab, step.name, steps)
-    amounts, index = dict(step.value), lab.selected
-    amounts[index] = round(amounts.get(index, 0) + steps * step.sampler.step, 10)
-    bias = step.with_value({each: amount for each, amount in amounts.items() if amount})
-    _apply(lab, lab.experiment.settings.with_step(bias), "logit bias", ("bias", index, steps))
-    return lab.store.say(f"The selected token's bias is {amounts[index]:+g}")
+    amount = round(dict(step.value).get(lab.selected, 0) + steps * step.sampler.step, 10)
+    return _set_amount(lab, step, amount, (step.name, lab.selected, steps))
 
 
 def slide(lab: Lab, name: str, value: float) -> None:
-    _apply(lab, lab.experiment.settings.with_value(name, value), SAMPLERS[name].label, ("slide", name))
+    lab.store.step_name, settings = name, lab.experiment.settings
+    if (step := settings.step(name)) and step.sampler.names_tokens:
+        _set_amount(lab, step, value, ("slide", name, lab.selected))
+    else:
+        _apply(lab, settings.with_value(name, value), SAMPLERS[name].label, ("slide", name))
 
 
 def type_named(lab: Lab, name: str) -> None:
-    settings = lab.experiment.settings
-    step = settings.step(name) or Step(name, SAMPLERS[name].off)
+    step = lab.experiment.settings.step(name) or Step(name, SAMPLERS[name].off)
     sampler = step.sampler
 
     def accept(text: str) -> None:
-        new = (
-            edits.bias_step(lab.analysis.table.tokens, text.split())
-            if name == "logit_bias"
-            else parse_value(name, text)
-        )
+        tokens = lab.analysis.table.tokens
+        new = edits.bias_step(tokens, text.split()) if sampler.names_tokens else parse_value(name, text)
         _apply(lab, lab.experiment.settings.with_step(new), sampler.label)
 
-    if name == "logit_bias":
-        pairs = " ".join(f"#{index}={number_text(amount)}" for index, amount in step.value)
+    if sampler.names_tokens:
         hint = "TOKEN=AMOUNT, separated by spaces; a token is its text or #INDEX."
-        return lab.ask(Prompt("Logit bias", hint, accept, pairs or f"#{lab.selected}=1"))
-    options = "".join(f":{option.name}={option.default:g}" for option in sampler.options)
-    ends = "0 is greedy and inf is uniform." if name == "temperature" else f"Give {sampler.range}, or off."
-    hint = f"It {sampler.meaning}. {ends}" + (
-        f" Options follow it, as in {sampler.usual:g}{options}" if options else ""
-    )
-    return lab.ask(
-        Prompt(
-            sampler.label.capitalize() if sampler.label.islower() else sampler.label,
-            hint,
-            accept,
-            value_text(step),
-        )
-    )
+        pairs = " ".join(f"#{index}={number_text(amount)}" for index, amount in step.value)
+        start = pairs or f"#{lab.selected}=1"
+    else:
+        is_endless = sampler.is_temperature and sampler.range.high == math.inf
+        ends = "0 is greedy and inf is uniform." if is_endless else f"Give {sampler.range}, or off."
+        hint, start = f"It {sampler.meaning}. {ends}", value_text(step)
+        if sampler.options:
+            hint += f" Options follow it, as in {sampler.usual:g}{options_example(sampler)}"
+    lab.ask(Prompt(sampler.label[0].upper() + sampler.label[1:], hint, accept, start))
 
 
 def type_value(lab: Lab) -> None:
@@ -92,21 +90,15 @@ def add(lab: Lab) -> None:
     def take(name: str) -> None:
         settings, store = lab.experiment.settings, lab.store
         store.focus, store.step_name = "samplers", name
-        if name == "logit_bias" or settings.step(name):
+        sampler, step = SAMPLERS[name], usual_step(name)
+        if sampler.names_tokens or settings.step(name):
             return type_named(lab, name)
-        usual = (
-            settings.temperature
-            if name in TEMPERATURES and settings.temperature < 1000
-            else SAMPLERS[name].usual
-        )
-        if name == "dynamic_temperature":
-            settings = settings.without("temperature")
-        _apply(
-            lab,
-            settings.with_step(make_step(name, usual, **_USUAL_OPTIONS.get(name, {}))),
-            f"add {SAMPLERS[name].label}",
-        )
-        if name in PENALTIES and not lab.analysis.history.indices:
+        if sampler.is_temperature and settings.temperature < sampler.range.high:
+            step = step.with_value(settings.temperature)
+        if sampler.is_temperature and name != "temperature":
+            settings = settings.without("temperature")  # it takes the plain one's place
+        _apply(lab, settings.with_step(step), f"add {sampler.label}")
+        if sampler.reads_history and not lab.analysis.history.indices:
             store.say(f"{lab.keys.label('history')} types the history of tokens that a penalty acts on")
         return None
 

@@ -28,4 +28,11 @@ COMMANDS = (
     Command("clear", "c", "Clear the counts", lambda lab: actions.drawing.clear(lab)),
     Command("new_seed", "R", "Take a new seed", lambda lab: actions.drawing.new_seed(lab)),
     Command("type_seed", "S", "Type a seed", lambda lab: actions.drawing.type_seed(lab)),
+    Command(
+        "softmax_table", "M", "Softmax table on or off", lambda lab: actions.drawing.toggle_softmax_table(lab)
+    ),
+    Command(
+        "fit_scale", "V", "Fit the bars' scale, or 0 to 100%", lambda lab: actions.drawing.fit_scale(lab)
+    ),
+    Command("present", "F", "Presenter mode on or off", lambda lab: actions.drawing.toggle_presenting(lab)),
 )

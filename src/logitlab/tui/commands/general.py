@@ -9,7 +9,9 @@ COMMANDS = (
     Command(
         "previous_scene", "[", "Previous scene of a tour", lambda lab: actions.touring.show_scene(lab, -1)
     ),
-    Command("next_scene", "]", "Next scene of a tour", lambda lab: actions.touring.show_scene(lab, 1)),
+    Command(
+        "next_scene", "]", "Start the tour; its next scene", lambda lab: actions.touring.show_scene(lab, 1)
+    ),
     Command("palette", ":", "Command palette", lambda lab: actions.general.palette(lab)),
     Command("help", "?", "Help", lambda lab: actions.helping.show_help(lab)),
     Command("cancel", "escape", "Cancel or stop; never quits", lambda lab: lab.cancel()),

@@ -1,54 +1,86 @@
-"""The two top lines: what is open, the draws and seed, and the views."""
+"""The two top lines: what is open and the question about it, the draws and seed, and the views."""
 
 from logitlab.display.numbers import counted
 from logitlab.display.text import clip, printable
+from logitlab.experiment.table import Table
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.text.caveats import coverage_label
 from logitlab.tui.frame import Frame
-from logitlab.tui.render.lines import Line, fit, line_width, spread
+from logitlab.tui.panels.tokens import context_text
+from logitlab.tui.render.lines import Line, centred, line_width, spread
 from logitlab.tui.render.targets import running
 from logitlab.tui.views import VIEWS
 
+WORD_LIST = 64  # a longer vocabulary is a real model's, which holds parts of words
 
-def _tabs(frame: Frame) -> Line:
-    tabs = []
-    for name in VIEWS:
-        label = f"{frame.key(f'view_{name}')} {name.capitalize()}"
-        tab = (f"[{label}]", "accent bold") if name == frame.screen.view else (f" {label} ", "muted")
+
+def token_noun(table: Table) -> str:
+    """A newcomer has not met tokens yet, so they are called words where that is true."""
+    are_words = table.size <= WORD_LIST and all(token.isalpha() for token in table.tokens)
+    return "word" if are_words else "token"
+
+
+def _tabs(frame: Frame, width: int) -> Line:
+    """Where they are short of room, one space stands between two tabs."""
+    labels = {name: f"{frame.key(f'view_{name}')} {name.capitalize()}" for name in VIEWS}
+    margin = " " if sum(len(label) + 2 for label in labels.values()) <= width else ""
+    tabs: Line = []
+    for name, label in labels.items():
+        if name == frame.screen.view:
+            tab = (f"[{label}]" if margin else f" [{label}]", "accent bold")
+        else:
+            tab = (f" {label}{margin}", "muted")
         tabs += running(f"view_{name}", [tab])
     return tabs
 
 
-def header_panel(frame: Frame, width: int, height: int) -> list[Line]:
-    experiment, analysis = frame.experiment, frame.analysis
-    source, outside = experiment.source, experiment.counts_here
-    draws = counted(analysis.draws, "draw") + (
-        f" from {clip(printable(outside.label), 16)}" if outside else ""
-    )
-    right = [
+def _draws(frame: Frame) -> Line:
+    fixed, draws = frame.experiment.counts_here, counted(frame.analysis.draws, "draw")
+    return [
         ("▸ streaming  " if frame.store.streaming else "", "good"),
-        (f"{draws}  ", "measured"),
-        (f"seed {experiment.seed}{' (python)' if experiment.rng == 'python' else ''} ", "text"),
+        (f"{draws} from {clip(printable(fixed.label), 16)}  " if fixed else f"{draws}  ", "measured"),
     ]
+
+
+def _title(frame: Frame, width: int) -> Line:
+    """The source's name, and as many facts as fit. Those that bear on the numbers are the last to go."""
+    experiment, table = frame.experiment, frame.analysis.table
+    source, last = experiment.source, len(experiment.source.positions) - 1
+    name = clip(printable(source.name, frame.ascii_only), max(width // 4, 16))
+    line = [(" logitlab  ", "accent bold"), (f"{name}*" if frame.store.unsaved else name, "text bold")]
+    question = (f": which {token_noun(table)} comes next?", "text")
     facts = [
-        (
-            f"  position {experiment.position} of 0-{len(source.positions) - 1}"
-            * (len(source.positions) > 1),
-            "text",
-        ),
-        (f"  {counted(len(analysis.table), 'token')}", "muted"),
-        ("  after sampling" * source.processed, "warning"),
-        (f"  {coverage_label(analysis.table.position)}".rstrip(), "warning"),
+        (f"  position {experiment.position} of 0-{last}" if last else "", "text"),
+        ("  after sampling" if source.processed else "", "warning"),
+        (f"  {coverage_label(table.position)}".rstrip(), "warning"),
+        question,
+        (f"  {counted(len(table), 'token')}", "muted"),
         (f"  {printable(source.reading)}".rstrip(), "muted"),
     ]
-    name = clip(printable(source.name, frame.ascii_only), max(width // 5, 16)) + "*" * frame.store.unsaved
-    left = [(" logitlab  ", "accent bold"), (name, "text bold")]
     for fact in facts:
-        if line_width([*left, fact, *right]) < width:
-            left.append(fact)
-    engine, tabs = experiment.settings.engine, _tabs(frame)
-    badges = ["" if engine is NO_ENGINE else engine.name, "pinned" if experiment.pin else ""]
-    badge = "  ".join(filter(None, badges if width > 96 else badges[:1]))
-    if line_width(tabs) + len(badge) >= width:
-        right, badge = [(f"{badge}  " if badge else "", "theory"), *right], ""
-    return [spread(left, right, width), spread(fit(tabs, line_width(tabs)), [(f"{badge} ", "theory")], width)]
+        if line_width([*line, fact]) < width - 1:
+            line.insert(2 if fact is question else len(line), fact)
+    return line
+
+
+def header_panel(frame: Frame, width: int, height: int) -> list[Line]:
+    experiment, tabs = frame.experiment, _tabs(frame, width)
+    seed = f"seed {experiment.seed}{' (python)' if experiment.rng == 'python' else ''} "
+    right, engine = [*_draws(frame), (seed, "text")], experiment.settings.engine
+    badges = ["" if engine is NO_ENGINE else engine.name, "pinned" if experiment.pin and width > 96 else ""]
+    badge = "".join(f"{each}  " for each in badges if each)
+    if line_width(tabs) + len(badge) > width:
+        right, badge = [(badge, "accent"), *right], ""
+    return [
+        spread(_title(frame, width - line_width(right)), right, width),
+        spread(tabs, [(badge[:-1], "accent")], width),
+    ]
+
+
+def question_panel(frame: Frame, width: int, height: int) -> list[Line]:
+    """The presenter's heading."""
+    noun, draws = token_noun(frame.analysis.table), _draws(frame)
+    context = context_text(frame, max(width - 2 * line_width(draws) - 28, 12))
+    question = f'Which {noun} comes after "{context}"?' if context else f"Which {noun} comes next?"
+    line = spread([(centred(question, width).rstrip(), "text bold")], draws, width)
+    return [[], line] if height > 1 else [line]

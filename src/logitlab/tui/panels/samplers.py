@@ -1,112 +1,112 @@
-"""The chain: each step's value and slider, the mass it removed and the tokens it kept."""
+"""The chain: each step's value and slider, the mass it removed, the tokens it kept and its state."""
 
-import math
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from logitlab.display.numbers import percent, whole
-from logitlab.sampling.catalog import TEMPERATURES
+from logitlab.display.text import printable
 from logitlab.sampling.engine import NO_ENGINE
-from logitlab.sampling.labels import temperature_name, value_label
+from logitlab.sampling.labels import option_labels, state_label, temperature_name, value_label
+from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step
 from logitlab.sampling.theory import Stage
-from logitlab.tui import actions
 from logitlab.tui.frame import Frame
-from logitlab.tui.render.bars import slider
+from logitlab.tui.panels.sliders import Track
 from logitlab.tui.render.lines import Line, boxed, fit, selected, window, wrap
 from logitlab.tui.render.targets import clickable
 
-if TYPE_CHECKING:
-    from logitlab.tui.lab import Lab
-
-SLIDER_START = 19  # cursor, label and value
-KEPT_WIDTH = 8
-CUT_WIDTH = 7
+LABEL_WIDTH = 11
+REMOVED_WIDTH = 8
+SHORTEST_SLIDER = 8
 
 
-def slider_fraction(step: Step) -> float | None:
-    """Temperature's slider holds 0 to inf, with 1 in the middle."""
-    if step.name in TEMPERATURES:
-        return 1.0 if step.value == math.inf else float(step.value / (1 + step.value))
-    return float(step.value) if (step.sampler.range.low, step.sampler.range.high) == (0, 1) else None
+@dataclass(frozen=True)
+class _Widths:
+    value: int
+    slider: int
+    removed: int  # 0 where there is no room for that column
+    kept: int
 
 
-def slider_width(step: Step, width: int) -> int:
-    """Temperature has no cut to show, so its slider takes that room too."""
-    return width - SLIDER_START - KEPT_WIDTH - (0 if step.name in TEMPERATURES else CUT_WIDTH)
+def sampler_rows(settings: Settings) -> int:
+    """A step that carries a state has a second row for it."""
+    return len(settings.chain) + sum(1 for step in settings.active if step.sampler.carries)
 
 
-def _draggable(step: Step, fraction: float, cells: int, role: str) -> Line:
-    def press(lab: "Lab", x: int) -> None:
-        reached = x / (cells - 1)
-        if step.name not in TEMPERATURES:
-            value = round(reached, 2)
-        else:
-            value = math.inf if reached == 1 else round(reached / (1 - reached) * 20) / 20
-        lab.store.step_name = step.name
-        actions.samplers.slide(lab, step.name, value)
-
-    return clickable(slider(fraction, cells, role), press, drags=True)
+def _stage(frame: Frame, step: Step) -> Stage | None:
+    return next((stage for stage in frame.analysis.theory.stages if stage.step.name == step.name), None)
 
 
-def shown_steps(frame: Frame, height: int) -> range:
-    chain, step = frame.experiment.settings.chain, frame.store.step
-    return window(len(chain), chain.index(step) if step else 0, height)
+def about_step(frame: Frame, step: Step) -> str:
+    stage = _stage(frame, step)
+    details = [
+        *option_labels(step),
+        *([f"removed {percent(stage.removed)}"] if stage and stage.removed else []),
+    ]
+    told = frame.analysis.idle.get(step.name) or f"{step.sampler.label} {step.sampler.meaning}"
+    return printable("; ".join([told, *details]), frame.ascii_only)
+
+
+def _widths(frame: Frame, width: int) -> _Widths:
+    value = max([4, *(len(value_label(step)) for step in frame.experiment.settings.chain)])
+    kept = max(len(whole(len(frame.analysis.table), 7)) + 1, 2 if width < 40 else 6)
+    room = width - LABEL_WIDTH - value - 4 - kept
+    removed = REMOVED_WIDTH if room - REMOVED_WIDTH >= 2 * SHORTEST_SLIDER else 0
+    return _Widths(value, room - removed, removed, kept)
+
+
+def _middle(frame: Frame, step: Step, width: int, role: str) -> Line:
+    """Its slider, or why it does nothing."""
+    named = temperature_name(step.value) if step.sampler.is_temperature else ""
+    if not frame.experiment.settings.runs(step):
+        return [("bypassed" if step.bypassed else "left out", "muted")]
+    if named:
+        return [(named, "accent bold")]
+    if step.name in frame.analysis.idle:
+        return [("no effect", "muted" if step.is_default else "warning")]
+    value = dict(step.value).get(frame.selected, 0) if step.sampler.names_tokens else step.value
+    track = Track(step.sampler, len(frame.analysis.table))
+    return track.line(value, width, "accent" if role == "text" else role) if width > 2 else []
+
+
+def _rows(frame: Frame, step: Step, kept: int, widths: _Widths) -> list[Line]:
+    settings, stage = frame.experiment.settings, _stage(frame, step)
+    is_cursor = frame.store.focus == "samplers" and step is frame.store.step
+    role = "text" if settings.runs(step) and (not step.is_off or step.sampler.is_temperature) else "muted"
+    star = "*" if step.is_default and settings.engine is not NO_ENGINE else "+" if step.options else " "
+    label = f"{'▸' if is_cursor else ' '}{step.sampler.label:<{LABEL_WIDTH}}"
+    removed = percent(stage.removed) if stage and stage.removed and widths.removed else ""
+    figures = f"{removed}{whole(kept, 7):>{widths.kept}}".lstrip()
+    room = widths.slider + widths.removed + widths.kept - len(figures)
+    line = [
+        (f"{label} {value_label(step):>{widths.value}}{star} ", role),
+        *fit(_middle(frame, step, widths.slider, role), room),
+        (figures, role),
+    ]
+    line = clickable(line, lambda lab, _: setattr(lab.store, "step_name", step.name))
+    state = [[(f"   now {state_label(stage)}", "theory")]] if stage and step.sampler.carries else []
+    return [selected(line) if is_cursor else line, *state]
 
 
 def samplers_panel(frame: Frame, width: int, height: int) -> list[Line]:
-    analysis, settings, focused = frame.analysis, frame.experiment.settings, frame.store.focus == "samplers"
-    stages = {stage.step.name: stage for stage in analysis.theory.stages}
-    kept, lines = len(analysis.table.live), []
+    settings, focused, room = frame.experiment.settings, frame.store.focus == "samplers", height - 2
+    widths, kept, cursor = _widths(frame, width - 4), len(frame.analysis.table.live), 0
+    lines: list[Line] = []
     for step in settings.chain:
-        kept = stages[step.name].kept if step.name in stages else kept
-        line = _row(frame, step, stages.get(step.name), kept, width - 4, focused and step is frame.store.step)
-        lines.append(line)
-    shown = shown_steps(frame, height - 2)
-    lines = lines[shown.start : shown.stop]
-    told = frame.store.step if focused else settings.step(settings.temperature_name)
-    about = wrap(_about(frame, told) if told else f"{frame.key('add')} adds a sampler", width - 4, "muted")
-    if len(lines) + len(about) <= height - 2:
-        lines += about
-    hidden = len(settings.chain) - len(shown)
-    has_defaults = any(step.is_default for step in settings.chain) and settings.engine is not NO_ENGINE
-    feet = [f"{hidden} more" * bool(hidden), f"* {settings.engine.name} default" * has_defaults]
-    return boxed(
-        lines, width, height, "Samplers, in order", focused, "removed    kept", "; ".join(filter(None, feet))
+        kept = stage.kept if (stage := _stage(frame, step)) else kept
+        if step.name == "temperature" and not focused and sampler_rows(settings) > room:
+            continue  # the dial shows it
+        rows = _rows(frame, step, kept, widths)
+        lines += rows
+        if step is frame.store.step if focused else len(rows) > 1:
+            cursor = len(lines) - 1
+    shown = window(len(lines), cursor, room)
+    hidden, lines = len(lines) - len(shown), lines[shown.start : shown.stop]
+    hint = (
+        f"{frame.key('add')} adds a sampler"
+        if focused
+        else f"{frame.key('next_panel')} comes here to set them"
     )
-
-
-def _about(frame: Frame, step: Step) -> str:
-    options = "".join(f"; {key} {value:g}" for key, value in step.options)
-    return frame.analysis.idle.get(step.name) or f"{step.sampler.label} {step.sampler.meaning}{options}"
-
-
-def _row(frame: Frame, step: Step, stage: Stage | None, kept: int, width: int, is_cursor: bool) -> Line:
-    settings = frame.experiment.settings
-    on = settings.runs(step) and (not step.is_off or step.name in TEMPERATURES)
-    role = "text" if on else "muted"
-    star = "*" if step.is_default and settings.engine is not NO_ENGINE else "+" if step.options else " "
-    label = f"{'▸' if is_cursor else ' '}{step.sampler.label:<11} {value_label(step):>4}{star} "
-    room = width - len(label) - KEPT_WIDTH
-    cells = slider_width(step, width) - (len(label) - SLIDER_START)
-    named = temperature_name(step.value) if step.name == "temperature" else ""
-    fraction = slider_fraction(step)
-    if not settings.runs(step):
-        middle = [("bypassed" if step.bypassed else "left out", "muted")]
-    elif step.name in frame.analysis.idle and not named:
-        middle = [("no effect", "muted" if step.is_default else "warning")]
-    elif named:
-        middle = [
-            *_draggable(step, fraction or 0, max(cells - len(named) - 1, 2), "accent"),
-            (f" {named}", "accent bold"),
-        ]
-    else:
-        middle = (
-            _draggable(step, fraction, cells, "accent" if on else "muted")
-            if fraction is not None and cells > 2
-            else []
-        )
-        if stage and stage.removed and step.name not in TEMPERATURES:
-            middle = [*fit(middle, room - CUT_WIDTH), (percent(stage.removed).rjust(CUT_WIDTH), role)]
-    line = [(label, role), *fit(middle, room), (whole(kept, KEPT_WIDTH - 1).rjust(KEPT_WIDTH), role)]
-    line = clickable(line, lambda lab, _: setattr(lab.store, "step_name", step.name))
-    return selected(line) if is_cursor else line
+    has_defaults = any(step.is_default for step in settings.chain) and settings.engine is not NO_ENGINE
+    lines += wrap(f"* {settings.engine.name} default" if has_defaults else hint, width - 4, "muted")
+    title = f"Samplers, {hidden} more" if hidden else "Samplers, in order"
+    return boxed(lines, width, height, title, focused, "removed  kept" if widths.removed else "kept")

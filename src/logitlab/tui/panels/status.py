@@ -1,15 +1,17 @@
-"""The lines under the panels: a caveat, then progress, a message or the last draws."""
+"""The lines under the panels: a caveat, then progress, a message, a hint or the last draws."""
 
 from logitlab.display.text import printable
 from logitlab.tui.frame import Frame
 from logitlab.tui.layout import SMALLEST
+from logitlab.tui.panels.samplers import about_step
 from logitlab.tui.render.bars import bar
-from logitlab.tui.render.lines import WAITING, Line, boxed, flow, line_width, spread, wrap
+from logitlab.tui.render.lines import WAITING, Line, flow, line_width, rule, spread, wrap
 from logitlab.tui.render.targets import running
 from logitlab.tui.runtime.store import Store
 from logitlab.tui.runtime.tasks import Task
 
 MESSAGE_ROWS = 4
+LAST_DRAWS = 24  # more would only be more to send at every key
 
 
 def idle_notes(store: Store) -> list[str]:
@@ -42,11 +44,8 @@ def message_lines(store: Store, width: int) -> list[Line]:
 
 
 def progress_line(frame: Frame, task: Task, width: int) -> Line:
-    meter = (
-        ""
-        if task.fraction is None
-        else f" {bar(min(task.fraction, 1), 16, frame.ascii_only)}▏{task.fraction:4.0%}"
-    )
+    done = task.fraction
+    meter = "" if done is None else f" {bar(min(done, 1), 16, frame.ascii_only)}▏{done:4.0%}"
     cancel = [
         (f"  {frame.key('cancel')} ", "accent bold"),
         ("stopping " if task.cancelled else "cancel ", "muted"),
@@ -54,32 +53,33 @@ def progress_line(frame: Frame, task: Task, width: int) -> Line:
     return spread([(f" {printable(task.doing)}{WAITING}", "text")], [(meter, "accent"), *cancel], width)
 
 
-def _recent(frame: Frame, most: int) -> Line:
+def last_draws(frame: Frame, width: int) -> Line:
     """Newest first."""
-    last = frame.tally.last[: -most - 1 : -1] if frame.tally else ()
-    return [
-        (f"{frame.token(index, 16)} ", "text" if place else "measured bold")
-        for place, index in enumerate(last)
+    if fixed := frame.experiment.counts_here:
+        return [
+            (f" Counts from {printable(fixed.label)} stay fixed; settings move only the theory. ", "muted")
+        ]
+    last = frame.tally.last[: -LAST_DRAWS - 1 : -1] if frame.tally else ()
+    tokens = [
+        (f"{frame.token(index, 24)} ", "text" if age else "measured bold") for age, index in enumerate(last)
     ]
+    return flow([(" last draws: ", "muted"), *tokens], width)[0] if tokens else []
 
 
-def last_draws_line(frame: Frame, width: int) -> Line:
-    """With no row of notes above it, it starts with a step that has no effect."""
-    idle = [] if frame.analysis.notes else idle_notes(frame.store)
-    lead = [(f" {printable(idle[0])}  ", "warning")] if idle else []
-    if len(idle) > 1 or line_width(lead) > width - 20:
+def resting_line(frame: Frame, guide: str | None, width: int) -> Line:
+    """The panels' bottom border. With no guide, it stands in for the strip's, and holds the last draws."""
+    store, idle = frame.store, [] if frame.analysis.notes else idle_notes(frame.store)
+    if len(idle) > 1 or (idle and len(idle[0]) > width - 6):
         return note_panel(frame, width, 1)[0]
-    if outside := frame.experiment.counts_here:
-        fixed = f" Counts from {printable(outside.label)} stay fixed; settings move only the theory."
-        return lead or [(fixed, "muted")]
-    return flow([*lead, (" last draws: ", "muted"), *_recent(frame, width // 2)], width)[0]
-
-
-def recent_panel(frame: Frame, width: int, height: int) -> list[Line]:
-    lines = flow(_recent(frame, width * (height - 2) // 3), width - 4)
-    if frame.experiment.counts_here:
-        lines = wrap("These counts were measured elsewhere, so their order is not known.", width - 4, "muted")
-    return boxed(lines, width, height, "Last draws, newest first")
+    if idle:
+        words = [(f" {printable(idle[0])} ", "warning")]
+    elif store.focus == "samplers" and store.step:
+        words = [(f" {about_step(frame, store.step)} ", "text")]
+    elif guide is None:
+        words = last_draws(frame, width - 4)
+    else:
+        words = [(f" {guide} " if guide else "", "text")]
+    return rule("╰╯", words, "", width)
 
 
 def too_small_panel(frame: Frame, width: int, height: int) -> list[Line]:

@@ -9,7 +9,7 @@ from logitlab.tui.render.lines import Line, boxed, flow
 def steps_in_a_row(frame: Frame, width: int) -> list[Line]:
     index = frame.selected
     first, *rest = step_phrases(frame.analysis, index)
-    parts = [f"{frame.token(index, 12)}: {first}", *rest]
+    parts = [f"{frame.token(index, 16)}: {first}", *rest]
     return flow([*((f"{part}, ", "muted") for part in parts[:-1]), (parts[-1], "muted")], width)
 
 

@@ -1,7 +1,8 @@
 """The logits table, with the histogram in its rows. Only the rows on screen are ever looked at."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from rich.cells import cell_len
@@ -9,130 +10,121 @@ from rich.cells import cell_len
 from logitlab.display.numbers import fixed, percent, points, whole
 from logitlab.display.text import pad, printable
 from logitlab.reports.sentences import MARKS
-from logitlab.sampling.labels import cut_label
+from logitlab.text.caveats import doubt_label
 from logitlab.text.score import text_pieces
-from logitlab.tui.charts.axes import share_axis, share_label
 from logitlab.tui.frame import Frame
+from logitlab.tui.panels import softmax
+from logitlab.tui.panels.row_bars import RowBars
+from logitlab.tui.panels.rows import cut_reason, page_of, row_line, shift_columns, shown_count
 from logitlab.tui.panels.steps import steps_in_a_row
-from logitlab.tui.render.bars import marked_bar
-from logitlab.tui.render.lines import WAITING, Line, boxed, fit, selected, spread, window
-from logitlab.tui.render.targets import clickable
+from logitlab.tui.render.lines import WAITING, Line, boxed
+from logitlab.tui.runtime.store import Store
 
-Row = Mapping[str, Any]
-NARROWEST_BAR = 8
-ROOM_FOR_COUNTS = 84
+Row = dict[str, Any]
 COLUMNS: dict[str, tuple[int, Callable[[Any], str]]] = {
-    "logit": (8, fixed),
     "theory": (8, percent),
     "measured": (9, percent),
     "delta": (7, points),
     "noise": (8, lambda band: points(band, "±")),
-    "count": (10, lambda count: whole(count, 9)),
+    "count": (9, lambda count: whole(count, 8)),
 }
+LOGIT_WIDTH = 8
+WAS_WIDTH = 11
+GOOD_BAR = 30  # the noise and the count are shown only if they leave a bar this long
+SHORT_MARKS = "* beyond noise; 1 row in 20 is normal"
 
 
-def shown_rows(frame: Frame, height: int) -> range:
-    """Below the heading, and above the row for all other tokens if they do not all fit."""
-    analysis, count = frame.analysis, len(frame.analysis.table)
-    cursor = int(analysis.order.places[frame.selected])
-    return window(count, cursor, height - 1 - (count > height - 1))
+@dataclass(frozen=True)
+class _Table:
+    lines: list[Line]
+    has_mark: bool
 
 
-def other_row(frame: Frame, rows: list[dict[str, Any]]) -> dict[str, Any]:
+def rows_wanted(store: Store) -> int:
+    """With the heading, and the lines for folded tokens and a warning."""
+    table, count = store.analysis.table, shown_count(store)
+    return 1 + count + (count < len(table)) + bool(doubt_label(table.position, store.analysis.theory))
+
+
+def _rest(frame: Frame, rows: list[Row]) -> Row:
     """Every token but these, as one."""
-    tally, draws = frame.tally, frame.analysis.draws
+    draws = frame.analysis.draws
     theory = max(round(1 - sum(row["theory"] for row in rows), 12), 0.0)
-    count = draws - sum(row["count"] for row in rows) if tally else None
+    count = draws - sum(row["count"] for row in rows) if frame.tally else None
     measured = count / draws if count is not None and draws else None
     delta = None if measured is None else measured - theory
-    return {
-        "logit": None,
-        "theory": theory,
-        "count": count,
-        "measured": measured,
-        "delta": delta,
-        "noise": None,
-    }
+    return {"theory": theory, "count": count, "measured": measured, "delta": delta, "noise": None}
+
+
+def _figures(frame: Frame, row: Row, keys: list[str], doubted: bool) -> Line:
+    """From theory on. Cells of one role are one span, since each span costs bytes."""
+    cells = {key: COLUMNS[key][1](row[key]) if frame.tally or key == "theory" else WAITING for key in keys}
+    if "index" not in row:
+        cells["noise"] = ""
+    elif not row["theory"] and not row["cut_by"] and row["logit"] > -math.inf:
+        cells["theory"] = percent(math.ulp(0))  # alive, but below the smallest float
+    theory, measured, delta, *others = (cells[key].rjust(COLUMNS[key][0]) for key in keys)
+    rest, role = "".join(others), "text" if "index" in row else "muted"
+    if reason := cut_reason(row.get("cut_by")):
+        if row["count"]:  # drawn elsewhere, although theory rules it out
+            return [(theory + measured, "muted"), (f" * {reason}", "warning bold")]
+        return [(theory + pad(f"  {reason}", max(len(measured + delta + rest), len(reason) + 2)), "muted")]
+    first = [(theory, "warning" if doubted else role), (measured, role)]
+    if row.get("outside_noise"):
+        return [*first, (f"{delta}*", "warning bold"), (rest, role)]
+    return [*first, (f"{delta} {rest}", role)]
+
+
+def _columns(room: int, charted: bool) -> list[str]:
+    """`room` is what the three that are always there leave. Beside a chart, figures matter more than bars."""
+    keys = ["theory", "measured", "delta"]
+    for key in ("noise", "count"):
+        room -= COLUMNS[key][0]
+        if room >= (WAS_WIDTH if charted else GOOD_BAR):
+            keys.append(key)
+    return keys
+
+
+def _table(frame: Frame, width: int, height: int, charted: bool) -> _Table:
+    analysis = frame.analysis
+    doubt = doubt_label(analysis.table.position, analysis.theory)
+    page = page_of(frame, height - 1 - bool(doubt))
+    rows, shifts = analysis.rows(page.indices, frame.tally), shift_columns(frame, page.indices, width)
+    lead = LOGIT_WIDTH + sum(len(heading) for heading in shifts)
+    room = width - 3 - lead - sum(COLUMNS[key][0] for key in ("theory", "measured", "delta"))
+    labels, label_width = page.labels(frame, max(room - (WAS_WIDTH if charted else 20), min(room, 13)))
+    keys = _columns(room - label_width, charted)
+    left = room - label_width - sum(COLUMNS[key][0] for key in keys[3:])
+    bars = RowBars.of(frame, page.indices, rows, left, charted)
+    heading = f"  {pad('token', label_width)}{'logit':>{LOGIT_WIDTH}}{''.join(shifts)}"
+    heading += "".join(key.rjust(COLUMNS[key][0]) + (" " if key == "delta" else "") for key in keys)
+    lines = [[(heading, "muted"), *bars.legend()]]
+    if doubt:
+        indent = min(label_width + lead + COLUMNS["theory"][0], width - len(doubt) - 2)
+        lines.append([(f"{' ' * indent}▼ {doubt}", "warning bold")])
+    for at, (row, label) in enumerate(zip(rows, labels, strict=True)):
+        logit = fixed(row["logit"]).rjust(LOGIT_WIDTH) + "".join(cells[at] for cells in shifts.values())
+        role = "muted" if row["cut_by"] else "text"
+        cells = [(logit, role), *_figures(frame, row, keys, bool(doubt))]
+        cells = bars.after(cells, width - 2 - label_width, row)
+        lines.append(row_line(frame, row["index"], (pad(label, label_width), role), cells, width))
+    if page.rest:
+        rest = _rest(frame, rows)
+        cells = [(f"  {pad(page.rest, label_width + lead)}", "muted")]
+        is_empty = not (rest["theory"] or rest["count"])
+        cells += (
+            [("0%".rjust(COLUMNS["theory"][0]), "muted")] if is_empty else _figures(frame, rest, keys, False)
+        )
+        lines.append(bars.after(cells, width, rest))
+    return _Table(lines, any(row["outside_noise"] for row in rows))
 
 
 def table_lines(frame: Frame, width: int, height: int) -> list[Line]:
-    analysis, shown = frame.analysis, shown_rows(frame, height)
-    indices = analysis.order.indices[shown.start : shown.stop]
-    rows = analysis.rows(indices, frame.tally)
-    keys = [key for key in COLUMNS if key != "count" or width >= ROOM_FOR_COUNTS]
-    room = width - 2 - sum(COLUMNS[key][0] for key in keys)
-    labels = frame.tokens(indices.tolist(), min(max(room - 22, 13), room, 28))
-    if hidden := len(analysis.table) - len(rows):
-        rows.append(other_row(frame, rows))
-        labels.append(f"{hidden:,} other")
-    label_width = min(max(6, *map(cell_len, labels)), room)
-    bar_width = room - label_width - 1
-    if bar_width < NARROWEST_BAR:
-        label_width, bar_width = room, 0
-    # The others' sum would dwarf a long tail's rows, so it has no say in the scale and may run off it.
-    shares = [row[key] or 0 for row in rows[: len(indices)] for key in ("theory", "measured")]
-    axis = share_axis(shares, frame.screen.log_scale)
-
-    def line(row: Row, label: str) -> Line:
-        cells: Line = [
-            (f"{'▸' if row.get('index') == frame.selected else ' '} {pad(label, label_width)}", _role(row))
-        ]
-        cells += _figures(frame, row, keys)
-        if bar_width and (row["theory"] or row["count"]):
-            mark = axis.place(row["theory"]) if 0 < row["theory"] <= axis.high else None
-            beyond = "›" if max(row["theory"], row["measured"] or 0) > axis.high * (1 + 1e-9) else ""
-            length = axis.place(row["measured"] or 0)
-            bars = marked_bar(length, mark, bar_width - len(beyond), frame.ascii_only)
-            cells += [(" ", "text"), *bars, (beyond, "measured")]
-        if "index" not in row:
-            return cells
-        cells = clickable(fit(cells, width), lambda lab, _: lab.store.show(selected=row["index"]))
-        return selected(cells) if row["index"] == frame.selected else cells
-
-    heading = "  " + pad("token", label_width) + "".join(key.rjust(COLUMNS[key][0]) for key in keys)
-    return [
-        [(heading + " " * bool(bar_width), "muted"), *_legend(bar_width, axis.high, axis.log)],
-        *map(line, rows, labels),
-    ]
+    return _table(frame, width, height, charted=False).lines
 
 
-def _role(row: Row) -> str:
-    return "muted" if "index" not in row or row["cut_by"] else "text"
-
-
-def _figures(frame: Frame, row: Row, keys: list[str]) -> Line:
-    cells = {key: COLUMNS[key][1](row[key]) if frame.tally or key in keys[:2] else WAITING for key in keys}
-    if "index" not in row:
-        cells |= {"logit": "", "noise": ""}
-    elif not row["theory"] and not row["cut_by"] and row["logit"] > -math.inf:
-        cells["theory"] = percent(math.ulp(0))  # alive, but below the smallest float
-    text = {key: cell.rjust(COLUMNS[key][0]) for key, cell in cells.items()}
-    if row.get("cut_by"):
-        reason = "banned" if row["cut_by"] == "ban" else f"cut by {cut_label(row['cut_by'])}"
-        if not row["count"]:
-            return [(text["logit"] + text["theory"] + f"   {reason}", "muted")]
-        # Drawn elsewhere although theory rules it out.
-        rest = sum(COLUMNS[key][0] for key in keys[3:])
-        return [
-            ("".join(text[key] for key in keys[:3]), "muted"),
-            (pad(f" * {reason}", rest), "warning bold"),
-        ]
-    if not row.get("outside_noise"):
-        return [("".join(text.values()), _role(row))]
-    before, after = "".join(text[key] for key in keys[:3]), "".join(text[key] for key in keys[4:])
-    return [(before, "text"), (text["delta"] + "*", "warning bold"), (after[1:], "text")]
-
-
-def _legend(width: int, top: float, log: bool) -> Line:
-    if width < 20:
-        return [("■ measured", "measured")] if width >= 10 else []  # the chart beside it has the full legend
-    scale = ("log" if width < 30 else f"log to {share_label(top)}") if log else share_label(top)
-    legend = [("■ measured ", "measured"), ("| theory", "theory")]
-    return spread(legend, [(scale if 20 + len(scale) <= width else "", "muted")], width)
-
-
-def context_title(frame: Frame, width: int) -> str:
-    """The text that these tokens would follow."""
+def context_text(frame: Frame, width: int) -> str:
+    """The end of the text that these tokens would follow."""
     source, at = frame.experiment.source, frame.experiment.position
     start = source.text_start(at)
     taken = text_pieces(
@@ -141,18 +133,34 @@ def context_title(frame: Frame, width: int) -> str:
     text = printable((source.positions[start].prompt + "".join(taken))[-width - 1 :], frame.ascii_only)
     while cell_len(text) > width:
         text = "…" + text[2:]
-    return f'Tokens after "{text}"' if text else "Tokens"
+    return text
 
 
-def tokens_panel(frame: Frame, width: int, height: int) -> list[Line]:
-    analysis = frame.analysis
-    lines = table_lines(frame, width - 4, height - 2)
-    steps = steps_in_a_row(frame, width - 4)
-    if len(lines) + len(steps) <= height - 2:
-        lines += [[]] * (height - 2 - len(lines) - len(steps)) + steps
+def tokens_panel(
+    frame: Frame, width: int, height: int, joined: bool, charted: bool, has_steps: bool, in_tour: bool
+) -> list[Line]:
+    """`joined` leaves its bottom border to the strip. A chart or the softmax steps may be shown elsewhere."""
+    analysis, room = frame.analysis, height - (1 if joined else 2)
+    is_softmax = softmax.SHOWN.of(frame.screen, frame.experiment)
+    steps = [] if has_steps or is_softmax else steps_in_a_row(frame, width - 4)
+    if not in_tour and rows_wanted(frame.store) + len(steps) > room:
+        steps = []
+    room -= len(steps)
+    if is_softmax:
+        table = _Table(softmax.table_lines(frame, width - 4, room), False)
+    else:
+        table = _table(frame, width - 4, room, charted)
+    lines = [*table.lines, *[[]] * (room - len(table.lines)), *steps]
     row = int(analysis.order.places[frame.selected]) + 1
-    corner = f"{row:,} of {len(analysis.table):,}" if len(analysis.table) > height - 3 else ""
-    corner = f"{'log scale' * frame.screen.log_scale}  {corner}".strip()
-    title = context_title(frame, max(width - 24 - len(corner), 8))
-    foot = MARKS if width > len(MARKS) + 5 else MARKS.replace("the 95% noise", "the 95%")
-    return boxed(lines, width, height, title, frame.store.focus == "tokens", corner, foot)
+    remarks = (
+        SHORT_MARKS if table.has_mark and joined else "",
+        "log scale" if frame.screen.log_scale else "",
+        f"{row:,} of {len(analysis.table):,}" if shown_count(frame.store) >= room else "",
+    )
+    corner = "  ".join(filter(None, remarks))
+    context = context_text(frame, max(width - 24 - len(corner), 8))
+    title = f'Tokens after "{context}"' if context else "Tokens"
+    if is_softmax:
+        title = f"Softmax, step by step ({frame.key('softmax_table')} goes back)"
+    foot = (MARKS if width > len(MARKS) + 5 else SHORT_MARKS) if table.has_mark else ""
+    return boxed(lines, width, height + joined, title, frame.store.focus == "tokens", corner, foot)[:height]

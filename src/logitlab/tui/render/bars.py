@@ -1,40 +1,39 @@
 """Bars and sliders within one line of text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from itertools import groupby
 
-from logitlab.tui.render.lines import Line
+from logitlab.tui.render.lines import Line, Span
 
-EIGHTHS_ACROSS = " ▏▎▍▌▋▊▉"
-EIGHTHS_UP = " ▁▂▃▄▅▆▇█"
-MARK = "┃"
+BODY, TIP = "▆", "▖"  # lower than a row, so that bars above each other stay apart
+MARK: Span = ("┃", "theory")
+GHOST: Span = ("┊", "muted bold")
 
 
 def bar(fraction: float, width: int, ascii_only: bool = False) -> str:
-    eighths = 8 * round(fraction * width) if ascii_only else round(fraction * width * 8)
-    return ("█" * (eighths // 8) + EIGHTHS_ACROSS[eighths % 8]).ljust(width)[:width]
+    halves = 2 * round(fraction * width) if ascii_only else round(fraction * width * 2)
+    return (BODY * (halves // 2) + TIP * (halves % 2)).ljust(width)[:width]
+
+
+def cell_at(fraction: float, width: int) -> int:
+    return min(int(fraction * width), width - 1)
+
+
+def with_marks(line: Line, marks: Mapping[int, Span]) -> Line:
+    """With some cells replaced. Every character of the line must be one cell wide."""
+    cells = [(character, role) for text, role in line for character in text]
+    marked = [marks.get(column, cell) for column, cell in enumerate(cells)]
+    return [("".join(text for text, _ in run), role) for role, run in groupby(marked, lambda cell: cell[1])]
 
 
 def marked_bar(measured: float, theory: float | None, width: int, ascii_only: bool) -> Line:
     """A bar for the measured share, with a mark where theory puts its end."""
-    cells = bar(measured, width, ascii_only)
-    if theory is None:
-        return [(cells, "measured")]
-    at = min(int(theory * width), width - 1)
-    return [(cells[:at], "measured"), (MARK, "theory"), (cells[at + 1 :], "measured")]
+    marks = {} if theory is None else {cell_at(theory, width): MARK}
+    return with_marks([(bar(measured, width, ascii_only), "measured")], marks)
 
 
-def overlaid_bar(first: float, second: float, width: int) -> Line:
-    """What two shares have in common, then the excess of the larger in its own glyph."""
-    cells = [max(round(share * width), share > 0) for share in (first, second)]
-    glyph, role = ("█", "measured") if cells[0] > cells[1] else ("▒", "theory")
-    return [("━" * min(cells), "muted"), (glyph * abs(cells[0] - cells[1]), role)]
-
-
-def slider(fraction: float, width: int, role: str) -> Line:
+def slider(fraction: float, width: int, role: str, was: float | None = None) -> Line:
     at = round(fraction * (width - 1))
-    return [("━" * at + "●" + "─" * (width - 1 - at), role)]
-
-
-def sparkline(fractions: Sequence[float], ascii_only: bool) -> str:
-    glyphs = "_.-=*#" if ascii_only else EIGHTHS_UP[1:]
-    return "".join(glyphs[round(fraction * (len(glyphs) - 1))] for fraction in fractions)
+    track = [("━" * at + "●" + "─" * (width - 1 - at), role)]
+    ghost = at if was is None else round(was * (width - 1))
+    return track if ghost == at else with_marks(track, {ghost: GHOST})

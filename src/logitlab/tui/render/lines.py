@@ -1,11 +1,11 @@
 """Screen content as plain data: a line is a list of (text, role). Nothing here is ever parsed as markup."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
-from logitlab.display.text import clip, printable
+from logitlab.display.text import clip, pad, printable
 
 Span = tuple[str, str]
 Line = list[Span]
@@ -34,13 +34,6 @@ def fit(line: Iterable[Span], width: int, role: str = "text") -> Line:
 def spread(left: Line, right: Line, width: int, role: str = "text") -> Line:
     """One part at each end. The left one gives way."""
     return [*fit(left, width - line_width(right), role), *right]
-
-
-def overlaid(line: Line, column: int, span: Span) -> Line:
-    """With one cell replaced. Every character of the line must be one cell wide."""
-    cells = [(character, role) for text, role in line for character in text]
-    cells[column : column + 1] = [span]
-    return [("".join(text for text, _ in run), role) for role, run in groupby(cells, lambda cell: cell[1])]
 
 
 def selected(line: Iterable[Span]) -> Line:
@@ -80,6 +73,24 @@ def beside(left: Sequence[Line], left_width: int, right: Sequence[Line]) -> list
     return [[*fit(first, left_width), *second] for first, second in zip_longest(left, right, fillvalue=empty)]
 
 
+def centred(text: str, width: int) -> str:
+    """Exactly `width` cells."""
+    return pad(" " * ((width - cell_len(text)) // 2) + text, width)
+
+
+def rule(ends: str, label: Line, corner: str, width: int, edge: str = "border") -> Line:
+    """A box's top or bottom, between two end glyphs. The label gives way to the text in the corner."""
+    corner = f" {corner} " if corner else ""
+    label = fit(label, min(line_width(label), width - 4 - cell_len(corner)))
+    gap = "─" * (width - 3 - line_width(label) - cell_len(corner))
+    return [(f"{ends[0]}─", edge), *label, (gap, edge), (corner, "muted"), (ends[1], edge)]
+
+
+def sided(lines: Sequence[Line], width: int, height: int, edge: str = "border") -> list[Line]:
+    """The inner rows of a box."""
+    return [[("│ ", edge), *fit(line, width - 4), (" │", edge)] for line in filled(lines, height)]
+
+
 def boxed(
     lines: Sequence[Line],
     width: int,
@@ -91,17 +102,11 @@ def boxed(
 ) -> list[Line]:
     """In a border, with a cell of margin at each side. Focus shows in the title's shape, not colour alone."""
     edge = "accent" if focused else "border"
-
-    def rule(start: str, label: Line, end_label: str, end: str) -> Line:
-        label = fit(label, min(line_width(label), width - 4 - len(end_label)))
-        gap = "─" * (width - 3 - line_width(label) - len(end_label))
-        return [(f"{start}─", edge), *label, (gap, edge), (end_label, "muted"), (end, edge)]
-
     heading = (f" {printable(title)} ", "accent bold reverse" if focused else "text bold")
     return [
-        rule("╭", [heading], f" {corner} " if corner else "", "╮"),
-        *([("│ ", edge), *fit(line, width - 4), (" │", edge)] for line in filled(lines, height - 2)),
-        rule("╰", [(f" {foot} " if foot else "", "muted")], "", "╯"),
+        rule("╭╮", [heading], corner, width, edge),
+        *sided(lines, width, height - 2, edge),
+        rule("╰╯", [(f" {foot} " if foot else "", "muted")], "", width, edge),
     ]
 
 

@@ -4,7 +4,6 @@ import time
 from dataclasses import replace
 from typing import Any, Literal
 
-from logitlab.experiment import undo
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.undo import Change, UndoStack
@@ -34,7 +33,7 @@ class Store:
         self.last_key = ""  # as it is labelled, for the audience
         self.before: Before | None = None
         self.scale = Scale()
-        self._held: tuple[object, float] = (None, 0.0)
+        self.before_tour: tuple[Experiment, Screen] | None = None  # where leaving a tour goes back to
         self.keeping = Keeping()
         self.keeping.saved(experiment, screen)
         self._undo = UndoStack[Screen]()
@@ -75,12 +74,11 @@ class Store:
         self, experiment: Experiment, label: str, held: object = None, screen: Screen | None = None
     ) -> None:
         """Edits with the same `held` in quick succession are one undo step."""
-        old, looked, before, now = self.experiment, self.screen, self.before, time.monotonic()
+        old, looked, before = self.experiment, self.screen, self.before
         self.look(experiment, screen)
-        self._undo.record(Change(label, old, experiment, (looked, self.screen)), held, now)
-        if held is not None and held == self._held[0] and now - self._held[1] < undo.HELD_SECONDS:
-            self.before = self.before and before
-        self._held = held, now
+        change = Change(label, old, experiment, (looked, self.screen))
+        if self._undo.record(change, held, time.monotonic()) and before and self.before:
+            self.before = before  # the ghost stays where the key was first pressed
 
     def start_over(self, experiment: Experiment, screen: Screen) -> None:
         """A change that undo cannot reach back past."""

@@ -5,18 +5,23 @@ from functools import partial
 
 from logitlab.core.fit import expected_distinct, never_drawn
 from logitlab.core.information import divergence, perplexity
-from logitlab.display.numbers import MISSING, fixed, log_probability, percent, points, whole
+from logitlab.display.numbers import MISSING, counted, fixed, log_probability, percent, points, whole
 from logitlab.engines import ENGINES
 from logitlab.experiment.text_score import score_text
 from logitlab.reports.sentences import information, quoted
 from logitlab.tui.charts.curves import collapse_point
 from logitlab.tui.commands import COMMANDS
 from logitlab.tui.frame import Frame
-from logitlab.tui.render.lines import WAITING, Line, filled, spread, wrap
+from logitlab.tui.lab import Lab
+from logitlab.tui.panels.strip import landing, strip_of
+from logitlab.tui.render.lines import WAITING, Line, filled, line_width, spread, wrap
 from logitlab.tui.render.targets import running
-from logitlab.tui.tour.scenes import PLACEHOLDER, Scene
+from logitlab.tui.tour.scenes import PLACEHOLDER
 
 HEAD = 50  # the tail is what lies beyond this many tokens
+USUAL_ROWS = 3
+LAB_ROWS = 15
+TITLE = "accent bold reverse"
 
 
 def _selected(key: str, form: Callable[[float], str], frame: Frame) -> str:
@@ -48,6 +53,7 @@ def _text_probability(frame: Frame) -> str:
 PLACEHOLDERS: dict[str, Callable[[Frame], str]] = {
     "temperature": lambda f: f"{f.experiment.settings.temperature:g}",
     "draws": lambda f: whole(f.analysis.draws),
+    "last_draw": lambda f: landing(f, strip_of(f)) or "nothing is drawn yet",
     "tokens": lambda f: whole(len(f.analysis.table)),
     "kept": lambda f: whole(f.analysis.theory.kept),
     "token": lambda f: quoted(f.analysis.table.token(f.selected)),
@@ -72,18 +78,41 @@ PLACEHOLDERS: dict[str, Callable[[Frame], str]] = {
 }
 
 
-def caption_lines(frame: Frame, scene: Scene, number: int, count: int, width: int) -> list[Line]:
+def _lines(frame: Frame, lab: Lab, width: int) -> list[Line]:
+    scene = lab.scenes[lab.scene]
+
     def computed(text: str) -> str:
         return PLACEHOLDER.sub(lambda found: PLACEHOLDERS[found[1]](frame), " ".join(text.split()))
 
-    caption = filled(wrap(computed(scene.caption), width - 2, "text bold"), 2)
-    title = wrap(f"{number}/{count} {scene.title}".rstrip(), width, "accent bold reverse")[0]
-    suggestion = wrap(f"Try: {computed(scene.suggestion)}", 2 * width, "good")[0] if scene.suggestion else []
-    moves = running(
-        "previous_scene", [(f" {frame.key('previous_scene')}", "accent bold"), (" back, ", "muted")]
-    )
-    moves += running("next_scene", [(frame.key("next_scene"), "accent bold"), (" next ", "muted")])
-    top = spread(
-        [(" ", "accent reverse"), *title, (" ", "accent reverse"), (" ", "text"), *suggestion], moves, width
-    )
-    return [top, *([(" ", "text"), *line] for line in caption)]
+    moves = [
+        *running(
+            "previous_scene", [(f" {frame.key('previous_scene')}", "accent bold"), (" back, ", "muted")]
+        ),
+        *running("next_scene", [(frame.key("next_scene"), "accent bold"), (" next ", "muted")]),
+    ]
+    room = width - line_width(moves)
+    first, *more = wrap(f"{lab.scene + 1}/{len(lab.scenes)} {scene.title}".rstrip(), room - 2, TITLE)
+    top = [(" ", TITLE), *first, (" ", TITLE)]
+    rest = [*more, *wrap(computed(scene.caption), width - 2, "text bold")]
+    if scene.suggestion:
+        suggestion = wrap(f"Try: {computed(scene.suggestion)}", width - 2, "good")
+        if len(suggestion) == 1 and line_width([*top, *suggestion[0]]) < room:
+            top += [(" ", "text"), *suggestion[0]]
+        else:
+            rest += suggestion
+    return [spread(top, moves, width), *([(" ", "text"), *line] for line in rest)]
+
+
+def caption_rows(frame: Frame, lab: Lab, width: int, height: int) -> int:
+    """As many as it needs, while they leave the lab room to be seen."""
+    return min(max(len(_lines(frame, lab, width)), USUAL_ROWS), max(height - LAB_ROWS, USUAL_ROWS + 1))
+
+
+def caption_panel(frame: Frame, lab: Lab, width: int, height: int) -> list[Line]:
+    lines = _lines(frame, lab, width)
+    if len(lines) > height:
+        missing = counted(len(lines) - height + 1, "more line")
+        lines[height - 1] = [
+            (f" This caption has {missing}: enlarge the terminal, or shorten it.", "warning")
+        ]
+    return filled(lines, height)

@@ -1,10 +1,10 @@
-"""Tours: scenes read from a TOML file. docs/tour.md describes the keys."""
+"""Tours: the scenes of a file, each built into an experiment and a screen."""
 
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from logitlab.core.draws import check_seed
 from logitlab.engines import engine_named
@@ -19,34 +19,14 @@ from logitlab.models.toy import ToyModel
 from logitlab.readers.options import ReadOptions
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
-from logitlab.storage.toml_file import check_name, read_toml
+from logitlab.storage.toml_file import check_name, declared
+from logitlab.storage.tour import SceneFile, scene_tables
+from logitlab.tui.panels import softmax
 from logitlab.tui.screen import Screen, opening_screen
-from logitlab.tui.views import VIEWS
+from logitlab.tui.views import VIEWS, compare, info
 
-BUNDLED_TOUR = Path(__file__).parents[2] / "examples" / "tour.toml"
+BUNDLED_TOUR = Path(str(files("logitlab.examples") / "tour.toml"))
 PLACEHOLDER = re.compile(r"\{([\w.]+)\}")
-_TEXTS = (
-    "title",
-    "caption",
-    "try",
-    "source",
-    "prompt",
-    "text",
-    "settings",
-    "chain",
-    "engine",
-    "view",
-    "select",
-    "sweep",
-    "sampler",
-)
-_KINDS = dict.fromkeys(_TEXTS, str) | {
-    "draws": int,
-    "batch": int,
-    "seed": int,
-    "zoom": bool,
-    "log_scale": bool,
-}
 
 
 @dataclass(frozen=True)
@@ -58,64 +38,40 @@ class Scene:
     screen: Screen
     sampler: str | None  # the step that has the focus
 
+    @property
+    def commands(self) -> list[str]:
+        """Those whose keys it names."""
+        names = PLACEHOLDER.findall(f"{self.suggestion} {self.caption}")
+        return [name.removeprefix("key.") for name in names if name.startswith("key.")]
+
 
 def load_tour(path: Path, placeholders: Collection[str]) -> tuple[Scene, ...]:
     """Every scene is built now, so that a mistake shows before the audience does."""
-    data, scenes = read_toml(path), []
-    sources: dict[str, Content] = {}
-    listed = data.get("scene")
-    if (
-        data.keys() != {"scene"}
-        or not isinstance(listed, list)
-        or not listed
-        or not all(isinstance(each, dict) for each in listed)
-    ):
-        raise LogitlabError(
-            "a tour holds only scenes, at least one", where=path.name, hint="Start each with [[scene]]"
-        )
-    for number, fields in enumerate(listed, 1):
+    scenes, sources = [], dict[str, Content]()
+    for number, table in enumerate(scene_tables(path), 1):
         try:
-            _check(fields, placeholders)
-            experiment, screen = _opened(fields, path.parent, sources)
-            experiment = _staged(experiment, fields)
-            screen = _screen(screen, experiment, fields)
+            given = declared(table, SceneFile, "scene key")
+            for name in PLACEHOLDER.findall(f"{given.caption} {given.suggestion}"):
+                check_name(name, placeholders, "figure")
+            experiment, screen = _opened(given, path.parent, sources)
+            experiment = _staged(experiment, given)
+            screen = _with_sides(_screen(screen, experiment, given), experiment, given)
         except LogitlabError as error:
             raise LogitlabError(str(error), where=f"{path.name}, scene {number}") from None
-        scenes.append(
-            Scene(
-                fields.get("title", ""),
-                fields["caption"],
-                fields.get("try", ""),
-                experiment,
-                screen,
-                fields.get("sampler"),
-            )
-        )
+        scenes.append(Scene(given.title, given.caption, given.suggestion, experiment, screen, given.sampler))
     return tuple(scenes)
 
 
-def _check(fields: dict[str, Any], placeholders: Collection[str]) -> None:
-    for key, value in fields.items():
-        if type(value) is not (kind := _KINDS[check_name(key, _KINDS, "scene key")]):
-            raise LogitlabError(
-                f"{key} must be {({str: 'text', int: 'a whole number', bool: 'true or false'})[kind]}"
-            )
-    if "caption" not in fields:
-        raise LogitlabError("it has no caption")
-    for name in PLACEHOLDER.findall(f"{fields['caption']} {fields.get('try', '')}"):
-        check_name(name, placeholders, "figure")
-
-
-def _opened(fields: dict[str, Any], folder: Path, sources: dict[str, Content]) -> tuple[Experiment, Screen]:
-    if "prompt" in fields:
+def _opened(given: SceneFile, folder: Path, sources: dict[str, Content]) -> tuple[Experiment, Screen]:
+    if given.prompt is not None:
         model = ToyModel()
-        source = start_text(model, fields["prompt"])
-        for at, word in enumerate(fields.get("text", "").split()):
+        source = start_text(model, given.prompt)
+        for at, word in enumerate(given.text.split()):
             if at == len(source.positions):
                 raise LogitlabError(f"the text goes on with {word!r} after it has ended")
             source = take(model, source, at, token_index(source.positions[at].tokens, word))
         return Experiment(source, len(source.positions) - 1), Screen()
-    name = fields.get("source", DEFAULT_SOURCE)
+    name = DEFAULT_SOURCE if given.source is None else given.source
     name = name if name in EXAMPLES else str(folder.absolute() / Path(name).expanduser())
     if name not in sources:
         sources[name] = read_named(name, ReadOptions())
@@ -124,28 +80,58 @@ def _opened(fields: dict[str, Any], folder: Path, sources: dict[str, Content]) -
     return experiment, opening_screen(content, experiment) if isinstance(content, Saved) else Screen()
 
 
-def _staged(experiment: Experiment, fields: dict[str, Any]) -> Experiment:
-    settings = experiment.settings
-    if "engine" in fields:
-        settings = settings.with_engine(engine_named(fields["engine"]))
-    if "chain" in fields:
-        settings = Settings(parse_chain(fields["chain"]), settings.engine)
-    for step in parse_chain(fields.get("settings", "")):
+def _with_values(experiment: Experiment, settings: Settings, values: str) -> Experiment:
+    for step in parse_chain(values):
         settings = settings.with_step(step)
-    if "sampler" in fields:
-        check_name(fields["sampler"], [step.name for step in settings.chain], "step")
-    experiment = edits.set_draws(
-        edits.set_settings(experiment, settings), fields.get("draws", experiment.draws)
+    return edits.set_settings(experiment, settings)
+
+
+def _staged(experiment: Experiment, given: SceneFile) -> Experiment:
+    settings = experiment.settings
+    if given.engine is not None:
+        settings = settings.with_engine(engine_named(given.engine))
+    if given.chain is not None:
+        settings = Settings(parse_chain(given.chain), settings.engine)
+    experiment = _with_values(experiment, settings, given.settings)
+    if given.pin:
+        pinned = _with_values(experiment, experiment.settings, "" if given.pin is True else given.pin)
+        experiment = replace(experiment, pin=edits.pin(pinned).pin)
+    if given.sampler is not None:
+        check_name(given.sampler, [step.name for step in experiment.settings.chain], "step")
+    if given.draws is not None:
+        experiment = edits.set_draws(experiment, given.draws)
+    if given.batch is not None:
+        experiment = edits.set_batch(experiment, given.batch)
+    if given.seed is not None:
+        experiment = replace(experiment, seed=check_seed(given.seed))
+    return experiment if given.sweep is None else edits.set_sweep(experiment, given.sweep)
+
+
+def _screen(screen: Screen, experiment: Experiment, given: SceneFile) -> Screen:
+    if given.select is not None:
+        screen = replace(screen, selected=experiment.table.index_named(given.select))
+    if given.softmax is not None:
+        screen = softmax.SHOWN.set(screen, given.softmax)
+    return replace(
+        screen,
+        view=screen.view if given.view is None else check_name(given.view, VIEWS, "view"),
+        zoom=screen.zoom if given.zoom is None else given.zoom,
+        log_scale=screen.log_scale if given.log_scale is None else given.log_scale,
     )
-    experiment = edits.set_batch(experiment, fields.get("batch", experiment.batch))
-    experiment = replace(experiment, seed=check_seed(fields.get("seed", experiment.seed)))
-    if "sweep" in fields:
-        experiment = edits.set_sweep(experiment, fields["sweep"])
-    return experiment
 
 
-def _screen(screen: Screen, experiment: Experiment, fields: dict[str, Any]) -> Screen:
-    if "select" in fields:
-        screen = replace(screen, selected=experiment.table.index_named(fields["select"]))
-    view = check_name(fields.get("view", screen.view), VIEWS, "view")
-    return replace(screen, view=view, **{key: fields[key] for key in ("zoom", "log_scale") if key in fields})
+def _with_sides(screen: Screen, experiment: Experiment, given: SceneFile) -> Screen:
+    if given.pin:  # as the key that pins does
+        screen = compare.SIDES.set(screen, ("current", "pinned"))
+    for key, view, sides in (("compare", compare, given.compare), ("info", info, given.info)):
+        if sides is None:
+            continue
+        if len(sides) != 2:
+            raise LogitlabError(f"{key} takes two sides", hint=f'Write {key} = ["current", "pinned"]')
+        first, second = (check_name(side, view.OFFERED, f"side of {key}") for side in sides)
+        if "pinned" in sides and not experiment.pin:
+            raise LogitlabError(
+                f"{key} needs a pinned state", hint='Add pin = true, or pin = "temperature=1"'
+            )
+        screen = view.SIDES.set(screen, (first, second))
+    return screen

@@ -4,17 +4,18 @@ from logitlab.reports.show import show_report
 from logitlab.tui.charts.curves import curve_chart, curves_for
 from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
-from logitlab.tui.panels.footer import TEMPERATURE, TOKEN_HINTS
+from logitlab.tui.panels import softmax
+from logitlab.tui.panels.footer import DRAWING, TEMPERATURE
 from logitlab.tui.render.lines import Line
 from logitlab.tui.views.view import View
 
-ROOM_FOR_CURVE = 24
+ROOM_FOR_CURVE = 32
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     if height < ROOM_FOR_CURVE:
         return draws_histogram(frame, width, height)
-    lower = height * 2 // 5
+    lower = height // 3
     lines = [*draws_histogram(frame, width, height - lower - 1), []]
     curves = curves_for(frame, "temperature")
     return lines + (
@@ -22,12 +23,26 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     )
 
 
-_HINTS = (TEMPERATURE, TOKEN_HINTS[0], ("zoom", "zoom"), ("scale", "log scale"), *TOKEN_HINTS[2:6])
+def _explains(frame: Frame) -> str:
+    cooler, hotter = frame.key("cooler"), frame.key("hotter")
+    if frame.table_shown and softmax.SHOWN.of(frame.screen, frame.experiment):
+        return f"share = exp(logit ÷ T) ÷ the sum of them all. Try {cooler} and {hotter}."
+    return f"Theory is each one's chance, measured how often it came up. Hold {cooler} or {hotter}."
 
 
 VIEW = View(
     lambda frame: "Theory against measured",
     _draw,
-    _HINTS,
+    (
+        TEMPERATURE,
+        *DRAWING,
+        ("zoom", "zoom"),
+        ("stream", "play"),
+        ("fit_scale", "fit scale"),
+        ("scale", "log scale"),
+        ("next_panel", "panel"),
+        ("present", "present"),
+    ),
     lambda analysis, screen, progress: show_report(analysis),
+    explains=_explains,
 )

@@ -1,0 +1,114 @@
+"""One draw: a pointer at the random number, over the tokens' shares of the line from 0 to 1."""
+
+from functools import lru_cache
+
+import numpy as np
+from rich.cells import cell_len
+
+from logitlab.core.candidates import Floats
+from logitlab.core.distribution import Distribution
+from logitlab.core.draws import STREAM
+from logitlab.display.numbers import percent, whole
+from logitlab.tui.frame import Frame
+from logitlab.tui.panels.header import token_noun
+from logitlab.tui.panels.segments import Segment, Strip, pointer_cell, segments
+from logitlab.tui.panels.status import last_draws
+from logitlab.tui.render.lines import WAITING, Line, centred, rule, sided
+from logitlab.tui.render.targets import clickable
+
+POINTER = "▼"
+EDGE = "▏"
+MARGIN = 2  # for the 0 and the 1 at its ends
+
+
+@lru_cache(maxsize=1)
+def _running_in_source_order(theory: Distribution) -> Floats:
+    return np.cumsum(theory.dense())
+
+
+def strip_of(frame: Frame) -> Strip:
+    theory, number = frame.analysis.theory, frame.tally.last_number if frame.tally else None
+    if frame.experiment.rng == "python":
+        running = _running_in_source_order(theory)
+        return Strip(np.arange(len(running)), running, False, number)
+    return Strip(theory.indices, theory.live.running, True, number)
+
+
+def landing(frame: Frame, strip: Strip) -> str:
+    """Such as `0.523 lands on "a"`; empty where no single number made the draw."""
+    if strip.number is None or strip.landed is None:
+        return ""
+    number = f"{strip.number:.3f}" if 0.0005 <= strip.number < 0.9995 else f"{strip.number:.6f}"
+    return f'{number} lands on "{frame.token(int(strip.indices[strip.landed]), 18)}"'
+
+
+def _no_pointer(frame: Frame) -> str:
+    if frame.experiment.counts_here:
+        return "These draws were made elsewhere, so their random numbers are not known."
+    if not frame.analysis.draws:
+        return f"Nothing is drawn yet. Press {frame.key('draw_one')} to pick a random number."
+    if not frame.tally:
+        return WAITING
+    return f"After {STREAM:,} draws they are made in blocks, not number by number."
+
+
+def _pointer_line(frame: Frame, strip: Strip, parts: list[Segment], width: int) -> Line:
+    if (cell := pointer_cell(strip, parts)) is None:
+        return [(centred(_no_pointer(frame), width), "muted")]
+    words, at = landing(frame, strip), MARGIN + cell
+    if at + 2 + cell_len(words) <= width:
+        return [(f"{' ' * at}{POINTER} {words}", "measured bold")]
+    return [(f"{' ' * (at - 1 - cell_len(words))}{words} {POINTER}", "measured bold")]
+
+
+def _labels(frame: Frame, strip: Strip, part: Segment, rows: int) -> list[str]:
+    """What is written in a segment, row by row."""
+    room, count, share = len(part.cells) - 1, len(part.places), percent(round(strip.share(part.places), 12))
+    if count == 1:
+        name = frame.token(int(strip.indices[part.places.start]), 99)
+        names = [name, frame.token(int(strip.indices[part.places.start]), room) if room >= 4 else ""]
+    elif not strip.likeliest_first:
+        names = [f"{whole(count)} others", "others"]
+    else:
+        which = "last" if part.places.stop == len(strip.running) else "next" if part.places.start else "top"
+        names = [f"{which} {whole(count)}", f"+{whole(count)}"]
+    name = next((name for name in names if cell_len(name) <= room), "")
+    if rows == 1:
+        return [f"{name} {share}" if name and cell_len(f"{name} {share}") + 2 <= room else name]
+    above = (rows - 1) // 2
+    return [*[""] * above, name, share if name and len(share) <= room else "", *[""] * (rows - 2 - above)]
+
+
+def _band(frame: Frame, strip: Strip, parts: list[Segment], rows: int) -> list[Line]:
+    lines: list[Line] = [[("0 " if row == (rows - 1) // 2 else "  ", "muted")] for row in range(rows)]
+    landed = strip.landed
+    for part in parts:
+        role = "muted" if len(part.places) > 1 else "measured bold" if landed in part.places else "theory"
+        index = int(strip.indices[part.places.start])
+        for line, label in zip(lines, _labels(frame, strip, part, rows), strict=True):
+            cells = [(EDGE + centred(label, len(part.cells) - 1), f"{role} reverse")]
+            line += clickable(cells, lambda lab, _, index=index: lab.store.show(selected=index))  # type: ignore[misc]
+    lines[(rows - 1) // 2].append((" 1", "muted"))
+    return lines
+
+
+def _title(frame: Frame, strip: Strip) -> tuple[str, str]:
+    """What the strip is, or that a change left the random numbers as they were."""
+    before, experiment = frame.store.before, frame.experiment
+    earlier = before.analysis.experiment if before else None
+    is_rerun = earlier and (earlier.seed, earlier.draws) == (experiment.seed, experiment.draws)
+    if is_rerun and experiment.draws and not experiment.counts_here:
+        return "One draw", "the same random numbers again; only the shares moved"
+    return "One draw", f"a random number from 0 to 1 picks the {token_noun(frame.analysis.table)}"
+
+
+def strip_panel(frame: Frame, width: int, height: int, joined: bool = False) -> list[Line]:
+    strip, inner = strip_of(frame), width - 4
+    parts = segments(strip, inner - 2 * MARGIN)
+    title, meaning = _title(frame, strip)
+    lines = [_pointer_line(frame, strip, parts, inner), *_band(frame, strip, parts, height - 3)]
+    return [
+        rule("├┤" if joined else "╭╮", [(f" {title}:", "text bold"), (f" {meaning} ", "text")], "", width),
+        *sided(lines, width, height - 2),
+        rule("╰╯", last_draws(frame, width - 4), "", width),
+    ]
