@@ -82,7 +82,7 @@ def test_inside_tmux_wide_tokens_line_up(tmp_path):
         with Terminal(*tmux, "new", shlex.join([LOGITLAB, str(path)])) as terminal:
             terminal.wait_for("tea.csv", "? help")
             terminal.send("\x1b[C-")
-            terminal.wait_for("2.10", "temperature 0.95", "sampling noise")
+            terminal.wait_for("2.10", "temperature 0.95", "(p = ")
             assert [terminal.screen.buffer[y][79].data for y in range(4, 7)] == ["│"] * 3
             terminal.resize(140, 40)
             terminal.wait_for("you are here")

@@ -39,12 +39,12 @@ def test_partial_repaints_leave_what_a_full_one_would():
         Terminal(LOGITLAB, size=(120, 40)) as turned,
         Terminal(LOGITLAB, "-t", "0.6", "--target", "code", size=(120, 40)) as fresh,
     ):
-        turned.wait_for("sampling noise", "collapse")
+        turned.wait_for("(p = ")
         for step in range(1, 9):
             turned.send("-")
             turned.wait_for(f"temperature {1 - step / 20:.2f}")
         turned.send("jj")
-        turned.wait_for(*fresh.wait_for("sampling noise", "collapse", "? help").splitlines())
+        turned.wait_for(*fresh.wait_for("(p = ", "? help").splitlines())
         assert turned.text == fresh.text
 
 
@@ -69,7 +69,7 @@ def test_explore_returns_to_the_script():
 def test_a_terminal_without_utf8_gets_seven_bits(environment, tmp_path):
     (path := tmp_path / "tea.csv").write_text("token,logit\n茶,1\ntea,0\n", "utf-8")
     with Terminal(LOGITLAB, path, size=(140, 40), **environment) as terminal:
-        terminal.wait_for("\\u8336", "collapse")
+        terminal.wait_for("\\u8336")
         terminal.send("?")
         terminal.wait_for("Help")
         assert terminal.output.isascii()
@@ -85,7 +85,7 @@ def test_a_terminal_without_utf8_gets_seven_bits(environment, tmp_path):
 )
 def test_only_colours_that_the_terminal_has(environment, forbidden):
     with Terminal(LOGITLAB, size=(140, 40), **environment) as terminal:
-        terminal.wait_for("collapse", "▸ the")
+        terminal.wait_for("▸ the")
         terminal.send("e")
         terminal.wait_for("▸ none")
         assert not re.search(forbidden, terminal.output)
@@ -101,7 +101,7 @@ def test_a_signal_keeps_the_edits_and_restores_the_terminal(number):
     with Terminal(LOGITLAB) as terminal:
         terminal.wait_for("grass")
         terminal.send("L")
-        terminal.wait_for("3.10", "sampling noise")
+        terminal.wait_for("3.10", "(p = ")
         terminal.child.kill(number)
         assert terminal.exit_code() == 128 + number
         assert_restored(terminal)
