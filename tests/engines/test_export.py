@@ -44,7 +44,7 @@ def test_an_export_gives_the_same_distribution_or_says_why_not(target):
     for _ in range(150):
         settings = Settings(tuple(STEPS[i] for i in random.permutation(len(STEPS))[: random.integers(5)]))
         text, notes = write_settings(settings, target)
-        harmless = ("penalty sees", "by index", "llama-server", "/v1", "breakers")
+        harmless = ("penalty sees", "by index", "llama-server", "/v1", "breakers", "slightly")
         if all(any(words in note for words in harmless) for note in notes):
             # KoboldCpp's tail-free keeps a token fewer, and no field sets that.
             if target == "koboldcpp" and settings.step("tail_free"):

@@ -103,7 +103,9 @@ def test_the_searchs_estimate_is_near_the_true_error(chain):
         ("mirostat_2=3", "vllm", "at an answer's start"),
         ("repetition_penalty=1.2:window=9", "vllm", "sees the whole prompt and output"),
         ("top_k=5,mirostat_2=5", "llama.cpp", "silently drops top-k"),
-        ("top_k=5,presence_penalty=1", "ollama", "cannot run the bias and the penalties at the same place"),
+        ("top_k=5,presence_penalty=1", "ollama", "Ollama runs presence before top-k"),
+        ("repetition_penalty=1.2,dry=0.8", "koboldcpp", "runs DRY before repetition"),
+        ("xtc=0.1", "webui", "different rules for XTC"),
     ],
 )
 def test_what_cannot_be_carried_over_is_said(chain, to, words):

@@ -86,7 +86,7 @@ def _order_notes(steps: Sequence[Step], source: Engine, target: Engine) -> Itera
     run = effective_order(as_run(steps, target), target)
     if target is openai.API:
         yield from unpublished_order(steps)
-    elif reordered(steps, [step.name for step in run]) != (run, True):
+    elif reordered(steps, [step.name for step in run]) != (run, []):
         order = ", ".join(step.sampler.label for step in run)
         yield (
             f"{target.title} cannot keep this order: it runs {order}, so the result can differ."
@@ -96,5 +96,5 @@ def _order_notes(steps: Sequence[Step], source: Engine, target: Engine) -> Itera
 
 def unpublished_order(steps: Sequence[Step]) -> Iterator[str]:
     backwards = list(reversed(steps))
-    if reordered(steps, [step.name for step in backwards]) != (backwards, True):
+    if reordered(steps, [step.name for step in backwards]) != (backwards, []):
         yield "OpenAI does not say in what order it runs its samplers, and a request cannot set it"

@@ -55,24 +55,24 @@ def port(
     """Exact where algebra allows; otherwise fitted on one set of positions. The errors are on the other."""
     moved = transfer(_spelled_out(settings, target), settings.engine, target)
     run = as_run(moved.steps, target)
-    steps, keeps_meaning = reordered(moved.steps, [step.name for step in effective_order(run, target)])
+    steps, unsafe = reordered(moved.steps, [step.name for step in effective_order(run, target)])
     direct = Settings(tuple(as_run(steps, target)), target)
     losses = [*(_lost_note(step, target) for step in moved.missing), *moved.losses, *dropped_notes(direct)]
+    # The positions have no history, so the errors cannot show what moving a penalty does.
+    unseen = [pair for pair in unsafe if any(step.sampler.moves_tokens for step in pair)]
+    losses += [
+        f"{target.title} runs {second.sampler.label} before {first.sampler.label}, which can change the result"
+        for first, second in unseen
+    ]
     if target is openai.API:
         losses += unpublished_order(steps)
 
     trial = fitting[:: max(len(fitting) // TRIAL_POSITIONS, 1)]
-    is_whole = keeps_meaning and all(step.sampler.moves_tokens for step in moved.missing)
+    is_whole = len(unsafe) == len(unseen) and all(step.sampler.moves_tokens for step in moved.missing)
     is_right = (
         is_whole and _is_accepted(direct) and _errors(settings, [direct], trial, progress)[0].worst < SAME
     )
     best = direct if is_right else _nearest(settings, direct, fitting, progress)
-    if (
-        not keeps_meaning
-        and any(step.sampler.moves_tokens for step in steps)
-        and not _moves_first(moved.steps)
-    ):
-        losses.append(f"{target.title} cannot run the bias and the penalties at the same place in the chain")
 
     copied = _copied(settings, target)
     error, copied_error = _errors(settings, [best, copied], checking, progress)
@@ -143,7 +143,8 @@ def _nearest(settings: Settings, direct: Settings, fitting: Positions, progress:
         goals.append((settings, _without(direct, others)))
     runnable = [goal.for_other_tokens() for goal, _ in goals]
     pools = [
-        [pooled(live, goal.run(live)) for goal in runnable] for live in _each(fitting, "Fitting", progress)
+        [pooled(live, goal.run(live)) for goal in runnable]
+        for live in _each(fitting, "Fitting the settings", progress)
     ]
     found = [_fitted([pool[at] for pool in pools], frame) for at, (_, frame) in enumerate(goals)]
     choices = [each for each in (direct, *found) if _is_accepted(each)] or found
@@ -178,7 +179,7 @@ def _errors(
 ) -> list[Variation]:
     original, *runnable = (each.for_other_tokens() for each in (settings, *others))
     distances = []
-    for live in _each(positions, "Measuring", progress):
+    for live in _each(positions, "Measuring the error", progress):
         goal = original.run(live)
         distances.append([total_variation(goal, other.run(live)) for other in runnable])
     columns = np.round(distances, 12).T

@@ -10,9 +10,9 @@ _SCALE_FREE = ("top_k", "top_n_sigma", "repetition_penalty")  # dividing all log
 _ADDITIVE = ("logit_bias", "frequency_penalty", "presence_penalty", "dry")
 
 
-def reordered(steps: Sequence[Step], names: Sequence[str]) -> tuple[list[Step], bool]:
-    """The steps in the order of `names`, and whether they give the same distribution for any logits."""
-    moved, is_exact = list(steps), True
+def reordered(steps: Sequence[Step], names: Sequence[str]) -> tuple[list[Step], list[tuple[Step, Step]]]:
+    """The steps in the order of `names`, and the pairs whose swap can change the distribution."""
+    moved, unsafe = list(steps), []
     for start in range(1, len(moved)):
         for at in range(start, 0, -1):
             first, second = moved[at - 1 : at + 1]
@@ -20,8 +20,9 @@ def reordered(steps: Sequence[Step], names: Sequence[str]) -> tuple[list[Step], 
                 break
             pair = swapped(first, second)
             moved[at - 1 : at + 1] = pair or (second, first)
-            is_exact = is_exact and pair is not None
-    return moved, is_exact
+            if not pair:
+                unsafe.append((first, second))
+    return moved, unsafe
 
 
 def swapped(first: Step, second: Step) -> tuple[Step, Step] | None:

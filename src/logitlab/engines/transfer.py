@@ -10,6 +10,10 @@ from logitlab.sampling.rules import Rules
 from logitlab.sampling.steps import Step
 
 
+# The rules that turn on tokens' texts or on a long history, which no measured error would show.
+_UNSETTABLE = {"dry": ("dry_longest_match", "dry_breaker_is_one_token"), "xtc": ("xtc_spares_line_ends",)}
+
+
 @dataclass(frozen=True)
 class Transfer:
     steps: tuple[Step, ...]  # with only the options that the target can be given
@@ -60,6 +64,8 @@ def _losses(
     for option, value in wanted.items():
         if option != "window" and had.get(option) != value:
             yield f"The {option} of {label} is left out: it cannot be set for {target.title} in this form"
+    if any(getattr(rules, rule) != getattr(target.rules, rule) for rule in _UNSETTABLE.get(step.name, ())):
+        yield f"{target.title} has slightly different rules for {label}, which no field sets"
     if "window" not in wanted or target is openai.API:
         return
     skips_prompt = _skips_prompt(step, target.rules)
