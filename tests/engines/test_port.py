@@ -53,8 +53,8 @@ def test_exact_where_algebra_allows(chain, engine, to, result):
 def test_what_is_called_exact_is_exact_on_other_logits_and_the_text_means_the_chain(to):
     random, exact = np.random.default_rng(0), 0
     live, history = Candidates.of(random.normal(0, 2, 300)), History((3, 7, 3))
-    for _ in range(10):
-        chain = tuple(STEPS[at] for at in random.permutation(len(STEPS))[: random.integers(1, 4)])
+    picks = [[6, 4, 3], [3], *(random.permutation(len(STEPS))[: random.integers(1, 4)] for _ in range(8))]
+    for chain in (tuple(STEPS[at] for at in places) for places in picks):
         settings = Settings(chain)
         found = port(settings, target_named(to), SMALL[:6], SMALL[6:9])
         result = found.settings.run(live, history).dense()
@@ -63,7 +63,7 @@ def test_what_is_called_exact_is_exact_on_other_logits_and_the_text_means_the_ch
         if found.is_exact:
             assert result == pytest.approx(settings.run(live, history).dense(), abs=1e-5), chain_text(chain)
             exact += 1
-    assert exact or to == "openai"
+    assert exact
 
 
 def test_a_fit_halves_the_error_of_copying_and_also_helps_on_positions_from_elsewhere(cli):

@@ -138,6 +138,7 @@ def test_the_engine_picks_one_of_a_presets_orders():
 def test_with_no_engine_the_order_that_runs_every_setting_is_taken():
     preset = TAVERN | {"rep_pen": 1.1, "top_p": 1, "top_k": 0, "min_p": 0, "temp": 1}
     assert running(preset) == "webui: repetition_penalty=1.1:window=-1"
+    assert running(preset, "koboldcpp") == "koboldcpp: repetition_penalty=1.1:window=1"
     assert "A window of 0 turns repetition off" in notes(preset, "llama.cpp")
 
 

@@ -25,6 +25,7 @@ ENGINE = Engine(
                 fixed_top_k=5000, before_fixed_top_k=("logit_bias", "dry"),
                 beside_mirostat=("logit_bias", "dry", "repetition_penalty", "presence_penalty", "temperature",
                                  "smoothing")),
+    least_window=1,
     traps=_traps,
     names={
         **llama_cpp.DRY_NAMES, **llama_cpp.XTC_NAMES, **llama_cpp.DYNAMIC_NAMES, **llama_cpp.MIROSTAT_NAMES,

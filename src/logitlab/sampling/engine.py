@@ -77,6 +77,7 @@ class Engine:
     accepts: Mapping[str, Range] = field(default_factory=dict)  # where narrower than logitlab's range
     refuses_zero: tuple[str, ...] = ()
     has_min_keep: bool = False
+    least_window: int = 0  # a penalty's shorter window is raised to this
     traps: Trap = lambda steps: ()
 
     # A sampler's field has the sampler's name unless `names` gives another. An option, written

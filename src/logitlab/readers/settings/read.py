@@ -73,7 +73,7 @@ def _presets(text: str, name: str, engine: Engine | None) -> list[Preset]:
     try:
         stanzas = stanzas_in(text, name)
     except LogitlabError as error:
-        raise LogitlabError(error.what, where=name, hint=error.hint) from None
+        raise error.at(name) from None
     if not stanzas:
         raise LogitlabError("this is not a settings file", where=name, hint=_KINDS)
     if len(stanzas) > MOST_PRESETS:
@@ -88,8 +88,7 @@ def _presets(text: str, name: str, engine: Engine | None) -> list[Preset]:
         try:
             presets += _readings(stanza, place, title, engine)
         except LogitlabError as error:
-            fault = LogitlabError(error.what, where=title, hint=error.hint)
-            presets.append(Preset(stanza.label, place, Settings(()), error=fault))
+            presets.append(Preset(stanza.label, place, Settings(()), error=error.at(title)))
     return presets
 
 
@@ -109,9 +108,8 @@ def _readings(stanza: Stanza, place: int, title: str, engine: Engine | None) -> 
         note = f"It holds orders for {', '.join(other.name for other in ordered)}, and {used}: --engine picks"
         label = ": ".join(filter(None, (stanza.label, f"{each.title}'s order")))
         presets.append(replace(preset, label=label, notes=(preset.notes[0], note, *preset.notes[1:])))
-    return sorted(
-        presets, key=lambda preset: -len(_given(preset.settings.active))
-    )  # the one that loses least
+    # The engine that runs most of the settings, and with the fewest caveats, is likeliest to be meant.
+    return sorted(presets, key=lambda preset: (-len(_given(preset.settings.active)), len(preset.notes)))
 
 
 def _reading(stanza: Stanza, place: int, title: str, engine: Engine, ordered_for: Engine | None) -> Preset:

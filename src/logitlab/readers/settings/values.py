@@ -144,6 +144,8 @@ def _step(name: str, given: Fields, engine: Engine, meant_for: Engine, notes: li
         if given.get(key, "off") == "off":
             continue
         setting = _option(key, given[key], engine)
+        if option.name == "window" and given[key] == 0 and setting > 0:
+            notes.append(f"{engine.title} raises {step.sampler.label}'s window of 0 to {setting}")
         is_kept_anyway = name not in engine.order or engine is NO_ENGINE or option.name == "min_keep"
         if is_kept_anyway or engine.option_field(name, option.name):
             options[option.name] = setting
@@ -161,7 +163,7 @@ def _option(key: str, value: Any, engine: Engine) -> Any:
     is_number = type(value) in (int, float)
     if key.endswith(".window") and is_number:
         is_unlimited = value < 0 or value == engine.off.get(key, -1 if key in engine.names else 0)
-        return -1 if is_unlimited else value
+        return -1 if is_unlimited else max(value, engine.least_window)
     if key.endswith(".min_keep") and value == 0:
         return 1
     if key.endswith(".slope") and is_number and not 0 < value <= 1:  # KoboldCpp ignores any other slope
