@@ -4,7 +4,7 @@ import resource
 import sys
 from time import perf_counter
 
-from logitlab.models.local.model import load_model
+from logitlab.models.local.model import load_model, wrap_model
 from logitlab.reports.study import conduct_study
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
@@ -53,19 +53,30 @@ def speed(clock=perf_counter) -> None:
         )
 
 
-def memory(name: str = "distilbert/distilgpt2") -> None:
-    """The peak so far after each tenth of 1,000 answers of 200 tokens. It takes many minutes on a CPU."""
+def memory(name: str = "", answers: str = "1000") -> None:
+    """The peak so far after each fifth of the answers, of 200 tokens each.
+
+    With no name, a random network of two narrow layers stands in front of GPT-2's vocabulary. It leaves
+    logitlab's own share of the memory as it is, and takes minutes where a real model takes many.
+    """
+    import transformers as hf
+
+    if name:
+        model = load_model(name)
+    else:
+        network = hf.GPT2LMHeadModel(hf.GPT2Config(n_embd=16, n_layer=2, n_head=2)).eval()
+        model = wrap_model(network, hf.AutoTokenizer.from_pretrained("openai-community/gpt2"))
     peaks = {}
 
     def note_peak(doing, fraction=None):
-        peaks[int(10 * (fraction or 0))] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        peaks[int(5 * (fraction or 0))] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-    model = load_model(name)
-    never_ends = "/".join(f"{stop}=-inf" for stop in model.next_position("Once", ()).stops)
-    settings = Settings.of(parse_chain(f"logit_bias={never_ends},top_k=40"))
-    prompts = [("Once upon a time", None)]
-    conduct_study(model, prompts, settings, answers=1000, max_tokens=200, progress=note_peak)
-    print(f"{name}, peak MB after each tenth:", " ".join(f"{peak:.0f}" for peak in peaks.values()))
+    settings, prompts = Settings.of(parse_chain("top_k=40")), [("Once upon a time", None)]
+    (row,) = conduct_study(
+        model, prompts, settings, answers=int(answers), max_tokens=200, progress=note_peak
+    ).data["rows"]
+    print(f"{model.name}: {answers} answers of {row['mean_tokens']:.0f} tokens on average")
+    print("peak MB after each fifth:", " ".join(f"{peak:.0f}" for peak in peaks.values()))
 
 
 def main() -> None:
@@ -73,4 +84,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    memory() if sys.argv[1:] == ["memory"] else main()
+    memory(*sys.argv[2:]) if sys.argv[1:2] == ["memory"] else main()
