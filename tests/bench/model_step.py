@@ -11,13 +11,14 @@ from logitlab.models.local.model import load_model
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
 from logitlab.text.score import score
+from logitlab.text.walk import history_at
 
 MODELS = ("distilbert/distilgpt2", "openai-community/gpt2")
 STEPS = 100
 SETTINGS = Settings(parse_chain("temperature=0.8,top_p=0.95"))
 
 
-def measure(name: str) -> None:
+def measure(name: str, clock=perf_counter) -> None:
     import torch
 
     model = load_model(name)
@@ -33,15 +34,15 @@ def measure(name: str) -> None:
     bare, steps = [], []
     # The two alternate, so that a busy machine slows both alike.
     for at in range(STEPS):
-        start = perf_counter()
+        start = clock()
         live = Candidates.of(source.positions[at].logits.astype(np.float64))
-        index = sample_next(SETTINGS.run(live, source.history(at)), 42, at)
+        index = sample_next(SETTINGS.run(live, history_at(source, at)), 42, at)
         source = take(model, source, at, index)
         score(source, SETTINGS)
-        middle = perf_counter()
+        middle = clock()
         cache = forward([index], cache)
         steps.append(middle - start)
-        bare.append(perf_counter() - middle)
+        bare.append(clock() - middle)
         if index in source.positions[at].stops:
             break
     ratio = median(step / floor for step, floor in zip(steps, bare, strict=True))
@@ -49,10 +50,10 @@ def measure(name: str) -> None:
         f"{name}: sample, take and score {1e3 * median(steps):.1f} ms, "
         f"bare pass {1e3 * median(bare):.1f} ms, ratio {ratio:.2f} (target 1.3)"
     )
-    start = perf_counter()
+    start = clock()
     tokens = score(source, SETTINGS.with_value("temperature", 0.9)).tokens
     print(
-        f"{name}: rescoring {len(tokens)} tokens at a new temperature {1e3 * (perf_counter() - start):.0f} ms"
+        f"{name}: rescoring {len(tokens)} tokens at a new temperature {1e3 * (clock() - start):.0f} ms"
     )
 
 

@@ -17,6 +17,7 @@ from logitlab.sampling.settings import Settings
 from logitlab.storage.capture import read_capture
 from logitlab.text.score import score, text_pieces
 from logitlab.text.source import Chosen, Source
+from logitlab.text.walk import history_at
 
 pytestmark = pytest.mark.models
 
@@ -105,7 +106,7 @@ def test_a_branch_reuses_the_cache_and_matches_a_fresh_pass(model, torch):
     ):
         source = take(model, take(model, source, 2, 1000), 3, 2000)
     assert fed == [1, 1]
-    expected = uncached(torch, model, source.history(4).indices)
+    expected = uncached(torch, model, history_at(source, 4).indices)
     assert np.abs(source.positions[4].logits - expected).max() < 1e-3
 
 
@@ -149,7 +150,7 @@ def test_a_cache_that_cannot_go_back_is_rebuilt(hf, torch, tmp_path, kind, confi
     source = start_text(model, "a b a")
     for at, index in [(0, 6), (1, 7), (2, 8), (3, 9), (1, 9), (2, 6)]:
         source = take(model, source, at, index)
-        expected = uncached(torch, model, source.history(at + 1).indices)
+        expected = uncached(torch, model, history_at(source, at + 1).indices)
         assert source.positions[-1].logits == pytest.approx(expected, abs=1e-4)
 
 

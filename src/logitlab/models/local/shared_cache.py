@@ -19,25 +19,42 @@ MAX_SLOTS = 2**16
 MAX_BATCH = 64
 
 
+class _Table:
+    """The slots of each text in a pass, in lines of one width. The last `new` of each are to be written."""
+
+    def __init__(self, lines: Sequence[list[int]], new: int) -> None:
+        self.width, self.new = len(lines[0]), new
+        start = lines[0][0]
+        # One text that has only grown lies in consecutive slots, and is read in place.
+        is_consecutive = len(lines) == 1 and lines[0] == list(range(start, start + self.width))
+        self._span = slice(start, start + self.width)
+        self._slots = None if is_consecutive else torch.from_numpy(np.array(lines))
+
+    def extended(self, store: Any, states: Any) -> Any:
+        """Write the new tokens' keys or values, and give those of every text from its start."""
+        if self._slots is None:
+            whole = store[None, self._span].transpose(1, 2)
+            whole[:, :, -self.new :] = states
+            return whole
+        slots = self._slots.to(store.device)
+        store[slots[:, -self.new :]] = states.transpose(1, 2)
+        return store.index_select(0, slots.flatten()).unflatten(0, slots.shape).transpose(1, 2)
+
+
 class _Layer(DynamicLayer):  # type: ignore[misc]
     """One layer's part in one pass."""
 
-    def __init__(self, stores: list[Any], capacity: int, table: Any, new: int) -> None:
+    def __init__(self, stores: list[Any], capacity: int, table: _Table) -> None:
         super().__init__()
-        self._stores, self._capacity, self._table, self._new = stores, capacity, table, new
+        self._stores, self._capacity, self._table = stores, capacity, table
 
     def get_seq_length(self) -> int:
-        return int(self._table.shape[1]) - self._new
+        return self._table.width - self._table.new
 
     def update(self, keys: Any, values: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
         if not self._stores:
             self._stores += (x.new_empty(self._capacity, x.shape[1], x.shape[3]) for x in (keys, values))
-        table = self._table.to(keys.device)
-        gathered = []
-        for store, states in zip(self._stores, (keys, values), strict=True):
-            store[table[:, -self._new :]] = states.transpose(1, 2)
-            gathered.append(store.index_select(0, table.flatten()).unflatten(0, table.shape).transpose(1, 2))
-        return tuple(gathered)
+        return tuple(map(self._table.extended, self._stores, (keys, values)))
 
 
 class SharedCache:
@@ -57,7 +74,8 @@ class SharedCache:
         found: dict[Ids, Logits] = {}
         while waiting := [ids for ids in dict.fromkeys(texts) if ids not in found]:
             paths = {ids: self._tree.path(ids[:-1]) for ids in waiting}
-            ready = [ids for ids in waiting if len(paths[ids]) == len(ids) - 1][:MAX_BATCH]
+            ready = [ids for ids in waiting if len(paths[ids]) == len(ids) - 1]
+            ready = ready[: min(MAX_BATCH, max(self._most_gathered // max(map(len, waiting)), 1))]
             while ready and (logits := self._run(ready, [paths[ids] for ids in ready], 1)) is None:
                 ready = ready[: len(ready) // 2]
             if ready:
@@ -76,6 +94,11 @@ class SharedCache:
         assert logits is not None
         return np.asarray(logits[0])
 
+    @property
+    def _most_gathered(self) -> int:
+        """The largest table. One layer's rows for it take half as much memory as the cache does."""
+        return self._tree.capacity * len(self._stores) // 2
+
     def _reset(self, capacity: int) -> None:
         self._stores = [[] for _ in self._stores]
         self._tree = SlotTree(capacity)
@@ -87,16 +110,17 @@ class SharedCache:
         if vacant is None:
             return None
         fresh = [vacant[at : at + new] for at in range(0, len(vacant), new)]
-        lengths = np.array([len(ids) for ids in texts])
-        width = int(lengths.max())
         # Shorter texts are padded on the left, with a slot that is sure to hold numbers, and masked there.
+        width = max(map(len, texts))
         lines = [path + slots for path, slots in zip(paths, fresh, strict=True)]
-        table = torch.from_numpy(np.array([line[:1] * (width - len(line)) + line for line in lines]))
-        places = np.arange(width) - (width - lengths[:, None])
-        padding = {"attention_mask": (places >= 0).astype(np.int64), "position_ids": places[:, -new:]}
-        cache = Cache(layers=[_Layer(stores, self._tree.capacity, table, new) for stores in self._stores])
+        table = _Table([line[:1] * (width - len(line)) + line for line in lines], new)
+        padding = {}
+        if any(len(ids) < width for ids in texts):
+            places = np.array([np.arange(len(ids) - width, len(ids)) for ids in texts])
+            padding = {"attention_mask": (places >= 0).astype(np.int64), "position_ids": places[:, -new:]}
+        cache = Cache(layers=[_Layer(stores, self._tree.capacity, table) for stores in self._stores])
         tails = [ids[-new:] for ids in texts]
-        logits, _ = self._network.run(tails, rows, cache, **(padding if places.min() < 0 else {}))
+        logits, _ = self._network.run(tails, rows, cache, **padding)
         for path, tail, slots in zip(paths, tails, fresh, strict=True):
             self._tree.add(path, tail, slots)
         return logits
