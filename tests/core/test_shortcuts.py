@@ -36,6 +36,9 @@ def test_moving_tokens_equals_sorting_again(seed, size):
         live = moved(live, indices, new)
         right, asked = Candidates.of(logits), np.append(indices, random.choice(size, 200))
         assert live.logits_of(asked).tolist() == logits[asked].tolist()
+        places = np.append(right.find(asked), [0, -1])
+        assert live.gaps_at(places).tolist() == right.gaps[places].tolist()
+        assert live.gaps_at(slice(3, 40)).tolist() == right.gaps[3:40].tolist()
         assert (len(live), live.top, live.gaps.tolist()) == (len(right), right.top, right.gaps.tolist())
         assert live.indices.tolist() == right.indices.tolist()
         assert live.find(asked).tolist() == right.find(asked).tolist()
@@ -61,12 +64,18 @@ def test_a_new_temperature_reuses_the_steps_before_it():
 
 @pytest.mark.parametrize("temperature", [1e-300, 0.01, 0.3, 0.8, 1.5, 50, 1e300, np.inf])
 @pytest.mark.parametrize("spread", [0, 0.01, 3, 1e299])
-def test_the_series_for_a_tails_weight_is_as_exact_as_exp(temperature, spread):
-    live = Candidates.of(np.random.default_rng(0).normal(0, spread, 40_001))
+@pytest.mark.parametrize(("size", "moves"), [(12_800, 0), (20_001, 0), (12_800, 3), (20_001, 300)])
+def test_the_series_for_a_tails_weight_is_as_exact_as_exp(temperature, spread, size, moves):
+    random = np.random.default_rng(0)
+    live = Candidates.of(random.normal(0, spread, size))
+    if moves:  # the whole of the first blocks, and some tokens from anywhere
+        indices = np.unique([*live.indices[:moves], *random.choice(size, moves)])
+        live = moved(live, indices, random.choice([-np.inf, -90, *random.normal(0, spread, 9)], len(indices)))
     divided = Divided(live, temperature)
+    sums = divided.blocks[1]
     with np.errstate(over="ignore"):
         running = np.cumsum(np.exp(live.gaps / temperature), dtype=np.longdouble)
-    assert divided.block_sums.sum() == pytest.approx(float(running[-1]), rel=1e-14)
+    assert sums.sum() == pytest.approx(float(running[-1]), rel=1e-14)
     for mass in (0.3, 0.95, 0.9999):
         kept = divided.fewest_holding(mass)
         assert kept == np.searchsorted(running, mass * running[-1]) + 1

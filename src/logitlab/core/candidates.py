@@ -176,21 +176,22 @@ class Candidates:
         # einsum rather than a dot product: BLAS would wake a thread pool for it.
         return self.log_total - float(np.einsum("i,i", self.weights, self.gaps)) / self.total
 
-    def weights_at(self, places: slice) -> Floats:
+    def weights_at(self, places: Places) -> Floats:
         return self.weights[places]
 
     @cached_property
-    def block_sums(self) -> Floats:
-        """The weight of each BLOCK tokens. These sums vectorise, where a running sum would not."""
-        return np.add.reduceat(self.weights, np.arange(0, len(self), BLOCK))
+    def blocks(self) -> tuple[Ints, Floats]:
+        """The edges of runs of about BLOCK tokens, and each run's weight. A running sum would be slower."""
+        starts = np.arange(0, len(self), BLOCK)
+        return np.append(starts, len(self)), np.add.reduceat(self.weights, starts)
 
     def fewest_holding(self, mass: float) -> int:
         """How many of the likeliest tokens it takes to reach a share of the mass."""
-        blocks = np.cumsum(self.block_sums)
-        block = int(np.searchsorted(blocks, mass * blocks[-1]))
-        within = np.cumsum(self.weights_at(slice(block * BLOCK, (block + 1) * BLOCK)))
-        within += blocks[block - 1] if block else 0
-        return block * BLOCK + int(np.searchsorted(within, mass * blocks[-1])) + 1
+        edges, running = self.blocks[0], np.cumsum(self.blocks[1])
+        block = int(np.searchsorted(running, mass * running[-1]))
+        within = np.cumsum(self.weights_at(slice(edges[block], edges[block + 1])))
+        within += running[block - 1] if block else 0
+        return int(edges[block] + np.searchsorted(within, mass * running[-1])) + 1
 
     def find(self, indices: Ints) -> Ints:
         """Each token's place, or -1 if it is out of play."""
@@ -242,9 +243,10 @@ class Candidates:
         """The probability of the tokens at these places."""
         if not (isinstance(places, slice) and places.stop == len(self)):
             return float(self.weights[places].sum()) / self.total
-        block = places.start // BLOCK + 1
-        tail = self.weights_at(slice(places.start, block * BLOCK)).sum() + self.block_sums[block:].sum()
-        return float(tail / self.block_sums.sum())
+        edges, sums = self.blocks
+        block = np.searchsorted(edges, places.start)
+        tail = self.weights_at(slice(places.start, edges[block])).sum() + sums[block:].sum()
+        return float(tail / sums.sum())
 
     def first(self, count: int, slots: int | None = None) -> "Candidates":
         """Keep the likeliest `count`, and at least one."""

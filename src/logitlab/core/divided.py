@@ -5,12 +5,14 @@ there have nearly the same logit, so a short series gives that total as exactly 
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from logitlab.core.candidates import BLOCK, HUGE, UNDERFLOW, Candidates, Floats, Places
+from logitlab.core.candidates import BLOCK, HUGE, UNDERFLOW, Candidates, Floats, Ints, Places
+from logitlab.core.moved import Moved
 
 FEWEST_BLOCKS = 64  # below this, an exp for every token is quicker than the series
 TERMS = 5
@@ -34,7 +36,7 @@ class Divided(Candidates):
     def gaps_at(self, places: Places) -> Floats:
         with np.errstate(over="ignore", under="ignore"):
             gaps = self._base.gaps_at(places) / self._temperature
-        return gaps if self.gap_at(-1) > -HUGE else np.maximum(gaps, -HUGE)
+        return np.maximum(gaps, -HUGE, out=gaps)
 
     @cached_property
     def gaps(self) -> Floats:  # type: ignore[override]
@@ -42,32 +44,55 @@ class Divided(Candidates):
 
     @cached_property
     def weights(self) -> Floats:
+        gaps = self._base.gaps
         normal, weights = self.count_reaching(UNDERFLOW), np.empty(len(self))
         with np.errstate(under="ignore"):
-            head = np.divide(self._base.gaps[:normal], self._temperature, out=weights[:normal])
+            head = np.divide(gaps[:normal], self._temperature, out=weights[:normal])
         np.exp(head, out=head)
         weights[normal:] = 0.0
         return weights
 
-    def weights_at(self, places: slice) -> Floats:
+    def weights_at(self, places: Places) -> Floats:
         return _exp(self.gaps_at(places))
 
     @cached_property
-    def block_sums(self) -> Floats:
+    def blocks(self) -> tuple[Ints, Floats]:
+        base = self._base
         if len(self) < FEWEST_BLOCKS * BLOCK:
-            return np.add.reduceat(self.weights, np.arange(0, len(self), BLOCK))
-        middles, reaches, coefficients = _series(self._base)
-        with np.errstate(all="ignore"):  # a block that overflows is one of those that are summed in full
-            middles, reaches = middles / self._temperature, reaches / self._temperature
-            sums = np.exp(middles) * np.polyval(coefficients, 1 / self._temperature)
-            highest, lowest = _exp(middles + reaches), _exp(middles - reaches)
-            errors = highest * reaches**TERMS / math.factorial(TERMS)
-            is_close = errors <= PRECISION * lowest[1:].sum()
-        in_full = np.flatnonzero(~(is_close & np.isfinite(sums)))
+            return super().blocks
+        if not isinstance(base, Moved):
+            sums = _block_sums(base, lambda gaps: gaps, self._temperature, np.empty(0, np.int64))
+            return np.minimum(np.arange(len(sums) + 1) * BLOCK, len(self)), sums
+        # The series of the tokens as they were still holds, but for the blocks that lose or gain a token.
+        order, old_top = base.order, base.base.top
+        sums = _block_sums(
+            base.base, lambda gaps: gaps + old_top - base.top, self._temperature, order.taken_out
+        )
+        arrivals = np.sort(order.new_places[order.new_places < len(self)])
+        np.add.at(sums, order.put_before[: len(arrivals)] // BLOCK, self.weights_at(arrivals))
+        edges = np.arange(len(sums) + 1) * BLOCK
+        edges += np.searchsorted(order.put_before, edges) - np.searchsorted(order.taken_out, edges)
+        return np.minimum(edges, len(self)), sums
+
+
+def _block_sums(
+    live: Candidates, shifted: Callable[[Floats], Floats], temperature: float, absent: Ints
+) -> Floats:
+    """Each block's sum of exp(shifted gap / T), without some places. The last block is short, or empty."""
+    middles, reaches, coefficients = _series(live)
+    with np.errstate(all="ignore"):  # a block that overflows is one of those that are summed in full
+        middles, reaches = shifted(middles) / temperature, reaches / temperature
+        sums = np.append(np.exp(middles) * np.polyval(coefficients, 1 / temperature), np.nan)
+        sums[absent // BLOCK] = np.nan
+        is_sound = np.isfinite(sums)
+        errors = _exp(middles + reaches) * reaches**TERMS / math.factorial(TERMS)
+        is_sound[:-1] &= errors <= PRECISION * _exp(middles - reaches)[is_sound[:-1]][1:].sum()
+        in_full = np.flatnonzero(~is_sound)
         places = in_full[:, None] * BLOCK + np.arange(BLOCK)
-        sums[in_full] = _exp(self.gaps_at(places)).sum(axis=1)
-        rest = self.weights_at(slice(len(sums) * BLOCK, None))
-        return np.append(sums, rest.sum()) if len(rest) else sums
+        gaps = shifted(live.gaps.take(places, mode="clip")) / temperature
+    gaps[-1, len(live) % BLOCK :] = gaps[np.searchsorted(in_full, absent // BLOCK), absent % BLOCK] = -np.inf
+    sums[in_full] = _exp(gaps).sum(axis=1)
+    return sums
 
 
 def _exp(gaps: Floats) -> Floats:

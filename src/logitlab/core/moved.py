@@ -1,8 +1,8 @@
 """New logits for a few tokens, without sorting the vocabulary again.
 
 A bias or a penalty touches tens of tokens among hundreds of thousands. The others keep their order, so the
-few are taken out and put back where they now belong. That is put off until somebody reads the result, so a
-run of penalties costs one pass over the vocabulary.
+few are taken out and put back where they now belong. That is done only for the places that somebody reads,
+so a run of penalties before a cut makes no pass over the vocabulary.
 """
 
 from functools import cached_property
@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logitlab.core.candidates import HUGE, Candidates, Floats, Ints, Order
+from logitlab.core.candidates import HUGE, Candidates, Floats, Ints, Order, Places
 
 FEW = 2048  # sorting this many tokens is as quick as avoiding it
+WORTH_SPLICING = 16  # past one place in this many, it is quicker to work them all out
 
 
 def moved(live: Candidates, indices: Ints, logits: Floats) -> Candidates:
@@ -22,7 +23,7 @@ def moved(live: Candidates, indices: Ints, logits: Floats) -> Candidates:
     A token that is out of play stays out. With none in play the result is `live` itself.
     """
     # An infinite temperature ties every token, and seeded draws need ties in the order of their indices.
-    is_flat = len(indices) and not isinstance(live, _Moved) and not live.gap_at(-1)
+    is_flat = len(indices) and not isinstance(live, Moved) and not live.gap_at(-1)
     if is_flat and (np.diff(live.indices) < 0).any():
         live = live.rescored(live.gaps + live.top)
     in_play = live.logits_of(indices) > -np.inf
@@ -34,13 +35,13 @@ def moved(live: Candidates, indices: Ints, logits: Floats) -> Candidates:
         scores = live.gaps + live.top
         scores[live.find(indices)] = logits
         return live.rescored(scores)
-    if not isinstance(live, _Moved):
-        return _Moved(live, indices, logits)
+    if not isinstance(live, Moved):
+        return Moved(live, indices, logits)
     merged, latest = np.unique(np.concatenate([indices, live.changed]), return_index=True)
-    return _Moved(live.base, merged, np.concatenate([logits, live.changed_logits])[latest])
+    return Moved(live.base, merged, np.concatenate([logits, live.changed_logits])[latest])
 
 
-class _Moved(Candidates):
+class Moved(Candidates):
     """`base` with new logits for the tokens in `changed`."""
 
     def __init__(self, base: Candidates, changed: Ints, logits: Floats) -> None:
@@ -60,36 +61,46 @@ class _Moved(Candidates):
         return np.where(is_changed, self.changed_logits[rows], self.base.logits_of(indices))
 
     @cached_property
-    def _merged(self) -> Candidates:
-        order = _MovedOrder(self.base, self.changed, self.changed_logits)
-        scores = order.spliced(self.base.gaps, self.changed_logits)
-        scores += self.base.top
-        scores[order.new_places] = self.changed_logits
-        return Candidates.of_ranked(order, scores, self.slots)
-
-    @cached_property
-    def order(self) -> Order:  # type: ignore[override]
-        return self._merged.order
-
-    @cached_property
-    def gaps(self) -> Floats:  # type: ignore[override]
-        return self._merged.gaps
+    def order(self) -> "MovedOrder":  # type: ignore[override]
+        return MovedOrder(self.base, self.changed, self.changed_logits)
 
     @cached_property
     def top(self) -> float:  # type: ignore[override]
-        return self._merged.top
+        return float(self._logits_at(np.zeros(1, np.int64))[0])
+
+    @cached_property
+    def gaps(self) -> Floats:  # type: ignore[override]
+        logits = self.order.spliced(self.base.gaps, self.changed_logits)
+        logits += self.base.top
+        logits[self.order.new_places] = self.changed_logits
+        logits -= self.top
+        return logits[: len(self)]
+
+    def gap_at(self, place: int) -> float:
+        return float(self.gaps_at(np.array([place]))[0])
+
+    def gaps_at(self, places: Places) -> Floats:
+        wanted = range(len(self))[places] if isinstance(places, slice) else places
+        if "gaps" in vars(self) or len(wanted) > len(self) // WORTH_SPLICING:
+            return self.gaps[places]
+        places = np.arange(wanted.start, wanted.stop) if isinstance(wanted, range) else wanted % len(self)
+        return self._logits_at(places) - self.top
+
+    def _logits_at(self, places: Ints) -> Floats:
+        rows, is_changed, old = self.order.origins(places)
+        return np.where(is_changed, self.changed_logits[rows], self.base.gaps_at(old) + self.base.top)
 
 
-class _MovedOrder(Order):
+class MovedOrder(Order):
     """It finds a token's place from its place in `base`, rather than by inverting the whole order."""
 
     def __init__(self, base: Candidates, changed: Ints, logits: Floats) -> None:
         self.vocabulary = base.vocabulary
         self._base, self._changed = base, changed
-        self._taken_out = np.sort(base.find(changed))
+        self.taken_out = np.sort(base.find(changed))
         self._ranked = np.argsort(-logits, kind="stable")
-        self._put_before = _places_among(base, logits[self._ranked], changed[self._ranked])
-        self._rest_ahead = self._put_before - np.searchsorted(self._taken_out, self._put_before)
+        self.put_before = _places_among(base, logits[self._ranked], changed[self._ranked])
+        self._rest_ahead = self.put_before - np.searchsorted(self.taken_out, self.put_before)
         self.new_places = np.empty_like(changed)
         self.new_places[self._ranked] = self._rest_ahead + np.arange(len(changed))
 
@@ -100,7 +111,7 @@ class _MovedOrder(Order):
     def spliced(self, ranked: NDArray[Any], changed: NDArray[Any]) -> NDArray[Any]:
         """An array in the base's order, brought into this one, with these values for the changed tokens."""
         changed = changed[self._ranked]
-        edits = np.concatenate([self._put_before, self._taken_out])
+        edits = np.concatenate([self.put_before, self.taken_out])
         in_turn = np.argsort(edits, kind="stable")
         pieces, start = list[NDArray[Any]](), 0
         for row, place in zip(in_turn.tolist(), edits[in_turn].tolist(), strict=True):
@@ -108,11 +119,23 @@ class _MovedOrder(Order):
             start = place if row < len(changed) else place + 1
         return np.concatenate([*pieces, ranked[start:]])
 
+    def origins(self, places: Ints) -> tuple[Ints, NDArray[np.bool], Ints]:
+        """For each place: a row of the changed tokens, whether it holds that one, and else its old place."""
+        rising = self.new_places[self._ranked]
+        rows, is_changed = _rows_of(rising, places)
+        among_rest = np.where(is_changed, 0, places - np.searchsorted(rising, places))
+        rest_ahead = self.taken_out - np.arange(len(rising))
+        return (
+            self._ranked[rows],
+            is_changed,
+            among_rest + np.searchsorted(rest_ahead, among_rest, side="right"),
+        )
+
     def places_of(self, indices: Ints) -> Ints:
         if len(indices) > FEW:
             return self.places[indices]
         old = self._base.find(indices)
-        among_rest = old - np.searchsorted(self._taken_out, old)
+        among_rest = old - np.searchsorted(self.taken_out, old)
         places = among_rest + np.searchsorted(self._rest_ahead, among_rest, side="right")
         rows, is_changed = _rows_of(self._changed, indices)
         return np.where(old < 0, self.vocabulary, np.where(is_changed, self.new_places[rows], places))
@@ -126,8 +149,12 @@ def _rows_of(rising: Ints, indices: Ints) -> tuple[Ints, NDArray[np.bool]]:
 
 def _places_among(base: Candidates, logits: Floats, indices: Ints) -> Ints:
     """How many tokens come before each of these: those that score more, or tie and are earlier."""
-    low, high = np.zeros(len(logits), np.int64), np.full(len(logits), len(base))
-    for _ in range(len(base).bit_length()):
+    # A search by gaps comes within rounding of each place. Halving by logit and index settles the rest.
+    rising, gaps = base.gaps[::-1], logits - base.top
+    rounding = 1e-15 * (np.minimum(np.abs(logits), HUGE) + abs(base.top))
+    low = len(base) - np.searchsorted(rising, gaps + rounding, side="right")
+    high = len(base) - np.searchsorted(rising, gaps - rounding, side="left")
+    for _ in range(int((high - low).max()).bit_length()):
         middle = np.minimum((low + high) // 2, len(base) - 1)
         there = base.gaps[middle] + base.top
         is_ahead = np.where(there == logits, base.indices[middle] < indices, there > logits)
