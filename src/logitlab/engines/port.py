@@ -61,7 +61,7 @@ def port(
     # The positions have no history, so the errors cannot show what moving a penalty does.
     unseen = [pair for pair in unsafe if any(step.sampler.moves_tokens for step in pair)]
     losses += [
-        f"{target.title} runs {second.sampler.label} before {first.sampler.label}, which can change the result"
+        f"{target.title} runs {second.sampler.label} before {first.sampler.label}, which can matter"
         for first, second in unseen
     ]
     if target is openai.API:

@@ -9,7 +9,6 @@ from logitlab.sampling.engine import Engine
 from logitlab.sampling.rules import Rules
 from logitlab.sampling.steps import Step
 
-
 # The rules that turn on tokens' texts or on a long history, which no measured error would show.
 _UNSETTABLE = {"dry": ("dry_longest_match", "dry_breaker_is_one_token"), "xtc": ("xtc_spares_line_ends",)}
 
