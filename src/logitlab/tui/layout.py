@@ -118,7 +118,9 @@ def _lower_rows(height: int, needs: Needs) -> int:
     if height - main >= fewest:
         return min(wanted, height - main)
     gives_way = needs.caption_rows or (needs.draws_view and (needs.softmax_table or height < 13))
-    return 0 if gives_way and not needs.on_samplers else fewest
+    if gives_way and not needs.on_samplers:
+        return 0
+    return fewest - 1 if needs.caption_rows else fewest
 
 
 def _column(area: Region, needs: Needs) -> dict[str, Region]:

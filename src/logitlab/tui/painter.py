@@ -16,7 +16,7 @@ from logitlab.tui.panels.header import header_panel, question_panel
 from logitlab.tui.panels.samplers import sampler_rows, samplers_panel
 from logitlab.tui.panels.steps import steps_panel
 from logitlab.tui.panels.strip import strip_panel
-from logitlab.tui.render.lines import Line, filled
+from logitlab.tui.render.lines import Line, beside, filled
 from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.views import view_for
 from logitlab.tui.views.view import View
@@ -31,7 +31,7 @@ PANELS: dict[str, Callable[[Frame, int, int], list[Line]]] = {
     "question": question_panel,
     "dial": dial_panel,
     "view": lambda frame, width, height: _view(frame).panel(frame, width, height),
-    "chart": lambda frame, width, height: draws_histogram(frame, width - 2, height),
+    "chart": lambda frame, width, height: beside([], 1, draws_histogram(frame, width - 2, height)),
     "samplers": samplers_panel,
     "findings": findings_panel,
     "steps": steps_panel,

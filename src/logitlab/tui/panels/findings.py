@@ -23,7 +23,8 @@ def _verdict(frame: Frame, width: int) -> list[Line]:
         return [[(f"Testing the fit{WAITING}", "muted")]]
     (p_value,) = found
     role = "muted" if p_value is None else "good" if p_value >= fit.LEVEL else "warning bold"
-    return wrap(chance_sentence(p_value, frame.tally), width, role)
+    sentence = chance_sentence(p_value, frame.tally)
+    return wrap(sentence if len(sentence) <= width else sentence.replace("The gaps", "Gaps"), width, role)
 
 
 def _variety(frame: Frame, found: Statistics | None) -> list[str]:

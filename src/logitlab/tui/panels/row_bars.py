@@ -50,7 +50,7 @@ class RowBars:
         was = self.earlier.get(row.get("index", -1), row["theory"])
         cells, marks = " " * self.width, self._marks(row, was)
         if self.axis and row["measured"]:
-            cells = bar(min(self.axis.place(row["measured"]), 1), self.width, self.frame.ascii_only)
+            cells = bar(self.axis.place(row["measured"]), self.width, self.frame.ascii_only)
         if row.get("index") == self.frame.selected and was != row["theory"]:
             marks |= self._worded(f" was {percent(was)}", max([len(cells.rstrip()) - 1, *marks]))
         role = "measured" if "index" in row else "muted"
