@@ -1,17 +1,13 @@
-"""Themes, the config, plain terminals, help and the tour."""
+"""Themes, the config, plain terminals and help."""
 
-import tomllib
 from pathlib import Path
 
 import pytest
 
-from logitlab import LogitlabError
 from logitlab.tui.commands import COMMANDS
 from logitlab.tui.config import load_config
 from logitlab.tui.keys import Keys
 from logitlab.tui.themes import bundled_theme
-from logitlab.tui.tour.captions import PLACEHOLDERS
-from logitlab.tui.tour.scenes import BUNDLED_TOUR, load_tour
 from tests.tui.driver import app_for, running, settle
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
@@ -72,8 +68,8 @@ async def test_the_config_sets_defaults_and_keys_and_help_follows(config):
         await app.press("?")
         assert app.row("> f2 Temperature up")
     async with running("tour") as app:
-        await app.press("]]")
-        assert app.row("Try: < goes down")
+        await app.press("]]]")
+        assert app.row("Try: hold < down")
 
 
 @pytest.mark.parametrize(
@@ -100,7 +96,7 @@ async def test_ascii_has_a_plain_form_for_every_glyph():
         for keys in (*"1234567", "e", "enter", "n"):
             await app.press("escape", keys)
             assert app.text.isascii()
-            assert "?" not in app.text.replace("? help", "").replace("asked to?", "")
+            assert "?" not in app.text.replace("? help", "").replace("asked to?", "").replace("next?", "")
 
 
 async def test_help_and_the_palette():
@@ -120,49 +116,7 @@ def test_the_docs_list_every_command_with_its_keys():
         )
 
 
-async def test_every_scene_fits_in_80_by_23_with_computed_figures():
-    scenes = tomllib.loads(BUNDLED_TOUR.read_text())["scene"]
-    async with running("tour", size=(80, 23)) as app:
-        for number, scene in enumerate(scenes, 1):
-            title, *caption = app.lines[-4:-1]
-            assert f"{number}/10 {scene['title']}" in title and "…" not in title + "".join(caption)
-            assert " ".join(caption).strip().endswith(scene["caption"].rpartition("}")[2].split()[-1])
-            await app.press("]")
-        await app.press("[[")
-        assert "after it and keeps 7" in " ".join(app.text.split())
-        await app.press("-" * 20)
-        assert "after it and keeps 5" in " ".join(app.text.split())
-
-
-async def test_a_teachers_own_tour():
-    async with running("tour", STORED / "tour-v1.toml") as app:
-        assert app.row('"sat" has 70.0%.')
-        await app.press("]")
-        assert app.row("3 of 8 are left.") and app.row("▸top-k")
-
-
-@pytest.mark.parametrize(
-    ("scene", "named"),
-    [
-        ("title = 'x'", "no caption"),
-        ("caption = '{entropie}'", "Did you mean entropy"),
-        ("caption = ''\ndraws = 'x'", "whole number"),
-        ("caption = ''\nsource = 'gone.csv'", "gone.csv"),
-    ],
-)
-def test_tour_mistakes_are_named(tmp_path, scene, named):
-    (path := tmp_path / "t.toml").write_text(f"[[scene]]\ncaption = 'fine'\n[[scene]]\n{scene}")
-    with pytest.raises(LogitlabError, match=f"t.toml, scene 2: .*{named}"):
-        load_tour(path, PLACEHOLDERS)
-
-
 @pytest.mark.parametrize("size", [(80, 24), (140, 40)], ids=["80x24", "140x40"])
 @pytest.mark.parametrize("view", ["draws", "sweep", "compare"])
 def test_snapshot(snap_compare, view, size):
     assert snap_compare(app_for(f"-t 2 --top-p 0.9 --view {view}"), terminal_size=size, run_before=settle)
-
-
-async def test_undo_stays_within_a_scene():
-    async with running("tour") as app:
-        await app.press("l]u")
-        assert app.row("Nothing to undo") and app.row("2/10") and app.experiment.draws

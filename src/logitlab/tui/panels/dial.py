@@ -65,7 +65,7 @@ def dial_panel(frame: Frame, width: int, height: int) -> list[Line]:
     earlier = before.analysis.settings.temperature if before else value
     was = None if earlier == value else earlier
     track, remark = Track(sampler, len(frame.analysis.table)), _remark(frame, settings, was)
-    name = [(f" {sampler.label} ", "text bold"), (f"{_label(value):<5}", "accent bold")]
+    name = [(f" {sampler.label} {_label(value):<5}", "accent bold")]
     if height < 3:
         slider, ticks = _slider_rows(track, value, was, width - line_width(name) - REMARK_WIDTH)
         return [[*name, *slider, remark], [(" " * line_width(name), "muted"), *ticks]]
