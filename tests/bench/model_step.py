@@ -52,9 +52,7 @@ def measure(name: str, clock=perf_counter) -> None:
     )
     start = clock()
     tokens = score(source, SETTINGS.with_value("temperature", 0.9)).tokens
-    print(
-        f"{name}: rescoring {len(tokens)} tokens at a new temperature {1e3 * (clock() - start):.0f} ms"
-    )
+    print(f"{name}: rescoring {len(tokens)} tokens at a new temperature {1e3 * (clock() - start):.0f} ms")
 
 
 def main() -> None:

@@ -55,6 +55,7 @@ _TABLE: dict[str, dict[str, int]] = {
 }
 # fmt: on
 _WORDS = tuple(dict.fromkeys(word for row in _TABLE.values() for word in row))
+_INDEX = {word: index for index, word in enumerate(_WORDS)}
 # The space lives in the bytes, so that a table shows bare words and a text still reads as one.
 _PIECES = tuple(None if word == STOP else f" {word}".encode() for word in _WORDS)
 
@@ -74,7 +75,7 @@ class ToyModel:
         positions = []
         for count, word in enumerate(words):
             position = _after(before + words[:count]) if count else _opening(prompt, before)
-            positions.append(replace(position, chosen=position.choose(_WORDS.index(word))))
+            positions.append(replace(position, chosen=position.choose(_INDEX[word])))
         return tuple(positions)
 
     def close(self) -> None:
@@ -86,7 +87,7 @@ def _words(text: str) -> list[str]:
     if len(words) > MAX_WORDS:
         raise LogitlabError(f"the toy model reads at most {MAX_WORDS:,} words")
     for word in words:
-        if word not in _WORDS:
+        if word not in _INDEX:
             raise LogitlabError(
                 f"the toy model does not know {word[:40]!r}",
                 hint="For any text use a real model, such as distilbert/distilgpt2. "
@@ -98,9 +99,11 @@ def _words(text: str) -> list[str]:
 def _after(words: Sequence[str]) -> Position:
     row = _TABLE.get(" ".join(words[-2:])) or _TABLE[words[-1] if words else STOP]
     logits = np.full(len(_WORDS), -np.inf)
-    logits[[_WORDS.index(word) for word in row]] = np.log(np.array(list(row.values())) / 100)
-    return Position(_WORDS, logits, pieces=_PIECES, stops=frozenset({_WORDS.index(STOP)}))
+    logits[[_INDEX[word] for word in row]] = np.log(np.array(list(row.values())) / 100)
+    return Position(_WORDS, logits, pieces=_PIECES, stops=frozenset({_INDEX[STOP]}))
 
 
 def _opening(prompt: str, words: Sequence[str]) -> Position:
-    return replace(_after(words), prompt=prompt, prompt_ids=tuple(map(_WORDS.index, words)), starts_text=True)
+    return replace(
+        _after(words), prompt=prompt, prompt_ids=tuple(_INDEX[word] for word in words), starts_text=True
+    )

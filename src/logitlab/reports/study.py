@@ -207,7 +207,10 @@ def _verdict(study: Study, ranking: Ranking | None, labels: Sequence[str]) -> It
     else:
         yield f"Row {leader} leads row {rival}, perhaps by luck ({test})."
     if ranking.answers_needed is None:
-        yield "On each prompt they both always pass or both always fail: other prompts might part them."
+        if any(answer.passed for answer in study.answers):
+            yield "On each prompt all their answers passed or all failed. Try harder prompts."
+        else:
+            yield "No answer passed. Check what is expected, and read them with --list."
         return
     needed = _two_digits(ranking.answers_needed)
     gap = f"a gap of {100 * TIE_GAP:.0f} points" if ranking.is_tied else "a gap of this size"
