@@ -56,7 +56,7 @@ async def test_a_scene_pins_a_state_and_sets_the_sides():
     async with running("tour", STORED / "tour-v1-pinned.toml") as app:
         assert app.row("pinned against vllm") and app.experiment.pin.settings.temperature == 2
         await app.press("4")
-        assert app.row("measured", "pinned")
+        assert app.row("P measured") and app.row("Q pinned")
         await app.press("]")
         assert app.row("Softmax, step by step") and app.experiment.pin.settings.temperature == 0.5
 
