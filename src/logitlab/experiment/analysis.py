@@ -24,6 +24,7 @@ from logitlab.sampling.theory import Theory
 from logitlab.text.caveats import source_warnings
 
 LAST_DRAWS = 300
+SECOND = "second"  # the side that is the second model, under the same samplers
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,10 @@ class Analysis:
             if not self.draws:
                 raise LogitlabError("nothing has been drawn yet")
             return Distribution.of_counts(self.tally.dense())
+        if name == SECOND:
+            from logitlab.experiment.second_model import second_candidates
+
+            return self.settings.run(second_candidates(self.experiment), self.history)
         if name in ENGINES:
             return self.settings.with_engine(ENGINES[name]).run(self.table.live, self.history)
         if not (pin := self.experiment.pin):

@@ -9,6 +9,7 @@ from logitlab.core.candidates import Ints
 from logitlab.core.contrast import Contrast, contrast
 from logitlab.core.distribution import Distribution
 from logitlab.engines import ENGINES
+from logitlab.experiment.analysis import SECOND
 from logitlab.experiment.state import Experiment
 from logitlab.reports.compare import short_chain, side_settings
 from logitlab.tui.charts.histogram import Bars, bars_axis, histogram, tokens_that_fit
@@ -25,6 +26,7 @@ _MEANINGS = {
     "raw": "T = 1 and no cuts",
     "measured": "the shares of the draws",
     "pinned": "the pinned logits and settings",
+    SECOND: "the second model, under the same samplers",
 }
 _OWN_ROLES = {"current": "theory", "measured": "measured"}  # the colours that these have everywhere
 
@@ -59,12 +61,15 @@ def contrasted(frame: Frame, names: Pair) -> Sides | None:
         first, second = map(analysis.side, names)
         return Sides(names, first, second, contrast(first, second))
 
-    counts = frame.draws_key if "measured" in names else None
-    return frame.later("contrast", (analysis.theory, counts, frame.experiment.pin, names), compute)
+    experiment, counts = frame.experiment, frame.draws_key if "measured" in names else None
+    return frame.later(
+        "contrast", (analysis.theory, counts, experiment.pin, experiment.against, names), compute
+    )
 
 
 def _available(offered: Sequence[str], experiment: Experiment) -> list[str]:
-    return [name for name in offered if name != "pinned" or experiment.pin]
+    needs = {"pinned": experiment.pin, SECOND: experiment.against}
+    return [name for name in offered if needs.get(name, True)]
 
 
 def sides_option(name: str, default: Pair, offered: Sequence[str]) -> Option[Pair]:
@@ -76,7 +81,11 @@ def sides_option(name: str, default: Pair, offered: Sequence[str]) -> Option[Pai
     return Option(name, default, read)
 
 
-def choose_sides(lab: Lab, option: Option[Pair], offered: Sequence[str], titles: Pair) -> None:
+def choose_sides(
+    lab: Lab, option: Option[Pair], offered: Sequence[str], titles: Pair, more: Sequence[Choice] = ()
+) -> None:
+    """`more` ends each of the two menus."""
+
     def meaning(name: str) -> str:
         return short_chain(side_settings(lab.analysis, name)) if name in ENGINES else _MEANINGS[name]
 
@@ -86,6 +95,6 @@ def choose_sides(lab: Lab, option: Option[Pair], offered: Sequence[str], titles:
         else:
             left = [name for name in _available(offered, lab.experiment) if name not in chosen]
             choices = [Choice(name, meaning(name), partial(pick, *chosen, name)) for name in left]
-            lab.ask(Menu(titles[len(chosen)], choices))
+            lab.ask(Menu(titles[len(chosen)], [*choices, *more]))
 
     pick()

@@ -7,15 +7,19 @@ from rich.cells import cell_len
 
 from logitlab.core.progress import Progress
 from logitlab.display.numbers import percent
-from logitlab.display.text import pad
+from logitlab.display.text import clip, pad, printable
 from logitlab.engines import COMPARED, ENGINES
 from logitlab.engines.notes import engine_notes
-from logitlab.experiment.analysis import Analysis
+from logitlab.errors import LogitlabError
+from logitlab.experiment.analysis import SECOND, Analysis
 from logitlab.reports.compare import COLUMNS, compare_report, short_chain, side_rows, side_settings
+from logitlab.reports.diff import diff_and_report
 from logitlab.reports.report import Report, aligned
 from logitlab.reports.sentences import ANSWER_ASSUMPTION, information, only_sentence
+from logitlab.tui import actions
 from logitlab.tui.charts.histogram import GLYPHS, bars_axis, overlaid_bar
 from logitlab.tui.charts.rows import token_row
+from logitlab.tui.dialogs.questions import Choice
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
 from logitlab.tui.panels.footer import TEMPERATURE
@@ -23,11 +27,13 @@ from logitlab.tui.render.lines import Line, beside, fit, wrap
 from logitlab.tui.render.targets import clickable, running
 from logitlab.tui.screen import Screen
 from logitlab.tui.sides import Sides, choose_sides, contrasted, sides_option
+from logitlab.tui.views import compare_models
 from logitlab.tui.views.view import View
 
+ROOM_FOR_ENGINES = 17
 ROOM_FOR_CHART = 26
 CHART_ROWS = 8
-OFFERED = ("current", "pinned", *ENGINES)
+OFFERED = ("current", "pinned", SECOND, *ENGINES)
 SIDES = sides_option("compare_sides", ("llama.cpp", "vllm"), OFFERED)
 
 
@@ -115,42 +121,89 @@ def _against(name: str, lab: Lab, column: int) -> None:
     lab.store.screen = SIDES.set(lab.screen, (second if first == name else first, name))
 
 
-def _draw(frame: Frame, width: int, height: int) -> list[Line]:
-    if not (sides := contrasted(frame, SIDES.of(frame.screen, frame.experiment))):
-        return frame.waiting(height)
-    listing = len(_listed(frame, sides)) + 3
+def _one_position(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
+    has_engines = SECOND not in sides.names and height >= ROOM_FOR_ENGINES
+    listing = [[], *_engines(frame, sides, width)] if has_engines else []
+    rows = height - len(listing)
     if height >= ROOM_FOR_CHART:
-        top = _findings(frame, sides, width, height - listing - CHART_ROWS - 1)
-        chart = sides.histogram(frame, width, height - len(top) - listing - 1)
-        return [*top, [], *chart, [], *_engines(frame, sides, width)]
-    rows = height - listing if height - listing >= CHART_ROWS else height
+        top = _findings(frame, sides, width, rows - CHART_ROWS - 1)
+        return [*top, [], *sides.histogram(frame, width, rows - len(top) - 1), *listing]
     left = width // 2 - 1
-    lines = beside(
-        _overlaid(frame, sides, left, rows), left + 2, _findings(frame, sides, width - left - 2, rows)
+    return (
+        beside(_overlaid(frame, sides, left, rows), left + 2, _findings(frame, sides, width - left - 2, rows))
+        + listing
     )
-    return lines if rows == height else [*lines, [], *_engines(frame, sides, width)]
+
+
+def _draw(frame: Frame, width: int, height: int) -> list[Line]:
+    names, lines = SIDES.of(frame.screen, frame.experiment), []
+    if SECOND in names:
+        if not (found := compare_models.models_diff(frame)):
+            return frame.waiting(height)
+        lines = compare_models.text_lines(frame, found, width, max(height // 6, 1))
+        lines += [[]] if height >= ROOM_FOR_ENGINES else []
+    try:
+        sides = contrasted(frame, names)
+    except LogitlabError as error:  # the text stays, to show which positions have a counterpart
+        return lines + wrap(f"Nothing to compare: {error}", width, "warning")
+    left = height - len(lines)
+    return lines + (_one_position(frame, sides, width, left) if sides else frame.waiting(left))
+
+
+def _choose(lab: Lab) -> None:
+    more = (
+        Choice("another model…", "reads the same text", partial(compare_models.choose_model, SIDES, lab)),
+        Choice(
+            "a capture…",
+            "another model's logits, from a file",
+            partial(compare_models.choose_file, SIDES, lab),
+        ),
+    )
+    choose_sides(lab, SIDES, OFFERED, ("Compare", "Against"), more)
+
+
+def _jump(lab: Lab) -> None:
+    has_second = SECOND in SIDES.of(lab.screen, lab.experiment)
+    (compare_models.go_to_worst if has_second else actions.text.go_least_certain)(lab)
+
+
+def _title(frame: Frame) -> str:
+    experiment, names = frame.experiment, SIDES.of(frame.screen, frame.experiment)
+    if SECOND in names and experiment.against:
+        models = {"current": experiment.source.name, SECOND: experiment.against.name}
+        return " against ".join(
+            f"{name} ({clip(printable(models[name]), 24)})" if name in models else name for name in names
+        )
+    return " against ".join(names)
+
+
+def _explains(frame: Frame) -> str:
+    if SECOND in SIDES.of(frame.screen, frame.experiment):
+        jump = frame.key("least_certain")
+        return f"Two models on one text, tinted where they differ. Try {jump} for the next worst."
+    hotter, choose = frame.key("hotter"), frame.key("type_value")
+    return f"One table, sampled two ways. Try {hotter}, or {choose} for other engines or a model."
 
 
 def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:
-    sides = SIDES.of(screen, analysis.experiment)
+    experiment, sides = analysis.experiment, SIDES.of(screen, analysis.experiment)
+    if SECOND in sides and experiment.against:
+        return diff_and_report(experiment.source, experiment.against, analysis.settings, progress=progress)
     return compare_report(analysis, [*sides, *(COMPARED if set(sides) <= ENGINES.keys() else ())])
 
 
 VIEW = View(
-    lambda frame: "{} against {}".format(*SIDES.of(frame.screen, frame.experiment)),
+    _title,
     _draw,
     (
         TEMPERATURE,
         ("type_value", "choose sides"),
         ("pin", "pin"),
-        ("next_panel", "panel"),
         ("zoom", "zoom"),
+        ("next_panel", "panel"),
         ("scale", "log scale"),
     ),
     _report,
-    {"type_value": lambda lab: choose_sides(lab, SIDES, OFFERED, ("Compare", "Against"))},
-    lambda frame: (
-        f"One table, sampled two ways. Try {frame.key('hotter')} to part them; "
-        f"{frame.key('type_value')} picks the sides."
-    ),
+    {"type_value": _choose, "least_certain": _jump},
+    _explains,
 )

@@ -1,0 +1,44 @@
+"""The text that the experiment is in, with each token in a colour of its own."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import takewhile
+
+from logitlab.display.text import printable
+from logitlab.text.score import text_pieces
+from logitlab.tui import actions
+from logitlab.tui.frame import Frame
+from logitlab.tui.lab import Lab
+from logitlab.tui.render.lines import Line, flow
+from logitlab.tui.render.targets import clickable
+
+PROMPT_SHOWN = 300
+
+
+def tinted_text(frame: Frame, tint: Callable[[int], str], width: int, most_rows: int) -> list[Line]:
+    """The rows around the cursor. `tint` gives a position's role, and a click goes to that position."""
+    source, here = frame.experiment.source, frame.experiment.position
+    start, positions = source.text_start(here), source.positions
+
+    def goes_on(at: int) -> bool:
+        return bool(positions[at - 1].chosen) and not positions[at].starts_text
+
+    inside = [start, *takewhile(goes_on, range(start + 1, len(positions)))]
+    pieces = [*text_pieces([chosen for at in inside if (chosen := positions[at].chosen)]), " "]
+    first, *rest = printable(positions[start].prompt[-PROMPT_SHOWN:], frame.ascii_only).split(" ")
+    spans = [(word, "muted") for word in (first, *(f" {word}" for word in rest))]
+    owners = iter([*[None] * len(spans), *inside])
+    for at, piece in zip(inside, pieces, strict=False):
+        text = printable(piece, frame.ascii_only)
+        spans.append((text or " ", f"{tint(at)} reverse") if at == here else (text, tint(at)))
+    rows = [[(span, next(owners)) for span in line] for line in flow(spans, width)]
+    cursor = next(number for number, row in enumerate(rows) if any(at == here for _, at in row))
+    top = max(min(cursor - most_rows // 2, len(rows) - most_rows), 0)
+    return [
+        [part for span, at in row for part in ([span] if at is None else clickable([span], partial(_go, at)))]
+        for row in rows[top : top + most_rows]
+    ]
+
+
+def _go(position: int, lab: Lab, column: int) -> None:
+    actions.text.go_to(lab, position)
