@@ -1,23 +1,39 @@
 """The installed app on a real pty: launch, keys, bytes, lag, idling and memory."""
 
 import os
+import re
 import statistics
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import psutil
 
+from logitlab.experiment.saved import read_experiment, save_experiment
+from logitlab.sampling.settings import Settings
+from logitlab.storage.capture import capture_bytes
+from logitlab.text.source import Chosen, Position, Source, index_names
 from tests.terminal import LOGITLAB, Terminal
 
 LARGE = 262_144
-KEYS = 19  # from T = 1 down to 0.05
+KEYS = "++++----------"  # from T = 1 up to 1.2, then down to 0.7
+QUIET_SECONDS = 0.2  # with no output for this long, and nothing shown as waiting, the screen is still
+TEXT_TOKENS = 20
 LINK_BYTES_A_SECOND = 125_000
 REPEAT_SECONDS = 1 / 30
-STREAM_SECONDS = float(os.environ.get("STREAM_SECONDS", 600))
-VIEWS = ("draws", "sweep", "converge", "info", "compare", "text", "audit")
+STREAM_SECONDS = float(os.environ.get("STREAM_SECONDS", 60))
+PENALTIES = "--repetition-penalty 1.1 --frequency-penalty 0.2 --presence-penalty 0.2 --history 0,1,2,3,1"
+# What is timed: the file that is opened, and its flags.
+CASES = {
+    **{view: ("logits.npy", f"--view {view}") for view in ("draws", "sweep", "converge", "info", "compare")},
+    "draws with penalties": ("logits.npy", PENALTIES),
+    "text": ("text.npz", "--view text"),
+    "audit": ("audit.logitlab.json", "--view audit"),
+}
+STORED_AUDIT = Path(__file__).parents[1] / "data" / "stored" / "audit-v1.json"
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -35,6 +51,27 @@ def large_logits():
     return random.permutation(logits).astype(np.float32)
 
 
+def write_cases(folder, size):
+    """Normal logits with sd 3: alone, as a text that takes each top token, and under an audit's counts."""
+    folder.mkdir()
+    random, tokens = np.random.default_rng(0), index_names(size)
+    rows = random.normal(0, 3, (TEXT_TOKENS, size)).astype(np.float32)
+    np.save(folder / "logits.npy", rows[0])
+    text = [
+        Position(tokens, row, chosen=Chosen(tokens[top], top)) for row in rows for top in [int(row.argmax())]
+    ]
+    (folder / "text.npz").write_bytes(capture_bytes(Source("text", tuple(text))))
+    audited = read_experiment(STORED_AUDIT.read_bytes(), "audit").experiment
+    weights = np.exp(rows[0].astype(np.float64))
+    counts = replace(audited.counts, counts=random.multinomial(1000, weights / weights.sum()))
+    source = Source("server", (Position(tokens, rows[0]),))
+    save_experiment(
+        replace(audited, source=source, counts=counts, settings=Settings.of()),
+        str(folder / "audit.logitlab.json"),
+    )
+    return folder
+
+
 def until(terminal, marker, start=0):
     while marker not in terminal.output[start:]:
         assert terminal.read(30), f"{marker} never came:\n{terminal.text}"
@@ -43,19 +80,32 @@ def until(terminal, marker, start=0):
 
 def ready(*arguments, size):
     terminal = Terminal(LOGITLAB, *arguments, size=size)
-    until(terminal, b"sampling noise")
-    terminal.drain(1.5)
+    terminal.wait_for("quit")
+    terminal.drain(1)
+    still(terminal)
     return terminal
+
+
+def still(terminal):
+    """When the last byte came, or 0 if none did."""
+    last = 0
+    while True:
+        while terminal.read(QUIET_SECONDS):
+            last = time.perf_counter()
+        if not re.search(r"working…|fit…| … ", terminal.text):
+            return last
+        assert terminal.read(30), f"it never settled:\n{terminal.text}"
+        last = time.perf_counter()
 
 
 def launch():
     times = {"empty": [], "table": [], "charts": []}
-    for _ in range(15):
+    for _ in range(11):
         with Terminal(sys.executable, "-c", EMPTY_APP, size=(120, 40)) as terminal:
             times["empty"].append(until(terminal, b"ready") - terminal.started)
         with Terminal(LOGITLAB, size=(120, 40)) as terminal:
             times["table"].append((table := until(terminal, b"grass")) - terminal.started)
-            times["charts"].append(until(terminal, "┤".encode()) - table)
+            times["charts"].append(until(terminal, "◆".encode()) - table)
     empty, table, charts = (1000 * statistics.median(each) for each in times.values())
     print(
         f"launch: {table / empty:.2f}x an empty app ({table:.0f} ms against {empty:.0f});"
@@ -63,34 +113,40 @@ def launch():
     )
 
 
-def press(terminal, key, shows):
-    """Seconds to the end of the paint that shows the new value, and all the bytes that the key caused."""
+def press(terminal, key, temperature):
+    """Milliseconds to the end of the first paint and of the last, and the kilobytes that the key caused."""
     start, pressed = len(terminal.output), time.perf_counter()
     terminal.send(key)
-    painted = until(terminal, shows, start)
-    while terminal.read(0.003):
+    assert terminal.read(30), f"the key did nothing:\n{terminal.text}"
+    painted = time.perf_counter()
+    while terminal.read(0.002):
         painted = time.perf_counter()
-    terminal.drain(0.35)
-    return painted - pressed, len(terminal.output) - start
+    settled = max(still(terminal), painted)
+    assert f"temperature {temperature:.2f}" in terminal.text, terminal.text
+    return 1000 * (painted - pressed), 1000 * (settled - pressed), (len(terminal.output) - start) / 1000
 
 
-def keys(large, size):
-    for view in VIEWS:
-        flags = ("--top-p", "0.95", "--view", view)
-        with ready(*flags, size=size) as small, ready(large, *flags, size=size) as big:
+def keys(folders, size):
+    temperatures = 1 + np.cumsum([0.05 if key == "+" else -0.05 for key in KEYS])
+    for case in os.environ.get("CASES", ",".join(CASES)).split(","):
+        name, flags = CASES[case]
+        small, large = ((folder / name, "--top-p", "0.95", *flags.split()) for folder in folders)
+        with ready(*small, size=size) as first, ready(*large, size=size) as second:
             # In turns, so that both meet the same load on the machine.
-            runs = [
-                [press(each, "-", f"temperature {1 - 0.05 * n:.2f}".encode()) for each in (small, big)]
-                for n in range(1, KEYS + 1)
-            ]
-        (fast, slow), sent = np.median(np.array(runs)[:, :, 0], axis=0) * 1000, np.array(runs)[:, :, 1] / 1000
-        line = f"key, {size[0]}x{size[1]}, {view}: {slow / fast:.2f}x"
-        line += f" ({slow:.0f} ms at {LARGE:,} tokens, {fast:.0f} ms at 8)"
-        if view == "draws":
-            line += "; KB a key, median and most: {:.1f}, {:.1f} at 8 and {:.1f}, {:.1f} at {:,}".format(
-                *(summary(sent[:, side]) for side in (0, 1) for summary in (np.median, np.max)), LARGE
+            runs = np.array(
+                [
+                    [press(each, key, heat) for each in (first, second)]
+                    for key, heat in zip(KEYS, temperatures, strict=True)
+                ]
             )
-        print(line)
+        painted, settled, sent = np.median(runs, axis=0).T
+        most = runs[:, :, 2].max(axis=0)
+        print(
+            f"key, {size[0]}x{size[1]}, {case}, at {LARGE:,} tokens / at 8:"
+            f" first paint {painted[1] / painted[0]:.2f}x ({painted[1]:.0f} / {painted[0]:.0f} ms),"
+            f" settled {settled[1] / settled[0]:.2f}x ({settled[1]:.0f} / {settled[0]:.0f} ms);"
+            f" KB median {sent[1]:.1f} / {sent[0]:.1f}, most {most[1]:.1f} / {most[0]:.1f}"
+        )
 
 
 def lag(source, size):
@@ -134,14 +190,15 @@ def memory(large):
         def resident():
             return f"{process.memory_info().rss / 1e6:.0f}"
 
-        for key in "2345671":
+        for key in "23456781":
             terminal.send(key)
             terminal.drain(1.5)
         marks = [resident()]
         for edit in range(1, 1001):
             terminal.send("lj" if edit % 2 else "hj")  # each on another token, so each is an undo step
             terminal.drain(0.03)
-            marks += [resident()] * (edit % 500 == 0)
+            if edit % 500 == 0:
+                marks.append(resident())
         terminal.send("p")
         for _ in range(2):
             end = time.monotonic() + STREAM_SECONDS / 2
@@ -159,9 +216,11 @@ def main(parts=("launch", "keys", "lag", "idle", "memory")):
         np.save(large := f"{folder}/large.npy", large_logits())
         if "launch" in parts:
             launch()
+        if "keys" in parts:
+            folders = [write_cases(Path(folder, str(size)), size) for size in (8, LARGE)]
         for size in ((80, 24), (120, 40)):
             if "keys" in parts:
-                keys(large, size)
+                keys(folders, size)
             for source in ("eight-words", large) if "lag" in parts else ():
                 lag(source, size)
         if "idle" in parts:
