@@ -105,11 +105,11 @@ def launch():
             times["empty"].append(until(terminal, b"ready") - terminal.started)
         with Terminal(LOGITLAB, size=(120, 40)) as terminal:
             times["table"].append((table := until(terminal, b"grass")) - terminal.started)
-            times["charts"].append(until(terminal, "◆".encode()) - table)
+            times["charts"].append(until(terminal, b"(p = ") - table)
     empty, table, charts = (1000 * statistics.median(each) for each in times.values())
     print(
         f"launch: {table / empty:.2f}x an empty app ({table:.0f} ms against {empty:.0f});"
-        f" charts {charts:.0f} ms later"
+        f" the last figure {charts:.0f} ms later"
     )
 
 

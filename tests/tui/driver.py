@@ -85,6 +85,12 @@ class Driver:
         self.send(*keys)
         await self._heard()
 
+    async def click(self, text):
+        """On the second cell of the first place that shows this text."""
+        row = next(y for y, line in enumerate(self.lines) if text in line)
+        await self.pilot.click(offset=(self.lines[row].index(text) + 1, row))
+        await self._heard()
+
     async def paste(self, text):
         self.app.post_message(events.Paste(text))
         await self._heard()

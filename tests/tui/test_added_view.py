@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 from tests.tui.driver import running
-from tests.tui.pointing import click
 
 ROOT = Path(__file__).parents[2]
 WITH_THE_VIEW = """
@@ -21,12 +20,12 @@ TOUR = 'version = 1\n[[scene]]\ntitle = "Ranks"\ncaption = "Look."\nview = "rank
 
 async def use_it(folder):
     async with running(size=(100, 30)) as app:
-        await click(app, "9 Ranks")
+        await app.click("9 Ranks")
         assert (
             app.row("[9 Ranks]") and app.row("The likeliest tokens. Try enter") and app.row("enter one more")
         )
         await app.press("1", "9", "enter")
-        await click(app, "code has 13.8%")
+        await app.click("code has 13.8%")
         assert app.lab.selected == 2
         for name in ("ranks.csv", "ranks.logitlab.json"):
             await app.press("w", str(folder / name), "enter")

@@ -71,7 +71,7 @@ async def test_converge_view():
         assert app.row("Error 3.1%, 3.8% expected") and app.row('share of "a"')
         assert app.row("after 500 draws; theory 28.1% ±3.9")
     async with running("--view converge", size=(120, 40)) as app:
-        assert app.row("of 200 seeds") and app.row("lie in the funnel")
+        assert app.row("of 200 seeds") and app.row("in the funnel")
 
 
 async def test_info_view():

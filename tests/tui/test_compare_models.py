@@ -6,7 +6,6 @@ from scipy.special import rel_entr, softmax
 from logitlab.storage.capture import capture_bytes
 from logitlab.text.source import Chosen, Position, Source
 from tests.tui.driver import running
-from tests.tui.pointing import click
 
 WORDS = (" red", " green", " blue")
 FIRST = np.array([[2.0, 1, 0], [0, 2, 1], [1, 0, 2], [1, 1, 0]])
@@ -46,7 +45,7 @@ async def test_a_capture_tints_the_text_and_a_key_goes_down_the_worst_positions(
             visited.append(app.experiment.position)
             await app.press(";")
         assert visited == np.argsort(-KL_BITS).tolist() and app.experiment.position == 1
-        await click(app, " blue")
+        await app.click(" blue")
         assert app.experiment.position == 2
         await app.press("w", str(tmp_path / "both.logitlab.json"), "enter")
         await app.press("w", str(tmp_path / "both.csv"), "enter")

@@ -40,7 +40,8 @@ class Sides:
 
     @property
     def roles(self) -> Pair:
-        return _OWN_ROLES.get(self.names[0], "first"), _OWN_ROLES.get(self.names[1], "second")
+        first = _OWN_ROLES.get(self.names[0], "first")
+        return first, _OWN_ROLES.get(self.names[1], "second" if first == "first" else "first")
 
     def bars(self, indices: Ints) -> tuple[Bars, Bars]:
         return (

@@ -17,7 +17,9 @@ class Grid:
         """The last of `height` rows is for labels under the baseline."""
         rows = max(height, SHORTEST) - 2
         self.y = y.ruler(rows, gap=1 if rows < 4 else 2 if rows < 16 else 3)
-        self.margin = max(len(label) for _, label in self.y.ticks)
+        self.margin = max(
+            len("100%"), *(len(label) for _, label in self.y.ticks)
+        )  # so that stacked charts line up
         self.x, self.columns = None, max(width - self.margin, 4)
         if x:
             self.x = x.ruler(max(self.columns - len(x.title) - 3, 2))

@@ -12,7 +12,6 @@ from logitlab.core.candidates import Floats, Ints
 from logitlab.core.distribution import Distribution
 from logitlab.core.fit import noise_band
 from logitlab.display.numbers import percent
-from logitlab.display.text import pad
 from logitlab.tui.charts.axes import Axis, round_up, share_axis, share_label
 from logitlab.tui.charts.grid import Grid, legend
 from logitlab.tui.frame import Frame
@@ -99,17 +98,30 @@ def histogram(
     if has_other and shares and shares[-1] > axis.high:
         keys.append((f"▲ other {percent(shares[-1])}", role))
 
-    under: Line = [(" ", "muted")]
-    labels = [*frame.tokens(indices.tolist(), slot - 1), "other"]
-    for index, label in zip([*indices.tolist(), -1][: len(indices) + has_other], labels, strict=False):
-        centred = " " * ((slot - cell_len(label)) // 2) + label
-        under.append((pad(centred, slot), "accent bold" if index == frame.selected else "text"))
+    under = _labels(frame, indices.tolist(), has_other, slot, grid.columns)
 
     def press(lab: "Lab", column: int) -> None:
         if 0 <= (place := (column - grid.margin - 1) // slot) < len(indices):
             lab.store.show(selected=int(indices[place]))
 
     return [legend("share", keys, width), *(clickable(fit(line, width), press) for line in grid.lines(under))]
+
+
+def _labels(frame: Frame, indices: list[int], has_other: bool, slot: int, columns: int) -> Line:
+    """Each under its pair. A long one may use the room that short neighbours leave."""
+    roles = ["accent bold" if index == frame.selected else "text" for index in indices]
+    for widest in (slot + slot // 2, slot, slot - 1):
+        labels = [*frame.tokens(indices, widest), *(["other"] if has_other else [])]
+        line: Line = []
+        strays = False
+        for place, (label, role) in enumerate(zip(labels, [*roles, "muted"], strict=False)):
+            centred = 1 + place * slot + (slot - cell_len(label)) // 2
+            gap = max(centred - line_width(line), 1 if line else 0)
+            strays = strays or line_width(line) + gap > centred + 1
+            line.append((" " * gap + label, role))
+        if widest < slot or not (strays or line_width(line) > columns):
+            break
+    return line
 
 
 def _ghost(frame: Frame, grid: Grid, columns: range, was: float, share: float, role: str) -> None:

@@ -75,7 +75,7 @@ VIEW = View(
     ),
     _report,
     {"type_value": lambda lab: actions.auditing.open_form(lab)},
-    lambda frame: (
+    explains=lambda frame: (
         "A real server's draws against theory. "
         f"Try {frame.key('cooler')}/{frame.key('hotter')} to slide theory onto them."
         if frame.experiment.counts_here

@@ -205,5 +205,5 @@ VIEW = View(
     ),
     _report,
     {"type_value": _choose, "least_certain": _jump},
-    _explains,
+    explains=_explains,
 )

@@ -31,9 +31,16 @@ FUNNEL_POINTS = 48
 FUNNEL_MOUTH = 5  # draws: the y axis holds the funnel from here on
 
 
+def _draws_label(draws: float) -> str:
+    thousands = min(int(math.log10(draws) + 1e-9) // 3, 4)
+    return f"{draws / 1000**thousands:g}{' kMBT'[thousands]}".rstrip()
+
+
 def _draws_axis(tally: Tally) -> Axis:
     """It ends at a power of ten, so that it and its figures hold still while draws stream in."""
-    return Axis(1, 10 ** max(3, math.ceil(math.log10(max(tally.draws, 1)))), log=True, title="draws")
+    return Axis(
+        1, 10 ** max(3, math.ceil(math.log10(max(tally.draws, 1)))), _draws_label, log=True, title="draws"
+    )
 
 
 def _so_far(frame: Frame, path: list[tuple[int, float]], now: list[tuple[int, float]]) -> Series:
@@ -121,7 +128,7 @@ def _seeds(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
         return wrap("Its share is the same under every seed.", width, "muted") if draws else []
     shares = shares_over_seeds(prob, draws, frame.experiment.seed)
     band = float(noise_band(np.array([prob]), draws)[0])
-    caption = wrap(f"{percent(float(np.mean(np.abs(shares - prob) <= band)))} lie in the funnel.", width)
+    caption = wrap(f"{percent(float(np.mean(np.abs(shares - prob) <= band)))} in the funnel.", width)
     # Bins hold whole counts, or the bars would comb.
     counts = np.rint(shares * draws).astype(np.int64)
     low, per_bin = int(counts.min()), math.ceil((np.ptp(counts) + 1) / max((width - 12) // 2, 1))
@@ -159,7 +166,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
         return beside(
             _funnel(frame, tally, left - 2, height), left, _errors(frame, tally, width - left, height)
         )
-    upper, half = height * 5 // 9, width // 2 + 1
+    upper, half = height * 5 // 9, width // 2 + 2
     lower = height - upper - 1
     pair = beside(_errors(frame, tally, half - 2, lower), half, _seeds(frame, tally, width - half, lower))
     return [*filled(_funnel(frame, tally, width, upper), upper + 1), *pair]

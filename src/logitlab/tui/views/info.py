@@ -1,5 +1,7 @@
 """Entropy, cross-entropy and KL between two distributions, token by token."""
 
+from dataclasses import replace
+
 from rich.cells import cell_len
 
 from logitlab.core.information import perplexity
@@ -20,6 +22,8 @@ from logitlab.tui.views.view import View
 CHART_ROWS = 8
 ROOMY = 18  # rows from which the parts stand apart
 NARROWEST_BAR = 12
+ROOM_FOR_FORMULAS = 64
+SHORT_HEADINGS = {"entropy_term_nats": "H(P)", "kl_term_nats": "KL(P||Q)", "reverse_kl_term_nats": "KL(Q||P)"}
 OFFERED = ("current", "raw", "measured", "pinned")
 SIDES = sides_option("info_sides", ("current", "raw"), OFFERED)
 
@@ -52,6 +56,8 @@ def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     indices = analysis.order.indices[shown.start : shown.stop]
     rows = term_rows(analysis, sides.first, sides.second, indices)
     columns = term_columns(frame.screen.unit)
+    if width < ROOM_FOR_FORMULAS:
+        columns = [replace(each, heading=SHORT_HEADINGS.get(each.key, each.heading)) for each in columns]
     tight = aligned(columns, rows, frame.ascii_only)  # which leaves the most room for bars
     heading, *table = (
         tight if cell_len(tight[0]) <= width - 2 else aligned(columns, rows, frame.ascii_only, width - 2)
@@ -82,7 +88,8 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     index, count = frame.selected, len(frame.analysis.table)
     q, p = (information(0.0 - side.logprob(index), frame.screen.unit) for side in (sides.second, sides.first))
     top = _totals(frame, sides, width)
-    bottom = wrap(f'Loss with "{frame.token(index, 16)}" as the target: -log q = {q}, -log p = {p}', width)
+    loss = [f'Loss with "{frame.token(index, 16)}" as the target: ', f"-log q = {q}, ", f"-log p = {p}"]
+    bottom = flow([(part, "text") for part in loss], width)
     if height >= ROOMY:
         top, bottom = [*top, []], [[], *steps_in_a_row(frame, width), *bottom]
     room = height - len(top) - len(bottom)
@@ -108,7 +115,7 @@ VIEW = View(
     ),
     lambda analysis, screen, _: info_report(analysis, SIDES.of(screen, analysis.experiment), screen.unit),
     {"type_value": lambda lab: choose_sides(lab, SIDES, OFFERED, ("P is", "Q is"))},
-    lambda frame: (
+    explains=lambda frame: (
         f"KL is the extra surprise if you expect Q and P draws. Try {frame.key('cooler')} to part them."
     ),
 )

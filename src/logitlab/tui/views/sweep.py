@@ -116,7 +116,7 @@ VIEW = View(
     ),
     lambda analysis, screen, progress: sweep_report(analysis, progress),
     {"type_value": _type_values, **{name: partial(_nudge, steps) for name, steps in NUDGES.items()}},
-    lambda frame: (
+    explains=lambda frame: (
         f"What each {axis_label(frame.experiment.sweep.over)} does to the draws. "
         f"Try {frame.key('decrease')}/{frame.key('increase')} to move ◆ along the curves."
     ),

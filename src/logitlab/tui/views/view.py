@@ -1,7 +1,7 @@
 """What a view is. Its clicks are marked in its lines with `clickable`, and its options are `Option`s."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 from logitlab.core.progress import Progress
 from logitlab.errors import LogitlabError
@@ -21,11 +21,12 @@ class View:
     hints: tuple[Hint, ...]
     report: Callable[[Analysis, Screen, Progress], Report]  # what it exports; called by a worker
     actions: Mapping[str, Action] = field(default_factory=dict)  # commands that mean something else here
-    explains: Callable[[Frame], str] = lambda frame: ""  # what it shows and what to try, in 76 cells
+    _: KW_ONLY
+    explains: Callable[[Frame], str]  # what it shows and what to try, in 76 cells
 
     def panel(self, frame: Frame, width: int, height: int) -> list[Line]:
         """In its box, under the line that explains it."""
-        about = wrap(text, width - 4, "muted") if (text := self.explains(frame)) else []
+        about = wrap(self.explains(frame), width - 4, "muted")
         try:
             lines = self.draw(frame, width - 4, height - 2 - len(about))
         except LogitlabError as error:
