@@ -110,6 +110,24 @@ def test_state_is_the_mean_over_xtcs_coin():
     assert theory.after(0).state[0][1] == pytest.approx(0.6)
 
 
+def test_a_state_after_a_coin_is_called_approximate(cli):
+    def notes(chain):
+        return cli("score --model toy --text the --chain", chain).err
+
+    assert "adaptive-p is approximate" in notes("xtc=0.1:chance=0.5,adaptive_p=0.5")
+    assert "approximate" not in notes("xtc=0.1,adaptive_p=0.5") + notes("adaptive_p=0.5,xtc=0.1:chance=0.5")
+
+
+def test_score_names_a_sampler_that_the_engine_lacks(cli):
+    assert "DRY" in cli("score --model toy --text the --engine vllm --dry 1").err
+
+
+def test_dynamic_temperature_that_an_engine_drops_can_be_swept(cli):
+    flags = "--dynamic-temperature 1:range=0.5 --mirostat-2 3 --format json --engine"
+    assert cli("sweep", flags, "llama.cpp").json["rows"][0]["kept"] < 8
+    assert {row["kept"] for row in cli("sweep", flags, "vllm").json["rows"]} == {8}
+
+
 def test_mirostat_holds_the_mean_surprise_at_its_target():
     random, history, surprises = np.random.default_rng(0), History(), []
     for _ in range(400):

@@ -7,6 +7,7 @@ from logitlab.core.information import bits
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import MISSING, counted, fixed, log_probability, percent, whole
 from logitlab.display.text import clip, visible
+from logitlab.engines.notes import engine_notes
 from logitlab.errors import LogitlabError
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.text_score import loop_cures, score_text
@@ -29,7 +30,7 @@ def score_and_report(
     if not scored.tokens:
         raise LogitlabError("no token was chosen in it, so there is no text", where=source.name, hint=USAGE)
     cures = {each.loop: loop_cures(experiment, each.loop, progress) for each in scored.loops[-LOOPS_TOLD:]}
-    return score_report(scored, (*source.notes, *notes), cures)
+    return score_report(scored, (*engine_notes(experiment.settings), *source.notes, *notes), cures)
 
 
 def _product(nats: float | None) -> str:

@@ -33,8 +33,6 @@ _DECLARED = (
 )
 SAMPLERS = {sampler.name: sampler for sampler in _DECLARED}
 COMMON = ("temperature", "top_k", "top_p", "min_p")  # every chain starts with these
-TEMPERATURES = ("temperature", "dynamic_temperature")
-PENALTIES = ("repetition_penalty", "frequency_penalty", "presence_penalty")
 _BY_LABEL = {sampler.label.lower().replace("-", "_").replace(" ", "_"): sampler for sampler in _DECLARED}
 
 

@@ -127,7 +127,7 @@ def _token_set(tokens: Sequence[str]) -> frozenset[str]:
 def _idle(live: Candidates, value: float, context: Context) -> str:
     if context.options["base"] < 1:
         return "DRY does nothing with a base below 1"
-    return f"no token here would extend a repeat of {context.options['allowed_length']} or more tokens"
+    return f"DRY finds no repeat of {context.options['allowed_length']} or more tokens to stop"
 
 
 DRY = Sampler(

@@ -102,9 +102,13 @@ class Sweep:
         from scipy.optimize import minimize_scalar
 
         settings = self.settings.with_value("temperature", 2)
-        at = [step.name for step in settings.active].index(settings.temperature_name)
+        names = [step.name for step in settings.active]
+        name = "temperature" if "temperature" in names else settings.temperature_name
+        if name not in names:  # the engine lacks dynamic temperature
+            return None
+        at = names.index(name)
         earlier, later = settings.active[:at], settings.active[at + 1 :]
-        if settings.temperature_name != "temperature":  # it has no formula either
+        if name != "temperature":  # it has no formula either
             later = settings.active[at:]
         elif later and later[0].name == "top_k":  # it keeps the same tokens at any temperature
             earlier, later = (*earlier, later[0]), later[1:]
@@ -158,6 +162,8 @@ class Sweep:
         seen = [*ends.values(), *(target + each for each in gaps)]
         if jump is not None:
             hint = f"A cut makes it jump past that value at T = {math.exp(jump):.4g}"
+        elif gaps and gaps[-1] * (ends[self._hottest] - target) < 0:
+            hint = "It jumps past that value only at the highest temperature, where all tokens tie"
         elif min(seen) < target < max(seen):
             hint = "Tokens tie for first, so it jumps past that value just above T = 0"
         else:

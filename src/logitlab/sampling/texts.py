@@ -26,4 +26,4 @@ class Texts:
 
 def texts_text(texts: Sequence[str]) -> str:
     """What `Texts.check` reads."""
-    return "/".join(quote(text, safe="*#<>|", errors="replace") for text in texts)
+    return "/".join(quote(text, safe="*#<>|", errors="replace").replace("%0A", "\\n") for text in texts)

@@ -1,5 +1,7 @@
 """Where a source holds less than a chain needs."""
 
+from itertools import dropwhile
+
 from logitlab.display.numbers import counted, percent
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.theory import Theory
@@ -21,9 +23,19 @@ def doubt_label(position: Position, theory: Theory) -> str:
     return ""
 
 
+def state_warnings(settings: Settings) -> list[str]:
+    """Where a sampler's state depends on a coin, which the text does not show."""
+    after_coin = dropwhile(lambda step: step.all_options.get("chance", 1) == 1, settings.active)
+    return [
+        f"After the first token {step.sampler.label} is approximate: it carries its mean over XTC's coin"
+        for step in after_coin
+        if step.sampler.carries
+    ]
+
+
 def source_warnings(source: Source, position: Position, settings: Settings) -> list[str]:
     """Where a sampler needs something that the source does not hold."""
-    notes = []
+    notes = state_warnings(settings)
     for step in settings.active:
         if position.is_slice and step.sampler.needs_tail:
             notes.append(f"{step.sampler.label} needs the unlisted tail, so a real engine would differ")

@@ -13,6 +13,7 @@ from logitlab.core.history import State
 from logitlab.core.information import perplexity
 from logitlab.core.progress import Progress, silent
 from logitlab.sampling.settings import Settings
+from logitlab.text.caveats import state_warnings
 from logitlab.text.loops import Loop, find_loops, turn_chances
 from logitlab.text.source import Chosen, Position, Source
 from logitlab.text.walk import Edited, Outcome, shares_tokens, walk
@@ -219,6 +220,7 @@ def _caveats(source: Source, tokens: Sequence[TokenScore], settings: Settings) -
         )
     if not settings.active:
         return
+    yield from state_warnings(settings)
     if any(not position.alternatives for position in positions):
         yield "Samplers cannot be applied where a reply lists only the sampled token. Ask for top_logprobs"
     listing = [token for token, position in zip(tokens, positions, strict=True) if position.alternatives]
