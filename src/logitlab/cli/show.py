@@ -5,13 +5,10 @@ from argparse import ArgumentParser, Namespace
 from logitlab.cli.command import flag_type
 from logitlab.cli.experiment_flags import add_counts, add_experiment, experiment_from
 from logitlab.cli.output import add_format, emit, tell, write_out
-from logitlab.core.ranges import Range
 from logitlab.engines.export import TARGETS, write_settings
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.table import token_index
-from logitlab.reports.show import show_report
-
-TABLE_ROWS = 20
+from logitlab.reports.show import ROWS, TABLE_ROWS, show_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     rows = parser.add_mutually_exclusive_group()
     rows.add_argument(
         "--top",
-        type=flag_type(lambda text: int(Range(1, 10**9, whole=True).check(text, "the number of rows"))),
+        type=flag_type(lambda text: int(ROWS.check(text, "the number of rows"))),
         metavar="N",
         help=f"only the N likeliest tokens (default: {TABLE_ROWS}; all in JSON and CSV)",
     )

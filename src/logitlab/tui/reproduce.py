@@ -25,6 +25,11 @@ def _escaped(word: str) -> str:
     return f"$'{''.join(spelled)}'"
 
 
+def _choices(screen: Screen) -> list[str]:
+    """The views' options, less their cursors, whose places are not worth a file."""
+    return [name for name in screen.options if not name.endswith("_cursor")]
+
+
 def obstacle(experiment: Experiment, screen: Screen) -> str:
     """What flags cannot express, so that the experiment has to be saved first; empty if nothing."""
     reasons = {
@@ -32,7 +37,7 @@ def obstacle(experiment: Experiment, screen: Screen) -> str:
         "these logits": experiment.origin is None,
         "the pinned copy": experiment.pin is not None,
         "the counts from outside": experiment.counts is not None and experiment.counts.path is None,
-        "this view's choices": screen.unit != Screen.unit or bool(screen.options),
+        "this view's choices": screen.unit != Screen.unit or bool(_choices(screen)),
     }
     return next((what for what, applies in reasons.items() if applies), "")
 
