@@ -158,10 +158,10 @@ VIEW = View(
     _draw,
     (
         TEMPERATURE,
-        ("draw_batch", "more runs"),
+        ("draw_one", "one run"),
+        ("draw_batch", "more"),
         ("type_value", "go there"),
         ("toggle", "all"),
-        ("draw_one", "one run"),
         ("ask", "ask from here"),
         ("zoom", "zoom"),
         ("prompt", "prompt"),

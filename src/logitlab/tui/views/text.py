@@ -26,6 +26,7 @@ from logitlab.tui.views.view import View
 
 NEXT_WIDTH = 21
 PROMPT_SHOWN = 300
+SHARED_SHOWN = 12  # characters of what another branch has in common with this one
 CHART_ROWS = 10
 ROOMY = 16  # rows above which the parts stand apart
 
@@ -131,9 +132,10 @@ def _branches(frame: Frame, width: int, most: int) -> list[Line]:
         before, after = (
             printable("".join(part), frame.ascii_only) for part in (pieces[:fork], pieces[fork:])
         )
+        shared = before if len(before) <= SHARED_SHOWN else f" …{before[-SHARED_SHOWN:]}"
         line = [
-            (f"{frame.key('next_branch')} other branch: ", "muted"),
-            (f"…{before[-12:]}", "muted"),
+            (frame.key("next_branch"), "accent bold"),
+            (f" other branch:{shared}", "muted"),
             (after, "text"),
         ]
         lines.append(clickable(fit(line, width), partial(_go_to_branch, branch)))
