@@ -8,6 +8,7 @@ from logitlab.display.numbers import percent, whole
 from logitlab.display.text import printable
 
 FORK_MARK = "◆"
+UNEXPLORED_MARK = "(?)"
 
 
 class TreeRow(NamedTuple):
@@ -41,7 +42,7 @@ def ending(node: Node) -> str:
         return ""
     if node.ended:
         return "" if node.tokens[-1].token and node.text.endswith(node.tokens[-1].token) else "(end)"
-    return "…" if node.explored else "(not explored)"
+    return "…" if node.explored else UNEXPLORED_MARK
 
 
 def tree_drawing(root: Node, prompt: str, fork: Node | None) -> Iterator[str]:

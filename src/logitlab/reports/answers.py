@@ -17,7 +17,7 @@ from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, percent, points, whole
 from logitlab.display.text import printable
 from logitlab.models.base import Model, Prefix
-from logitlab.reports.answer_tree import FORK_MARK, tree_data, tree_drawing
+from logitlab.reports.answer_tree import FORK_MARK, UNEXPLORED_MARK, tree_data, tree_drawing
 from logitlab.reports.report import Column, Report
 from logitlab.reports.sentences import MARKS, fit_sentence
 from logitlab.sampling.labels import chain_label
@@ -134,7 +134,7 @@ def _unlisted_at_most(found: Survey) -> float:
 def _findings(found: Survey, p_value: float | None) -> Iterator[str]:
     yield search_sentence(found)
     if mass := found.likeliest.unexplored_mass:
-        yield f"Not explored: {percent(mass)} of the probability."
+        yield f"{UNEXPLORED_MARK} Not explored: {percent(mass)} of the probability."
     sampled = found.sampled
     if not sampled.runs:
         return
@@ -186,7 +186,7 @@ def ranks_phrase(found: Survey) -> str:
 def fork_sentence(fork: Node, runs: int) -> str:
     text = printable((fork.before + fork.text).strip())
     where = (
-        f'after "{text if len(text) <= 32 else "…" + text[-31:]}"' if fork.tokens else "at the first token"
+        f'after "{text if len(text) <= 22 else "…" + text[-21:]}"' if fork.tokens else "at the first token"
     )
     share = percent(fork.parting_pairs / math.comb(runs, 2))
     return f"{FORK_MARK} Runs most often part {where}: {share} of pairs."

@@ -25,7 +25,7 @@ SUGGESTED = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "local; about 270 MB",
 }
 FIRST_PROMPT = "The meeting has been moved to next"
-LAST_UNCERTAIN = Option("last_uncertain", -1, lambda stored, _: stored if type(stored) is int else None)
+LAST_UNCERTAIN = Option("uncertain_cursor", -1, lambda stored, _: stored if type(stored) is int else None)
 
 
 def step_position(lab: Lab, by: int) -> None:

@@ -10,6 +10,7 @@ from logitlab.display.numbers import counted, percent, points
 from logitlab.display.text import clip, printable
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.exploring import instant_model, latest_survey, survey_from, survey_key
+from logitlab.reports.answer_tree import UNEXPLORED_MARK
 from logitlab.reports.answers import (
     BIAS_STOPS_EARLY,
     CONDITIONAL,
@@ -33,6 +34,7 @@ from logitlab.tui.views.text import invitation
 from logitlab.tui.views.view import View
 
 QUICK_TOKENS = 1500  # this many steps of the toy model's runs take no longer than a keypress should
+ONE_LINE = 68  # columns that hold the sentence about the cursor
 ROOMY = 20  # rows from which every finding is told
 
 
@@ -51,7 +53,8 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     if not (shown := found or latest_survey(experiment)):
         return frame.waiting(height)
     findings = _findings(frame, shown, width, height)
-    room = height - len(findings) - 1
+    pointed_rows = 1 if width >= ONE_LINE else 2
+    room = height - len(findings) - pointed_rows
     root = moves.shown_tree(
         screen, experiment, shown, lambda tree: tree_height(tree, width, frame.ascii_only) <= room
     )
@@ -77,15 +80,15 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     )
     if not found:
         return lines
-    pointed = _pointed(cursor, shown, width)
-    return [*filled(lines, min(room, len(lines) + 1)), pointed, *findings]
+    pointed = filled(wrap(_pointed(cursor, shown, pointed_rows * (width - 8) + 8), width), pointed_rows)
+    return [*filled(lines, min(room, len(lines) + 1)), *pointed, *findings]
 
 
-def _pointed(cursor: Node, found: Survey, width: int) -> Line:
+def _pointed(cursor: Node, found: Survey, width: int) -> str:
     """Theory against measured for the node under the cursor; at the root, where the runs part."""
     runs = found.sampled.runs
     if not cursor.tokens:
-        return [(fork_sentence(found.fork, runs) if found.fork else "", "text")]
+        return fork_sentence(found.fork, runs) if found.fork else ""
     theory = min(cursor.probability or 0.0, 1.0)
     band = float(noise_band(np.array([theory]), runs)[0])
     figures = (
@@ -94,7 +97,7 @@ def _pointed(cursor: Node, found: Survey, width: int) -> Line:
         else percent(theory)
     )
     text = clip(printable((cursor.before + cursor.text).strip()), width - len(figures) - 11)
-    return [(f'"{text}": theory {figures}', "text")]
+    return f'"{text}": theory {figures}'
 
 
 def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line]:
@@ -108,7 +111,10 @@ def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line
             else ""
         )
         said.append(
-            (f"Not explored: {percent(search.unexplored_mass)} of the probability{lost}{how}.", "warning")
+            (
+                f"{UNEXPLORED_MARK} Not explored: {percent(search.unexplored_mass)} of the probability{lost}{how}.",
+                "warning",
+            )
         )
     if found.conditional:
         said.append((f"{CONDITIONAL}.", "warning"))
@@ -138,13 +144,13 @@ def _title(frame: Frame) -> str:
     if not experiment.source.has_text(experiment.position):
         return "Whole answers"
     scope = scope_of(frame.screen, experiment)
-    which = "Every answer" if EVERY_ANSWER.of(frame.screen, experiment) else "The likeliest answers"
-    return f"{which}, and {counted(scope.runs, 'run')} of up to {counted(scope.max_tokens, 'token')}"
+    which = "Every answer" if EVERY_ANSWER.of(frame.screen, experiment) else "Likeliest answers"
+    return f"{which}; {counted(scope.runs, 'run')} of up to {counted(scope.max_tokens, 'token')}"
 
 
 def _explains(frame: Frame) -> str:
     keys = f"{frame.key('cooler')}/{frame.key('hotter')}"
-    return f"Answers that begin alike share a branch. Try {keys}, and watch the runs spread."
+    return f"Answers that begin alike share a branch. Try {keys} to spread the runs."
 
 
 def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:
