@@ -78,6 +78,8 @@ async def test_a_long_answer_is_read_whole():
         async with running(f"--url {server.url} --prompt Hi -t 0") as app:
             await app.press("A", "2 x 12", "enter")
             assert app.text.count(" abcdefghi") == 12
+            await one_by_one(app, ["A", "1 x 70", "enter", "r"])
+            assert app.row("An answer with a chance of 100%") and app.text.count(" abcdefghi") >= 70
 
 
 async def test_branches_and_their_edits_outlive_switching_and_saving(tmp_path):

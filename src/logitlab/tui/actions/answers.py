@@ -22,8 +22,9 @@ from logitlab.text.tree import begins, route, route_of
 from logitlab.tui.actions.text import loaded_writer, writing_model
 from logitlab.tui.commands.command import Action
 from logitlab.tui.commands.moving import FAR
-from logitlab.tui.dialogs.questions import Prompt
+from logitlab.tui.dialogs.questions import Page, Prompt
 from logitlab.tui.lab import Lab
+from logitlab.tui.render.lines import wrap
 from logitlab.tui.screen import Screen
 from logitlab.tui.views.answers_options import (
     CURSOR,
@@ -204,6 +205,18 @@ def _clear(lab: Lab) -> None:
     lab.store.edit(lab.experiment, "clear the runs", screen=SIZES.set(lab.screen, sizes))
 
 
+def _read(lab: Lab) -> None:
+    """On a page that scrolls, for an answer that is taller than the view."""
+    cursor = _shown(lab)[1]
+    while cursor.children:
+        cursor = cursor.children[0]
+    paragraphs = [
+        printable(each, lab.config.ascii_only) for each in (cursor.before + cursor.text).strip().split("\n")
+    ]
+    title = f"An answer with a chance of {percent(min(cursor.probability or 0.0, 1.0))}"
+    lab.ask(Page(title, lambda width: [line for each in paragraphs for line in wrap(each, width)]))
+
+
 def _toggle_all(lab: Lab) -> None:
     lab.store.screen = EVERY_ANSWER.set(lab.screen, not EVERY_ANSWER.of(lab.screen, lab.experiment))
 
@@ -223,6 +236,7 @@ ACTIONS: dict[str, Action] = {
     "increase": _inward,
     "type_value": _in_turn(_go_there),
     "toggle": _toggle_all,
+    "rename": _read,
     "draw_batch": _in_turn(_more_runs),
     "draw_one": _in_turn(_one_run),
     "clear": _clear,

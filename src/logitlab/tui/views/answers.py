@@ -100,22 +100,23 @@ def _pointed(cursor: Node, found: Survey, width: int) -> str:
     return f'"{text}": theory {figures}'
 
 
+def _unexplored_sentence(frame: Frame, found: Survey) -> str:
+    runs, lost = found.sampled.runs, found.unexplored_runs
+    sentence = (
+        f"{UNEXPLORED_MARK} Not explored: {percent(found.likeliest.unexplored_mass)} of the probability"
+    )
+    if lost:
+        sentence += f", {lost:,} of {counted(runs, 'run')}"
+    if frame.experiment.source.writer and (lost or not runs):
+        sentence += f"; {frame.key('draw_batch')} explores"
+    return f"{sentence}."
+
+
 def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line]:
     """What matters most comes first, and a short screen has only that."""
     runs, search, said = found.sampled.runs, found.likeliest, list[tuple[str, str]]()
     if search.unexplored_mass:
-        lost = f", {found.unexplored_runs:,} of {counted(runs, 'run')}" if found.unexplored_runs else ""
-        how = (
-            f"; {frame.key('draw_batch')} explores"
-            if frame.experiment.source.writer and (lost or not runs)
-            else ""
-        )
-        said.append(
-            (
-                f"{UNEXPLORED_MARK} Not explored: {percent(search.unexplored_mass)} of the probability{lost}{how}.",
-                "warning",
-            )
-        )
+        said.append((_unexplored_sentence(frame, found), "warning"))
     if found.conditional:
         said.append((f"{CONDITIONAL}.", "warning"))
     if found.bias_stops_early:
@@ -134,7 +135,7 @@ def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line
     lines: list[Line] = []
     for sentence, role in said:
         more = wrap(sentence, width, role)
-        if role == "warning" or len(lines) + len(more) <= (height // 5 if height >= ROOMY else height // 12):
+        if role == "warning" or len(lines) + len(more) <= (height // 5 if height >= ROOMY else height // 10):
             lines += more
     return lines
 
@@ -168,6 +169,7 @@ VIEW = View(
         ("draw_batch", "more"),
         ("type_value", "go there"),
         ("toggle", "all"),
+        ("rename", "read"),
         ("ask", "ask from here"),
         ("zoom", "zoom"),
         ("prompt", "prompt"),

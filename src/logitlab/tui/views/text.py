@@ -19,7 +19,19 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.render.bars import bar
-from logitlab.tui.render.lines import WAITING, Line, beside, filled, fit, flow, selected, spread, window, wrap
+from logitlab.tui.render.lines import (
+    WAITING,
+    Line,
+    beside,
+    filled,
+    fit,
+    flow,
+    line_width,
+    selected,
+    spread,
+    window,
+    wrap,
+)
 from logitlab.tui.render.targets import clickable
 from logitlab.tui.views.text_rule import TINTS, now_label, product_lines, rule_table, tint
 from logitlab.tui.views.view import View
@@ -76,7 +88,15 @@ def _totals(frame: Frame, tokens: list[TokenScore], width: int) -> list[Line]:
     ]
     part = f" ({now.known} of {len(tokens)} known)" if now.known < len(tokens) else ""
     text = f"Perplexity: raw {fixed(raw.perplexity)}, {now_label(frame)} {fixed(now.perplexity)}{part}"
-    return [spread([(text if tokens else "", "text bold")], [("tint:", "muted"), *key], width)]
+    figures, legend = [(text if tokens else "", "text bold")], [("  tint:", "muted"), *key]
+    lines = (
+        [spread(figures, legend, width)] if line_width([*figures, *legend]) <= width else [figures, legend]
+    )
+    if any(token.is_unreliable for token in tokens):
+        lines += wrap(
+            "Unreliable: the repetition penalty needs logits, and these are logprobs.", width, "warning"
+        )
+    return lines
 
 
 def invitation(frame: Frame, about: str, width: int) -> list[Line]:
