@@ -105,6 +105,8 @@ def _series(live: Candidates) -> tuple[Floats, Floats, Floats]:
     With d a gap's distance from the middle, the sum of exp(d / T) is the sum over k of Σ d^k / k! / T^k.
     The coefficients, highest power first, serve every temperature.
     """
+    if live.uncut and len(live.uncut) == len(live):  # nothing was cut, so the two share a series
+        live = live.uncut
     if (known := _SERIES.get(live)) is None:
         blocks = live.gaps[: len(live) // BLOCK * BLOCK].reshape(-1, BLOCK)
         middles, reaches = (blocks[:, 0] + blocks[:, -1]) / 2, (blocks[:, 0] - blocks[:, -1]) / 2

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
 from logitlab.core.history import State
 from logitlab.core.information import perplexity
@@ -15,6 +14,7 @@ from logitlab.core.progress import Progress, silent
 from logitlab.sampling.settings import Settings
 from logitlab.text.caveats import state_warnings
 from logitlab.text.loops import Loop, find_loops, turn_chances
+from logitlab.text.rankings import ranked
 from logitlab.text.source import Chosen, Position, Source
 from logitlab.text.walk import Edited, Outcome, shares_tokens, walk
 
@@ -140,7 +140,7 @@ def _score_text(
     raw_running = running = 0.0
     for (at, chosen), piece in zip(text.items(), text_pieces(list(text.values())), strict=True):
         position = source.positions[at]
-        raw = _raw(position)[0]
+        raw = _raw(source, at)[0]
         outcome = next(outcomes) if settings.active or edited else Outcome()
         logprob = outcome.logprob if settings.active or at in edited else raw
         raw_running, running = raw_running + (raw or 0.0), running + (logprob or 0.0)
@@ -168,10 +168,10 @@ def by_certainty(source: Source) -> list[int]:
     """Positions, the least likely chosen token first; with none chosen, the highest entropy first."""
     chosen = [at for at, position in enumerate(source.positions) if position.chosen]
     if not chosen:
-        return sorted(range(len(source.positions)), key=lambda at: -_raw(source.positions[at])[1])
+        return sorted(range(len(source.positions)), key=lambda at: -_raw(source, at)[1])
 
     def likelihood(at: int) -> float:
-        logprob, position = _raw(source.positions[at])[0], source.positions[at]
+        logprob, position = _raw(source, at)[0], source.positions[at]
         # A logprob is withheld when the token ranks below every listed one. Other gaps say nothing.
         unlisted = position.alternatives and position.chosen and position.chosen.index is None
         return logprob if logprob is not None else -math.inf if unlisted else math.inf
@@ -191,14 +191,15 @@ def _texts(source: Source) -> Iterator[dict[int, Chosen]]:
         yield text
 
 
-def _raw(position: Position) -> tuple[float | None, float]:
+def _raw(source: Source, at: int) -> tuple[float | None, float]:
     """The chosen token's logprob over the whole vocabulary, and the entropy of the listed tokens."""
+    position = source.positions[at]
     if (known := _RAW.get(position)) is not None:
         return known
     chosen = position.chosen or Chosen("")
     logprob, entropy_nats = chosen.logprob, 0.0
     if position.alternatives:
-        live = Candidates.of(position.logits)
+        live = ranked(position, source.positions)
         entropy_nats = live.entropy_nats
         if chosen.index is not None and not position.is_slice:
             _RAW[position] = known = (Distribution(live).logprob(chosen.index), entropy_nats)

@@ -10,6 +10,7 @@ import numpy as np
 from logitlab.core.candidates import Candidates
 from logitlab.core.history import History, State
 from logitlab.sampling.settings import Settings
+from logitlab.text.rankings import ranked
 from logitlab.text.source import Position, Source
 
 Edited = Mapping[int, Candidates]  # by position, the tokens in play where the user changed the logits
@@ -61,7 +62,7 @@ def walk(text: Sequence[Position], settings: Settings, edited: Edited | None = N
         if not reads_history:
             history = History(tokens=position.tokens, state=history.state)
         history = history.among(position.tokens, position.stops)
-        outcome = _outcome(position, (edited or {}).get(at), settings, history)
+        outcome = _outcome(text, position, (edited or {}).get(at), settings, history)
         yield outcome
         history = replace(history.then(taken(position)), state=outcome.state_after)
 
@@ -89,7 +90,13 @@ def taken(position: Position, by_index: bool = True) -> int | str:
     return index
 
 
-def _outcome(position: Position, live: Candidates | None, settings: Settings, history: History) -> Outcome:
+def _outcome(
+    text: Sequence[Position],
+    position: Position,
+    live: Candidates | None,
+    settings: Settings,
+    history: History,
+) -> Outcome:
     index = taken(position)
     if isinstance(index, str):
         return Outcome(state=history.state, state_after=history.state)
@@ -97,7 +104,7 @@ def _outcome(position: Position, live: Candidates | None, settings: Settings, hi
         return _run(live, index, settings, history)
     known, key = _OUTCOMES.get(position, {}), (settings.active, settings.engine.rules, history)
     if key not in known:
-        outcome = _run(Candidates.of(position.logits), index, settings, history)
+        outcome = _run(ranked(position, text), index, settings, history)
         # A new dictionary each time, because another thread may be reading the old one.
         _OUTCOMES[position] = known = dict([*known.items(), (key, outcome)][-REMEMBERED_CHAINS:])
     return known[key]

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from logitlab.core.candidates import Candidates
+from logitlab.core.history import History
+from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import parse_chain
+from logitlab.text import rankings
+from logitlab.text.rankings import ranked
+from logitlab.text.score import score
+from logitlab.text.source import Chosen, Position, Source, index_names
+
+TOKENS = index_names(9000)
+
+
+def text(length, dtype=np.float32):
+    rows = np.random.default_rng(length).normal(0, 3, (length, len(TOKENS))).astype(dtype)
+    rows[:, 5], rows[:, 6], rows[:, 7] = -np.inf, 1e-30, 2e-30
+    return tuple(Position(TOKENS, row, chosen=Chosen("", int(row.argmax()))) for row in rows)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize(
+    "chain",
+    ["temperature=0.8,top_p=0.9", "presence_penalty=0.5,top_k=900", "xtc=0.01:chance=0.5", "adaptive_p=0.2"],
+)
+def test_a_kept_ranking_gives_what_a_new_one_does(chain, dtype):
+    (position,), settings = text(1, dtype), Settings(parse_chain(chain))
+    ranked(position, ())
+    for asked in (np.arange(6), np.arange(6, 8), np.arange(8, 300)):
+        kept, new = (
+            settings.run(live, History(tuple(asked[::2].tolist())))
+            for live in (ranked(position, ()), Candidates.of(position.logits))
+        )
+        assert kept.live.find(asked).tolist() == new.live.find(asked).tolist()
+        assert kept.logprobs_of(asked).tolist() == new.logprobs_of(asked).tolist()
+
+
+def test_a_new_setting_sorts_only_what_did_not_fit(monkeypatch):
+    sorts, sort = [], Candidates.of
+    monkeypatch.setattr(Candidates, "of", lambda logits: sorts.append(1) or sort(logits))
+    monkeypatch.setattr(rankings, "rank", pytest.fail)
+    monkeypatch.setattr(rankings, "MAX_BYTES", 4 * 8 * len(TOKENS))
+    first, second = Source("first", text(3)), Source("second", text(6))
+    for source, beyond in ((first, 0), (second, 2)):
+        score(source, Settings.of())
+        sorts.clear()
+        score(source, Settings(parse_chain("presence_penalty=0.3,temperature=0.7,top_p=0.9")))
+        assert len(sorts) == beyond
