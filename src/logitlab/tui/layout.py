@@ -95,7 +95,8 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
         strip = 0
     places = _stacked(body, {"main": None, "strip": strip, "lower": lower})
     if lower:
-        halves = places.pop("lower").split_vertical(left_width if wide else body.width * 19 // 40)
+        samplers = left_width if wide else body.width * (23 if needs.on_samplers else 19) // 40
+        halves = places.pop("lower").split_vertical(samplers)
         places |= dict(zip(("samplers", "findings"), halves, strict=True))
     main = places.pop("main")
     if wide and not needs.zoom and (needs.draws_view or body.width >= VERY_WIDE):

@@ -13,7 +13,7 @@ from logitlab.tui.panels import footer, softmax, status, tokens
 from logitlab.tui.panels.dial import dial_panel
 from logitlab.tui.panels.findings import findings_panel
 from logitlab.tui.panels.header import header_panel, question_panel
-from logitlab.tui.panels.samplers import sampler_rows, samplers_panel
+from logitlab.tui.panels.samplers import defaults_note, sampler_rows, samplers_panel
 from logitlab.tui.panels.steps import steps_panel
 from logitlab.tui.panels.strip import strip_panel
 from logitlab.tui.render.lines import Line, beside, filled
@@ -122,10 +122,12 @@ class Painter:
         if task := self.lab.tasks.busy:
             return [status.progress_line(frame, task, width)]
         strip, below = self._places.get("strip"), self._places["status"].bottom
+        samplers = self._places.get("samplers")
+        foot = defaults_note(frame.experiment.settings) if samplers and samplers.bottom == below else ""
         if not strip or strip.bottom == below:
-            return [status.resting_line(frame, None, width)]
+            return [status.resting_line(frame, None, foot, width)]
         guide = "" if "view" in self._places else _view(frame).explains(frame)
-        return [status.resting_line(frame, guide, width)]
+        return [status.resting_line(frame, guide, foot, width)]
 
     def _footer(self, frame: Frame, width: int) -> Line:
         if frame.store.presenting:

@@ -72,6 +72,5 @@ class RowBars:
         start = self.width - len(words)
         if start < 0:
             return {}
-        if start <= last_used:
-            start, words = 0, f"{words.strip()} "
-        return {start + at: (character, "text") for at, character in enumerate(words)}
+        start, role = (start, "text") if start > last_used else (0, "measured reverse")
+        return {start + at: (character, role) for at, character in enumerate(words)}

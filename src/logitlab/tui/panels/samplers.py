@@ -15,8 +15,8 @@ from logitlab.tui.render.lines import Line, boxed, fit, selected, window, wrap
 from logitlab.tui.render.targets import clickable
 
 LABEL_WIDTH = 11
-REMOVED_WIDTH = 8
-SHORTEST_SLIDER = 8
+REMOVED_WIDTH = 7
+SHORTEST_SLIDER = 6
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class _Widths:
 def sampler_rows(settings: Settings) -> int:
     """A step that carries a state has a second row for it."""
     return len(settings.chain) + sum(1 for step in settings.active if step.sampler.carries)
+
+
+def defaults_note(settings: Settings) -> str:
+    has_defaults = settings.engine is not NO_ENGINE and any(step.is_default for step in settings.chain)
+    return f"* {settings.engine.name} default" if has_defaults else ""
 
 
 def _stage(frame: Frame, step: Step) -> Stage | None:
@@ -48,9 +53,10 @@ def about_step(frame: Frame, step: Step) -> str:
 
 def _widths(frame: Frame, width: int) -> _Widths:
     value = max([4, *(len(value_label(step)) for step in frame.experiment.settings.chain)])
-    kept = max(len(whole(len(frame.analysis.table), 7)) + 1, 2 if width < 40 else 6)
+    kept = max(len(whole(len(frame.analysis.table), 7)) + 1, 2 if width < 40 else 5)
     room = width - LABEL_WIDTH - value - 4 - kept
-    removed = REMOVED_WIDTH if room - REMOVED_WIDTH >= 2 * SHORTEST_SLIDER else 0
+    has_cut = any(stage.removed for stage in frame.analysis.theory.stages)
+    removed = REMOVED_WIDTH if room - REMOVED_WIDTH >= (SHORTEST_SLIDER if has_cut else 16) else 0
     return _Widths(value, room - removed, removed, kept)
 
 
@@ -106,7 +112,7 @@ def samplers_panel(frame: Frame, width: int, height: int) -> list[Line]:
         if focused
         else f"{frame.key('next_panel')} comes here to set them"
     )
-    has_defaults = any(step.is_default for step in settings.chain) and settings.engine is not NO_ENGINE
-    lines += wrap(f"* {settings.engine.name} default" if has_defaults else hint, width - 4, "muted")
+    lines += wrap(hint, width - 4, "muted")
     title = f"Samplers, {hidden} more" if hidden else "Samplers, in order"
-    return boxed(lines, width, height, title, focused, "removed  kept" if widths.removed else "kept")
+    corner = "removed kept" if widths.removed else "kept"
+    return boxed(lines, width, height, title, focused, corner, defaults_note(settings))

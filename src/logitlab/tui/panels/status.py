@@ -66,20 +66,22 @@ def last_draws(frame: Frame, width: int) -> Line:
     return flow([(" last draws: ", "muted"), *tokens], width)[0] if tokens else []
 
 
-def resting_line(frame: Frame, guide: str | None, width: int) -> Line:
-    """The panels' bottom border. With no guide, it stands in for the strip's, and holds the last draws."""
+def resting_line(frame: Frame, guide: str | None, foot: str, width: int) -> Line:
+    """The panels' bottom border, led by the foot that it covers. With no guide it holds the last draws."""
     store, idle = frame.store, [] if frame.analysis.notes else idle_notes(frame.store)
     if len(idle) > 1 or (idle and len(idle[0]) > width - 6):
         return note_panel(frame, width, 1)[0]
     if idle:
-        words = [(f" {printable(idle[0])} ", "warning")]
-    elif store.focus == "samplers" and store.step:
+        return rule("╰╯", [(f" {printable(idle[0])} ", "warning")], "", width)
+    lead = [(f" {foot} ", "muted"), ("─", "border")] if foot else []
+    room = width - 4 - line_width(lead)
+    if store.focus == "samplers" and store.step:
         words = [(f" {about_step(frame, store.step)} ", "text")]
     elif guide is None:
-        words = last_draws(frame, width - 4)
+        words = last_draws(frame, room)
     else:
-        words = [(f" {guide} " if guide else "", "text")]
-    return rule("╰╯", words, "", width)
+        words = [(f" {guide} " if 0 < len(guide) <= room - 2 else "", "text")]
+    return rule("╰╯", [*lead, *words], "", width)
 
 
 def too_small_panel(frame: Frame, width: int, height: int) -> list[Line]:
