@@ -100,7 +100,7 @@ async def test_ascii_has_a_plain_form_for_every_glyph():
 
 
 async def test_help_and_the_palette():
-    async with running(size=(140, 60)) as app:
+    async with running(size=(140, 70)) as app:
         await app.press("?")
         assert all(command.title in app.text for command in COMMANDS.values())
         await app.press("q", ":", "temperature up", "enter")

@@ -130,5 +130,6 @@ def _column(area: Region, needs: Needs) -> dict[str, Region]:
     )
     spare = area.height - samplers - (needs.table_rows + 2)
     steps = STEPS_ROWS if spare >= FINDINGS_ROWS + STEPS_ROWS else 0
-    findings = min(max(spare - steps - (0 if steps else 2), LOWER_ROWS[1]), FINDINGS_ROWS)
+    fewest = LOWER_ROWS[1] if samplers > area.height // 3 else area.height // 4 + 1
+    findings = min(max(spare - steps - (0 if steps else 2), fewest), FINDINGS_ROWS)
     return _stacked(area, {"tokens": None, "steps": steps, "samplers": samplers, "findings": findings})

@@ -10,6 +10,7 @@ from logitlab.tui.panels.header import token_noun
 from logitlab.tui.render.lines import WAITING, Line, boxed, spread, wrap
 
 FAR_BELOW_NATS = 0.15  # a measured entropy this far under theory looks like a fault unless it is explained
+FIGURES_WIDTH = 44
 WORTH_SAYING = 0.02  # a smaller chance of missing a token is no news
 
 
@@ -24,7 +25,12 @@ def _verdict(frame: Frame, width: int) -> list[Line]:
     (p_value,) = found
     role = "muted" if p_value is None else "good" if p_value >= fit.LEVEL else "warning bold"
     sentence = chance_sentence(p_value, frame.tally)
-    return wrap(sentence if len(sentence) <= width else sentence.replace("The gaps", "Gaps"), width, role)
+    if len(sentence) > width:
+        sentence = sentence.replace("The gaps", "Gaps")
+    words, bracket, figure = sentence.partition(" (")
+    if len(sentence) > width and bracket:  # the figure stays in one piece
+        return [*wrap(words, width, role), [(f"({figure}", role)]]
+    return wrap(sentence, width, role)
 
 
 def _variety(frame: Frame, found: Statistics | None) -> list[str]:
@@ -40,9 +46,9 @@ def _variety(frame: Frame, found: Statistics | None) -> list[str]:
         return [f"{full} (entropy {entropy}).", f"{short} ({entropy})."]
     seen, draws = information(measured, unit, 2), analysis.draws
     if nats - measured > FAR_BELOW_NATS and draws < fit.MIN_EXPECTED * analysis.theory.kept:
-        cause = f"{counted(draws, 'draw')} cannot meet most of them"
+        cause = f"in {counted(draws, 'draw')}, many never come up"
         return [
-            f"{full} (entropy {entropy}). Measured is only {seen}, because {cause}.",
+            f"{full} (entropy {entropy}). Measured is only {seen}: {cause}.",
             f"{full} ({entropy}). Measured {seen}: {cause}.",
             f"{short} ({entropy}). Measured {seen}: too few draws.",
         ]
@@ -84,6 +90,6 @@ def findings_panel(frame: Frame, width: int, height: int) -> list[Line]:
     choices = [*([*form, *verdict, *missing] for form in forms), *([*form, *verdict] for form in forms)]
     lines = next((choice for choice in choices if len(choice) <= room), verdict)
     if room - len(lines) >= 2:
-        figures = _figures(frame, found, inner)[: room - len(lines)]
+        figures = _figures(frame, found, min(inner, FIGURES_WIDTH))[: room - len(lines)]
         lines = [*lines, *[[]] * (room - len(lines) - len(figures)), *figures]
     return boxed(lines, width, height, "What the draws say")

@@ -11,12 +11,13 @@ from logitlab.sampling.steps import Step
 from logitlab.sampling.theory import Stage
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.sliders import Track
-from logitlab.tui.render.lines import Line, boxed, fit, selected, window, wrap
+from logitlab.tui.render.lines import Line, Span, boxed, fit, selected, window, wrap
 from logitlab.tui.render.targets import clickable
 
 LABEL_WIDTH = 11
 REMOVED_WIDTH = 7
 SHORTEST_SLIDER = 6
+ROOM_FOR_REMARKS = 28
 
 
 @dataclass(frozen=True)
@@ -56,22 +57,30 @@ def _widths(frame: Frame, width: int) -> _Widths:
     kept = max(len(whole(len(frame.analysis.table), 7)) + 1, 2 if width < 40 else 5)
     room = width - LABEL_WIDTH - value - 4 - kept
     has_cut = any(stage.removed for stage in frame.analysis.theory.stages)
-    removed = REMOVED_WIDTH if room - REMOVED_WIDTH >= (SHORTEST_SLIDER if has_cut else 16) else 0
+    removed = REMOVED_WIDTH if has_cut and room - REMOVED_WIDTH >= SHORTEST_SLIDER else 0
+    if room >= ROOM_FOR_REMARKS:
+        removed = len(" no effect")
     return _Widths(value, room - removed, removed, kept)
 
 
-def _middle(frame: Frame, step: Step, width: int, role: str) -> Line:
-    """Its slider, or why it does nothing."""
-    named = temperature_name(step.value) if step.sampler.is_temperature else ""
+def _remark(frame: Frame, step: Step) -> Span | None:
+    """Why it does nothing, or the name of an extreme temperature."""
     if not frame.experiment.settings.runs(step):
-        return [("bypassed" if step.bypassed else "left out", "muted")]
-    if named:
-        return [(named, "accent bold")]
+        return "bypassed" if step.bypassed else "left out", "muted"
+    if step.sampler.is_temperature and temperature_name(step.value):
+        return temperature_name(step.value), "accent bold"
     if step.name in frame.analysis.idle:
-        return [("no effect", "muted" if step.is_default else "warning")]
+        return "no effect", "muted" if step.is_default else "warning"
+    return None
+
+
+def _middle(frame: Frame, step: Step, width: int, room: int, role: str) -> Line:
+    """Its slider and remark. Where both do not fit, the remark matters more."""
     value = dict(step.value).get(frame.selected, 0) if step.sampler.names_tokens else step.value
-    track = Track(step.sampler, len(frame.analysis.table))
-    return track.line(value, width, "accent" if role == "text" else role) if width > 2 else []
+    slider = Track(step.sampler, len(frame.analysis.table)).line(value, width, role) if width > 2 else []
+    if not (remark := _remark(frame, step)):
+        return slider
+    return [*slider, (" ", role), remark] if width + len(remark[0]) + 1 < room else [remark]
 
 
 def _rows(frame: Frame, step: Step, kept: int, widths: _Widths) -> list[Line]:
@@ -85,7 +94,7 @@ def _rows(frame: Frame, step: Step, kept: int, widths: _Widths) -> list[Line]:
     room = widths.slider + widths.removed + widths.kept - len(figures)
     line = [
         (f"{label} {value_label(step):>{widths.value}}{star} ", role),
-        *fit(_middle(frame, step, widths.slider, role), room),
+        *fit(_middle(frame, step, widths.slider, room, "accent" if role == "text" else role), room),
         (figures, role),
     ]
     line = clickable(line, lambda lab, _: setattr(lab.store, "step_name", step.name))

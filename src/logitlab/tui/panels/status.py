@@ -11,7 +11,6 @@ from logitlab.tui.runtime.store import Store
 from logitlab.tui.runtime.tasks import Task
 
 MESSAGE_ROWS = 4
-LAST_DRAWS = 24  # more would only be more to send at every key
 
 
 def idle_notes(store: Store) -> list[str]:
@@ -59,7 +58,7 @@ def last_draws(frame: Frame, width: int) -> Line:
         return [
             (f" Counts from {printable(fixed.label)} stay fixed; settings move only the theory. ", "muted")
         ]
-    last = frame.tally.last[: -LAST_DRAWS - 1 : -1] if frame.tally else ()
+    last = frame.tally.last[: -(width // 3) - 1 : -1] if frame.tally else ()
     tokens = [
         (f"{frame.token(index, 24)} ", "text" if age else "measured bold") for age, index in enumerate(last)
     ]
@@ -72,7 +71,8 @@ def resting_line(frame: Frame, guide: str | None, foot: str, width: int) -> Line
     if len(idle) > 1 or (idle and len(idle[0]) > width - 6):
         return note_panel(frame, width, 1)[0]
     if idle:
-        return rule("╰╯", [(f" {printable(idle[0])} ", "warning")], "", width)
+        corner = foot if len(idle[0] + foot) <= width - 8 else ""
+        return rule("╰╯", [(f" {printable(idle[0])} ", "warning")], corner, width)
     lead = [(f" {foot} ", "muted"), ("─", "border")] if foot else []
     room = width - 4 - line_width(lead)
     if store.focus == "samplers" and store.step:

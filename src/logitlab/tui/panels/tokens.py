@@ -29,7 +29,7 @@ COLUMNS: dict[str, tuple[int, Callable[[Any], str]]] = {
     "count": (9, lambda count: whole(count, 8)),
 }
 LOGIT_WIDTH = 8
-WAS_WIDTH = 11
+WAS_WIDTH = 11  # a gap, then the earlier theory
 GOOD_BAR = 30  # the noise and the count are shown only if they leave a bar this long
 SHORT_MARKS = "* beyond noise; 1 row in 20 is normal"
 
@@ -94,11 +94,12 @@ def _table(frame: Frame, width: int, height: int, charted: bool) -> _Table:
     room = width - 3 - lead - sum(COLUMNS[key][0] for key in ("theory", "measured", "delta"))
     labels, label_width = page.labels(frame, max(room - (WAS_WIDTH if charted else 20), min(room, 13)))
     keys = _columns(room - label_width, charted)
-    left = room - label_width - sum(COLUMNS[key][0] for key in keys[3:])
+    gap = 1 if keys[3:] else 0  # without them, the cell for the delta's star is the gap
+    left = room - label_width - sum(COLUMNS[key][0] for key in keys[3:]) - gap
     bars = RowBars.of(frame, page.indices, rows, left, charted)
     heading = f"  {pad('token', label_width)}{'logit':>{LOGIT_WIDTH}}{''.join(shifts)}"
     heading += "".join(key.rjust(COLUMNS[key][0]) + (" " if key == "delta" else "") for key in keys)
-    lines = [[(heading, "muted"), *bars.legend()]]
+    lines = [[(heading + " " * gap, "muted"), *bars.legend()]]
     if doubt:
         indent = min(label_width + lead + COLUMNS["theory"][0], width - len(doubt) - 2)
         lines.append([(f"{' ' * indent}▼ {doubt}", "warning bold")])
