@@ -13,8 +13,7 @@ from logitlab.errors import LogitlabError
 from logitlab.experiment.opening import open_experiment
 from logitlab.experiment.state import Experiment
 from logitlab.models.connect import open_model
-from logitlab.reports.score import USAGE, score_and_report
-from logitlab.text.source import Source
+from logitlab.reports.score import USAGE, score_and_report, text_under
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -46,8 +45,4 @@ def _opened(args: Namespace) -> Experiment:
     if spec is None:
         raise LogitlabError("--text needs a model", hint=NAME_A_MODEL)
     with terminal_progress() as progress, closing(open_model(spec, progress)) as model:
-        positions = model.read_text(args.prompt or "", text, progress)
-    given = not args.prompt and positions[0].prompt
-    if given:
-        notes += (f"The first token, {given!r}, has nothing before it and is not scored",)
-    return Experiment(Source(model.name, positions, notes=notes))
+        return text_under(model, args.prompt or "", text, progress, notes)

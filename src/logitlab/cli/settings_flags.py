@@ -2,14 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 
 from logitlab.cli.command import flag_type
 from logitlab.core.draws import check_draws, check_seed
 from logitlab.engines import ENGINES, engine_named
-from logitlab.errors import LogitlabError
 from logitlab.experiment.edits import bias_step
-from logitlab.readers.settings.file import open_settings
+from logitlab.experiment.given import given_settings
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, parse_chain, parse_value
@@ -40,21 +38,12 @@ def settings_from(
     args: Namespace, tokens: Sequence[str] = (), base: Settings | None = None
 ) -> tuple[Settings, tuple[str, ...]]:
     """Later wins: `base`, --settings, --engine, --chain, then each sampler's own flag. Notes come with it."""
-    settings, notes = base or Settings.of(), tuple[str, ...]()
     engine = None if args.engine is None else engine_named(args.engine)
-    if args.settings:
-        settings, seed, notes = open_settings(args.settings, engine, args.pick)
-        if seed is not None and getattr(args, "seed", 0) is None:
-            args.seed = seed
-    elif args.pick is not None:
-        raise LogitlabError("--pick chooses within a settings file", hint="Give the file with --settings")
-    elif engine:
-        settings = settings.with_engine(engine)
-    if args.chain is not None:
-        settings = replace(settings, chain=parse_chain(args.chain))
-    for name in SAMPLERS:
-        if (given := getattr(args, name)) is not None:
-            settings = settings.with_step(_step(name, given, tokens))
+    chain = None if args.chain is None else parse_chain(args.chain)
+    steps = [_step(name, given, tokens) for name in SAMPLERS if (given := getattr(args, name)) is not None]
+    settings, seed, notes = given_settings(base, args.settings, engine, chain, steps, args.pick)
+    if seed is not None and getattr(args, "seed", 0) is None:
+        args.seed = seed
     return settings, notes
 
 

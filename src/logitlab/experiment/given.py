@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from logitlab.errors import LogitlabError
 from logitlab.readers.settings.file import open_settings
 from logitlab.sampling.engine import Engine
 from logitlab.sampling.settings import Settings
@@ -28,6 +29,8 @@ def given_settings(
     settings, seed, notes = base or Settings.of(), None, tuple[str, ...]()
     if file:
         settings, seed, notes = open_settings(file, engine, pick)
+    elif pick is not None:
+        raise LogitlabError(f"there is no settings file to pick {pick!r} from", hint="Give the file too")
     elif engine:
         settings = settings.with_engine(engine)
     if chain is not None:
