@@ -32,13 +32,13 @@ def test_power(name):
     assert simulate(FAULTY[name], 200)["named"] >= 0.95
 
 
-@pytest.mark.parametrize("runs", [10, pytest.param(200, marks=pytest.mark.models)])
+@pytest.mark.models
 @pytest.mark.parametrize("temperature", [0.7, 1])
-def test_the_faults_that_a_pass_names_are_caught(temperature, runs):
+def test_the_faults_that_a_pass_names_are_caught(temperature):
     honest = Scenario(f"temperature={temperature}", {"temperature": temperature})
     stated = next(audit.sensitivity for audit in audits(honest, 5) if audit.sensitivity)
     assert 0.7 * temperature < stated.cooler < temperature < stated.hotter < 1.4 * temperature
     assert stated.cut_share < 0.1
     top_k = int((RAW.cumsum() <= 1 - stated.cut_share).sum())
     for fault in ({"temperature": stated.cooler}, {"temperature": stated.hotter}, {"top_k": top_k}):
-        assert simulate(Scenario(honest.asked, honest.used | fault), runs)["inconsistent"] >= 0.9
+        assert simulate(Scenario(honest.asked, honest.used | fault), 200)["inconsistent"] >= 0.9

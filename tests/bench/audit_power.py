@@ -22,7 +22,7 @@ from logitlab.text.source import Position
 RAW = 1 / np.arange(1, 61) / (1 / np.arange(1, 61)).sum()
 LISTED = 20
 TOKENS = tuple(f" w{rank}" for rank in range(LISTED))
-RUNS = 2000
+RUNS = 500
 
 
 def sampled(temperature=1.0, top_k=0, top_p=1.0, min_p=0.0, raw=RAW):

@@ -32,12 +32,12 @@ def test_a_reader_that_leaves_changes_neither_the_file_nor_the_exit_code(tmp_pat
     assert findings(tmp_path / "a")["explanation"] == "temperature ignored"
 
 
-@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGTERM, pytest.param(signal.SIGHUP, marks=pytest.mark.models)])
 def test_a_signal_gives_a_report_and_the_file(tmp_path, number):
     midway = threading.Event()
     with MockServer(sampler=lambda asked: {}) as server:
         server.fault = lambda *_: len(server.requests) > 50 and midway.set()
-        process = started(server, tmp_path / "a", "-n", "1000000", stdout=subprocess.PIPE)
+        process = started(server, tmp_path / "a", "-n", "100000", stdout=subprocess.PIPE)
         assert midway.wait(120)
         process.send_signal(number)
         assert "Inconsistent" in process.communicate()[0] and process.returncode == 1
@@ -48,7 +48,7 @@ def test_the_file_outlives_a_terminal_that_hangs_up(tmp_path):
     midway, (terminal, screen) = threading.Event(), os.openpty()
     with MockServer() as server:
         server.fault = lambda *_: len(server.requests) > 50 and midway.set()
-        process = started(server, tmp_path / "a", "-n", "1000000", stdout=screen, stderr=screen)
+        process = started(server, tmp_path / "a", "-n", "100000", stdout=screen, stderr=screen)
         os.close(screen)
         os.set_blocking(terminal, False)
         while not midway.wait(0.05):

@@ -3,10 +3,12 @@
 import httpx
 import pytest
 
+from logitlab.errors import LogitlabError
 from logitlab.models.server.model import ServerModel
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
 from tests.servers.commands import Word, audit, remedies
+from tests.servers.llama import CONTEXT
 from tests.servers.ollama import ollama_server
 
 pytestmark = pytest.mark.models
@@ -42,6 +44,11 @@ def test_steps_and_their_score_match_the_server(url, chat):
     scored = model.read_text("the cat", "".join(entry["token"] for entry in entries))
     assert [p.chosen.token for p in scored] == [c.token for c in taken] == [e["token"] for e in entries]
     assert [p.chosen.logprob for p in scored] == pytest.approx([e["logprob"] for e in entries], abs=0.01)
+
+
+def test_a_full_context_is_not_cut_in_silence(url):
+    with pytest.raises(LogitlabError, match="context is full"):
+        ServerModel(url, "tiny").next_position("the " * 2 * CONTEXT, [])
 
 
 def test_score_gives_no_logprob_for_a_token_that_is_not_listed(cli, url):
@@ -113,3 +120,10 @@ def test_a_thinking_model_is_named_and_the_way_round_works(cli, url, path):
     url, flags = url.replace("/v1", path), f"{CHAT} --model thinker -n 20"
     (note,) = (line for line in audit(cli, url, flags)["err"].splitlines() if "This model thinks" in line)
     assert "thinks" not in audit(cli, url, f"{flags} {remedies(note)[0]}")["err"]
+
+
+def test_a_study_sets_what_v1_would_drop(cli, url):
+    flags = "--model tiny --chat --prompt cat --over top_k=1,40 --answers 4 --max-tokens 5 --format json"
+    outcome = cli("study --url", url, flags)
+    assert [row["distinct"] for row in outcome.json["rows"]] == [1, 4]
+    assert "/v1 drops top-k" in outcome.err

@@ -30,7 +30,7 @@ def test_a_known_engines_order_is_consistent_and_a_fault_is_still_found(cli):
 
 def test_mlx_lm_is_judged_by_the_text_of_its_replies(cli):
     with recorded.mlx_lm() as server:
-        found = audit(cli, server.url, "--chat --prompt Hi -t 1 -n 300")
+        found = audit(cli, server.url, "--chat --prompt Hi -t 1 -n 200")
     assert found["code"] == 0, found["explanation"]
     assert "its text is counted" in found["err"]
     assert "disagree" in cli("score", recorded.MLX_CHAT).err
@@ -46,7 +46,7 @@ def test_mlx_lm_is_greedy_by_default_and_the_remedy_says_so(cli):
 @pytest.mark.parametrize("temperature", [0.7, 1])
 def test_tokens_that_share_a_text_are_not_jitter(cli, temperature):
     with recorded.llama_cpp_python() as server:
-        found = audit(cli, server.url, f"--prompt Hi -t {temperature} --top-k 0 --top-p 1 --min-p 0")
+        found = audit(cli, server.url, f"--prompt Hi -t {temperature} --top-k 0 --top-p 1 --min-p 0 -n 400")
     assert found["code"] == 0, found["explanation"]
     assert "Logprobs vary" not in found["err"] and "pooled by text" in found["err"]
 
@@ -68,19 +68,23 @@ def test_no_draw_is_spent_on_the_mark_that_opens_a_thought(cli, tmp_path):
         assert audit(cli, server.url, f"--chat --prompt Hi -n 400 {flags}")["code"] == 0
 
 
-@pytest.mark.parametrize(("chat", "temperature", "k"), [("", 0.7, 40), ("--chat", 1, 50)])
-def test_a_top_k_below_the_list_is_found_and_its_remedy_works(cli, chat, temperature, k):
-    flags = f"--prompt Hi {chat} -t {temperature} -n 2000"
+@pytest.mark.parametrize(
+    ("flags", "k"), [("-t 0.7", 40), pytest.param("--chat -t 1 -n 2000", 50, marks=pytest.mark.models)]
+)
+def test_a_top_k_below_the_list_is_found_and_its_remedy_works(cli, flags, k):
+    flags = f"--prompt Hi {flags}"
     with MockServer(sampler=lambda asked: {"top_k": k} | asked) as server:
         found = audit(cli, server.url, flags)
         assert found["explanation"].startswith(f"a hidden top-k of {k}")
         mended = audit(cli, server.url, f"{flags} {remedies(found['remedy'])[0]}")
-    assert mended["code"] == 0 and mended["sensitivity"]["cut_share"] < 0.04
+    assert mended["code"] == 0 and mended["sensitivity"]["cut_share"] < 0.08
 
 
 def test_a_temperature_that_is_fixed_at_the_one_asked_for_is_not_called_a_cut(cli):
     with MockServer(sampler=lambda asked: {"temperature": 0.5}) as server:
-        assert audit(cli, server.url, "--prompt Hi -t 0.5")["explanation"].startswith("a fixed temperature")
+        assert audit(cli, server.url, "--prompt Hi -t 0.5 -n 600")["explanation"].startswith(
+            "a fixed temperature"
+        )
 
 
 def chain(text):

@@ -11,15 +11,15 @@ async def test_an_audit_fills_the_table_and_is_saved(tmp_path):
             await app.press("7", "enter", server.url, "enter")
             assert app.row("79 requests for 1,000")
             await app.press("enter")
-            assert app.row("nconsistent") and app.row("from the server") and app.row("Beyond sampling noise")
+            assert app.row("nconsistent") and app.row("from the server") and app.row("beyond chance")
             counts = app.lab.analysis.tally.dense().tolist()
             await app.press("++++++")
-            assert app.lab.analysis.tally.dense().tolist() == counts and app.row("Within sampling noise")
+            assert app.lab.analysis.tally.dense().tolist() == counts and app.row("within chance")
             await app.press("w", str(tmp_path / "audit.json"), "enter")
             await app.press("escape")
             before = app.lines
     async with running(tmp_path / "audit.json") as app:
-        assert app.lines == before
+        assert app.lines[3:] == before[3:]  # the lines above hold the last temperature, which is not saved
 
 
 async def test_undo_and_redo_never_drop_a_servers_draws():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from logitlab.audit.agreement import LEVEL, p_value, slope_p_value
 from logitlab.audit.evidence import BelowList, Evidence, Finding
-from logitlab.audit.expectation import Expectation, cuts, expect
+from logitlab.audit.expectation import Expectation, cuts, expect, is_default_penalty
 from logitlab.audit.hidden_cut import cut_below_list, hidden_cut
 from logitlab.audit.known_server import KnownServer, off_fields, step_name
 from logitlab.audit.temperature import effective_temperature
@@ -51,7 +51,8 @@ def best_rival(evidence: Evidence, asked: Expectation) -> Finding:
 def rival_below_list(evidence: Evidence, below: BelowList, asked: Settings) -> Finding:
     """For main draws that agree with theory, when the further ones reach too few new tokens."""
     for rival in _as_server(asked, evidence.server) if evidence.server else ():
-        if cuts(rival.settings) and p_value(evidence, _expect(evidence, rival.settings)) >= LEVEL:
+        thins_tail = cuts(rival.settings) or any(map(is_default_penalty, rival.settings.active))
+        if thins_tail and p_value(evidence, _expect(evidence, rival.settings)) >= LEVEL:
             return Finding(rival.explanation, rival.remedy)
     further = Evidence(evidence.listed, below.counts, jitter=evidence.jitter)
     if slope_p_value(further, _expect(evidence, Settings(()))) < POOR_FIT:

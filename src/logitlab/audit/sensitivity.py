@@ -30,7 +30,7 @@ def _cut_share(evidence: Evidence, asked: Expectation) -> float | None:
     if evidence.below:
         return _cut_below_list(evidence, evidence.below)
     tested = int(evidence.counts[asked.sure].sum())
-    if np.count_nonzero(asked.sure) < 2 or evidence.draws * asked.unlisted[0] >= 1:
+    if np.count_nonzero(asked.sure) < 2 or evidence.draws * max(asked.unlisted) >= 1:
         return None
     # Tokens on the edge of a cut that was asked for can go unnoticed as well.
     on_edge = asked.rest[1] - asked.rest[0]

@@ -79,7 +79,7 @@ def audit_report(audit: Audit) -> Report:
         "failed": audit.failed,
         "tokens": [{key: value for key, value in row.items() if key != "noise"} for row in rows],
     }
-    engine = "" if settings.engine is NO_ENGINE else f" as in {settings.engine.name}"
+    engine = "" if settings.engine is NO_ENGINE or not settings.active else f" as in {settings.engine.name}"
     summary = [
         *finding_lines(audit),
         f'Prompt: "{audit.position.prompt}"',

@@ -27,13 +27,13 @@ def find_endpoint(
     engine, version = _with_version(client, recognise(card.get("owned_by")), card, progress)
     server = engine.server if engine else None
     model = _model(client, model, cards, bool(server and server.ignores_model_name))
-    if engine and server and server.native:
-        if version:
-            suits_native = not as_addressed and access.extra_body.keys() <= NATIVE_EXTRAS
-            is_native = access.is_native or suits_native or (server.openai.logprobs_need_chat and not chat)
-            return Ollama(client, model, chat, engine, version, is_native)
-        if not server.version_path and (props := client.look_up(f"{access.root}/props", None, progress)):
-            return LlamaServer(client, model, chat, engine, props)
+    native_path = server.native.path if server and server.native else None
+    if engine and version and native_path == Ollama.PATH:
+        suits_native = not as_addressed and access.extra_body.keys() <= NATIVE_EXTRAS
+        return Ollama(client, model, chat, engine, version, access.is_native or suits_native or not chat)
+    props = client.look_up(f"{access.root}/props", None, progress) if native_path == LlamaServer.PATH else {}
+    if engine and props:
+        return LlamaServer(client, model, chat, engine, props)
     if access.is_native:
         raise LogitlabError(
             "no Ollama answers at this address",

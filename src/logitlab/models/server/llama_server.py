@@ -18,6 +18,8 @@ from logitlab.text.source import Chosen, Position
 
 
 class LlamaServer(Endpoint):
+    PATH = "/completion"  # the native route of the engines that this class serves
+
     def __init__(self, client: Client, model: str | None, chat: bool, engine: Engine, props: Fields) -> None:
         super().__init__(client, model, chat, engine)
         self.slots = max(props["total_slots"], 1) if isinstance(props.get("total_slots"), int) else 1
@@ -99,7 +101,7 @@ class LlamaServer(Endpoint):
             "temperature": 0,
             "logit_bias": [[self._letter, 1e4]],
         }
-        entries = self._ask("/completion", body, "completion_probabilities", list, progress)
+        entries = self._ask(self.PATH, body, "completion_probabilities", list, progress)
         listed = read_reply({"completion_probabilities": entries}, self.name).positions[0]
         order = np.argsort(listed.token_ids or ())
         if len(order) != len(listed.tokens) or max(listed.token_ids or ()) != len(order) - 1:

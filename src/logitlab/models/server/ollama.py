@@ -20,6 +20,8 @@ _WORD = re.compile(r" ?\w+| ?[^\w\s]+|\s+(?= \S)|\s+")
 
 
 class Ollama(Endpoint):
+    PATH = "/api/generate"  # the native route of the engines that this class serves
+
     def __init__(
         self, client: Client, model: str | None, chat: bool, engine: Engine, version: str, is_native: bool
     ) -> None:
@@ -38,7 +40,7 @@ class Ollama(Endpoint):
 
     @property
     def _native_url(self) -> str:
-        return self.client.access.root + ("/api/chat" if self.chat else "/api/generate")
+        return self.client.access.root + ("/api/chat" if self.chat else self.PATH)
 
     @property
     def way_round_drops(self) -> str:
@@ -50,6 +52,7 @@ class Ollama(Endpoint):
         body = self._chat_body(prompt) if self.chat else {"model": self.model, "prompt": prompt, "raw": True}
         options = {"num_predict": max_tokens or 1, **fields.get("options", {})}
         options |= {"seed": fields["seed"]} if "seed" in fields else {}
+        body["truncate"] = False  # or it would drop the start of a long prompt without a word
         return body | {"stream": False, "logprobs": bool(width), "top_logprobs": width, "options": options}
 
     def _chat_body(self, prompt: str) -> Fields:
