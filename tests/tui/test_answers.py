@@ -30,7 +30,7 @@ async def test_ask_it_twenty_times_opens_the_tree_from_this_position():
     async with running("--model toy") as app:
         await one_by_one(app, ["f", "A", "enter"])
         assert app.row("20 runs of up to 8 tokens") and app.row("the cat sat", "100% 20")
-        assert app.row("on", "65.0%") and app.row("Two runs agree")
+        assert app.row("mat.", "23.4%") and app.row("Two runs agree")
 
 
 @pytest.mark.parametrize(
@@ -71,6 +71,17 @@ async def test_a_servers_tree_is_reweighted_with_no_request_and_owns_up_to_the_r
             server.fault = lambda body, drawn: None
             await app.press("space")
             assert "of 20 runs" not in app.text
+
+
+async def test_what_a_server_said_before_it_failed_is_not_asked_again():
+    with MockServer(tokens=(" a", " b"), probs=lambda _: np.array([0.7, 0.3])) as server:
+        async with running(f"--url {server.url} --prompt Hi") as app:
+            server.requests.clear()
+            server.fault = lambda body, drawn: error(401, "no") if len(server.requests) == 5 else None
+            await one_by_one(app, ["A", "9 x 4", "enter", "A", "9 x 4", "enter"])
+            assert app.row("9 runs of up to 4 tokens")
+    prompts = [body["prompt"] for body in server.bodies]
+    assert len(prompts) == len(set(prompts)) + 1
 
 
 async def test_a_long_answer_is_read_whole():

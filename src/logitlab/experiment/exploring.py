@@ -82,12 +82,15 @@ def survey_from(
     if toy:
         found = survey(StoredModel(toy, known), prefix, settings, scope, seed, progress)
     elif model:
-        found = survey(stored := StoredModel(model, known), prefix, settings, scope, seed, progress)
-        asked = {each: position for each, position in stored.stored().items() if each not in own}
-        _keep_sorted(asked.values())
+        stored = StoredModel(model, known)
+        try:
+            found = survey(stored, prefix, settings, scope, seed, progress)
+        finally:  # what the model said before a failure or a cancellation need not be asked again
+            asked = {each: position for each, position in stored.stored().items() if each not in own}
+            explored.positions, explored.times = asked, explored.times + 1
+            _keep_sorted(asked.values())
         mass = reweighted(asked | own, prefix, settings, 1, scope.max_tokens, progress).unexplored_mass
         found = replace(found, likeliest=replace(found.likeliest, unexplored_mass=mass))
-        explored.positions, explored.times = asked, explored.times + 1
         key = survey_key(experiment, at, scope)
     else:
         search = reweighted(known, prefix, settings, scope.top, scope.max_tokens, progress)

@@ -133,7 +133,7 @@ def _go_there(lab: Lab) -> None:
 
 
 def _explore(lab: Lab, scope: Scope, at: int, then: Callable[[Survey], None] = lambda _: None) -> None:
-    """Ask the model, and show the tree. A failure or a cancellation leaves the old one."""
+    """Ask the model, and show the tree."""
     model, experiment = writing_model(lab), lab.experiment
 
     def work(progress: Progress) -> Survey:
