@@ -1,5 +1,6 @@
 import threading
 
+from logitlab.audit import audit_record
 from tests.servers import recorded
 from tests.servers.mock import MockServer
 from tests.tui.driver import running
@@ -17,9 +18,11 @@ async def test_an_audit_fills_the_table_and_is_saved(tmp_path):
             assert app.lab.analysis.tally.dense().tolist() == counts and app.row("within chance")
             await app.press("w", str(tmp_path / "audit.json"), "enter")
             await app.press("escape")
-            before = app.lines
+            findings = audit_record(app.experiment.audit)
     async with running(tmp_path / "audit.json") as app:
-        assert app.lines[3:] == before[3:]  # the lines above hold the last temperature, which is not saved
+        assert audit_record(app.experiment.audit) == findings
+        assert app.lab.analysis.tally.dense().tolist() == counts
+        assert app.row("nconsistent") and app.row("within chance")
 
 
 async def test_undo_and_redo_never_drop_a_servers_draws():
