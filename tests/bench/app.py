@@ -64,11 +64,11 @@ def write_cases(folder, size):
     audited = read_experiment(STORED_AUDIT.read_bytes(), "audit").experiment
     weights = np.exp(rows[0].astype(np.float64))
     counts = replace(audited.counts, counts=random.multinomial(1000, weights / weights.sum()))
-    source = Source("server", (Position(tokens, rows[0]),))
-    save_experiment(
-        replace(audited, source=source, counts=counts, settings=Settings.of()),
-        str(folder / "audit.logitlab.json"),
-    )
+    position, settings = Position(tokens, rows[0]), Settings.of()
+    audit = replace(audited.audit, position=position, settings=settings, counts=counts.counts, pooled=())
+    source = Source("server", (position,))
+    audited = replace(audited, source=source, settings=settings, counts=counts, audit=audit)
+    save_experiment(audited, str(folder / "audit.logitlab.json"))
     return folder
 
 

@@ -1,4 +1,4 @@
-"""A view added by the recipe: one file, and its name in `VIEWS`. The list is read on import, hence a process."""
+"""A view added by the recipe: one file, and its name in `VIEWS`. That is read on import, hence a process."""
 
 import subprocess
 import sys

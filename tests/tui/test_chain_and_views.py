@@ -1,10 +1,17 @@
 import re
 
+import numpy as np
 import pytest
 
+from logitlab.core.candidates import Candidates
+from logitlab.core.converge import running_share
+from logitlab.core.distribution import Distribution
+from logitlab.core.draws import draw
+from logitlab.display.numbers import percent
+from logitlab.engines import ENGINES
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.steps import chain_text
-from logitlab.tui.views import VIEWS
+from logitlab.tui.views import VIEWS, view_named
 from tests.tui.driver import running
 
 
@@ -161,3 +168,79 @@ async def test_converge_marks_no_draw_that_was_not_made():
 async def test_tokens_are_whole_where_there_is_room():
     async with running("gpt2-peaked --view compare") as app:
         assert app.row("␣gentlemen") and app.row("␣gentleman")
+
+
+async def test_every_view_says_what_it_shows_and_what_to_try_in_one_line():
+    async with running() as app:
+        for number, name in enumerate(VIEWS, 1):
+            await app.press(str(number), "z")
+            line = view_named(name).explains(app.app.painter.frame(app.app._places()))
+            assert len(line) > 20 and app.row(line)
+
+
+async def test_help_starts_with_a_glossary():
+    async with running(size=(100, 40)) as app:
+        await app.press("?")
+        terms = (
+            "logit A",
+            "softmax Turns",
+            "temperature Divides",
+            "cuts Remove",
+            "noise How",
+            "entropy The",
+            "KL The",
+        )
+        text = " ".join(app.text.split())
+        assert max(text.index(term) for term in terms) < text.index("Temperature and draws")
+
+
+async def test_the_funnel_follows_a_stream():
+    async with running("--view converge -n 0") as app:
+        app.send("p")
+        await app.until(lambda: app.experiment.draws >= 2 and "◆" in app.text)
+        await app.press("p")
+        tally = app.lab.analysis.tally
+        assert app.row(f"{percent(tally.dense()[0] / tally.draws)} after {tally.draws} draws")
+
+
+@pytest.mark.parametrize("rng", ["numpy", "python"])
+def test_a_running_share_is_the_share_of_the_first_draws(rng):
+    theory = Distribution(Candidates.of(np.array([0.0, 2, 1])))
+    path = running_share(theory, 2, 30_000, 7, rng)
+    assert (path[0][0], path[-1][0]) == (1, 30_000)
+    for count, share in path[::9] + path[-3:]:
+        assert share == draw(theory, count, 7, rng).dense()[2] / count
+
+
+async def test_info_counts_the_rows_that_it_leaves_out():
+    async with running("gpt2-flat --view info") as app:
+        shown = sum(bool(re.search(r"%.*% +0\.\d{4}", line)) for line in app.lines)
+        assert app.row(f"{50_257 - shown:,} more below")
+        await app.press("G")
+        assert app.row(f"{50_257 - shown:,} more above")
+
+
+async def test_rows_bars_and_curves_answer_a_click():
+    async with running("--view sweep") as app:
+        await app.click("53.2%")
+        assert app.experiment.settings.temperature == 0.5
+        await app.press("z")
+        row = next(y for y, line in enumerate(app.lines) if re.search(r"0\.25 .* 4", line) and "│" in line)
+        await app.pilot.click(offset=(app.lines[row].index(" 4") + 1, row - 2))
+        assert app.experiment.settings.temperature == pytest.approx(4, rel=0.1)
+        await app.press("4")
+        await app.click("ship ")
+        assert app.lab.selected == 4
+        await app.press("1", "z")
+        await app.click("code ")
+        assert app.lab.selected == 2
+
+
+async def test_compare_lists_every_engine_when_zoomed_and_names_their_traps():
+    async with running("--view compare --mirostat-2 5 --top-p 0.5") as app:
+        assert app.row("llama.cpp against vllm") and app.row("! With Mirostat on, llama.cpp")
+        assert app.row("! vllm has no Mirostat")
+        await app.press("z")
+        assert all(any(line[3:].startswith(name) for line in app.lines) for name in ENGINES)
+        await app.click("sglang")
+        assert app.row("llama.cpp against sglang")

@@ -39,6 +39,7 @@ class Analysis:
         self.experiment = experiment
         self.table = experiment.table
         self.settings = experiment.settings
+        self._by_chain: dict[object, Theory] = {}
 
     @cached_property
     def history(self) -> History:
@@ -100,7 +101,7 @@ class Analysis:
 
             return self.settings.run(second_candidates(self.experiment), self.history)
         if name in ENGINES:
-            return self.settings.with_engine(ENGINES[name]).run(self.table.live, self.history)
+            return self._under(self.settings.with_engine(ENGINES[name]))
         if not (pin := self.experiment.pin):
             raise LogitlabError("nothing is pinned yet")
         edits = pin.edits.get(self.experiment.position, NO_EDITS)
@@ -111,6 +112,13 @@ class Analysis:
                 table.position, replace(edits, added=table.edits.added, deleted=edits.deleted | since)
             )
         return pin.settings.run(table.live, self.history)
+
+    def _under(self, settings: Settings) -> Theory:
+        """Engines often come to the same steps and rules, and then share one run."""
+        self._by_chain.setdefault((self.settings.active, self.settings.engine.rules), self.theory)
+        if (chain := (settings.active, settings.engine.rules)) not in self._by_chain:
+            self._by_chain[chain] = settings.run(self.table.live, self.history)
+        return self._by_chain[chain]
 
     def rows(self, indices: Ints, tally: Tally | None) -> list[dict[str, Any]]:
         """These tokens' figures. Without a tally, the measured ones are None."""
@@ -159,7 +167,7 @@ def _tally(theory: Distribution, draws: int, seed: int, rng: str) -> Tally:
 @lru_cache(maxsize=1)
 def _fixed_tally(theory: Distribution, fixed: FixedCounts) -> Tally:
     added = theory.live.order.vocabulary - len(fixed.counts)
-    return Tally.of_counts(theory, np.pad(fixed.counts, (0, added)))
+    return Tally.of_counts(theory, np.pad(fixed.counts, (0, added)) if added else fixed.counts)
 
 
 @lru_cache(maxsize=1)

@@ -27,7 +27,7 @@ from logitlab.tui.render.lines import Line, beside, filled, wrap
 from logitlab.tui.views.view import View
 
 ROWS_FOR_THREE = 22
-FUNNEL_POINTS = 48
+FUNNEL_POINTS = 32
 FUNNEL_MOUTH = 5  # draws: the y axis holds the funnel from here on
 
 
@@ -53,10 +53,13 @@ def _funnel_walls(prob: float, x: Axis, y: Axis) -> list[Series]:
     """Both edges of the noise band, as far as they lie within the chart, and theory dotted between them."""
     counts = np.geomspace(x.low, x.high, FUNNEL_POINTS)
     bands = noise_band(np.array([prob]), 1) / np.sqrt(counts)
-    walls = (zip(counts.tolist(), edge.tolist(), strict=True) for edge in (prob - bands, prob + bands))
+    # One line costs less to trace than two: in along the lower edge, and back along the upper.
+    outline = zip([*counts, *counts[::-1]], [*(prob - bands), *(prob + bands)[::-1]], strict=True)
     return [
-        *(Series(tuple(point for point in wall if 0 <= point[1] <= y.high), "theory") for wall in walls),
-        Series(tuple((count, prob) for count in counts[::2].tolist()), "theory", joined=False),
+        Series(
+            tuple((float(count), float(edge)) for count, edge in outline if 0 <= edge <= y.high), "theory"
+        ),
+        Series(tuple((count, prob) for count in counts.tolist()), "theory", joined=False),
     ]
 
 
