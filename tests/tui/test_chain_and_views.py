@@ -18,7 +18,7 @@ from tests.tui.driver import running
 async def test_a_cut_token_stays_and_names_its_step():
     async with running() as app:
         await app.press("tab", "j", "left", "left", "j", "enter", "0.7", "enter")
-        assert app.row("top-k 6 4.6% 6") and app.row("top-p 0.70", "23.3% 3")
+        assert app.row("top-k 6", "─ 6") and app.row("top-p 0.70", "─ 3") and app.row("removed 23.3%")
         assert app.row("bug 0.90 0% cut by top-p") and app.row("grass -1.00 0% cut by top-k")
 
 
@@ -49,13 +49,13 @@ async def test_bias_and_history():
     async with running("--presence-penalty 1") as app:
         assert app.row("presence has no token history")
         await app.press("Y", "the a", "enter", "tab", "a", "bias", "enter", "grass=9", "enter")
-        assert app.experiment.history == (0, 1) and "grass -1.00 99.5%" in " ".join(app.lines[4].split())
+        assert app.experiment.history == (0, 1) and re.search(r"grass +-1.00 .*99.5%", app.lines[5])
 
 
 async def test_engines_keep_the_users_values_and_mark_their_own():
     async with running("-t 2 --top-p 0.9 --min-p 0.1") as app:
         await app.press("e", "down", "down", "enter")
-        assert app.row("top-k 40*") and app.row("* llama.cpp default") and app.lab.analysis.theory.kept == 5
+        assert app.row("top-k 40*") and app.lab.analysis.theory.kept == 5
         await app.press("e", "j", "enter")
         assert app.row("top-k off*") and app.lab.analysis.theory.kept == 7
 

@@ -25,7 +25,7 @@ def has_plotext(frame: Frame) -> bool:
 def line_key(frame: Frame, role: str) -> str:
     """What stands for a curve in a legend. Without colour, the measured one is made of other glyphs."""
     if role == "measured" and not frame.has_fine_glyphs:
-        return "•"
+        return "o" if frame.ascii_only else "•"
     return "." if frame.ascii_only else "─"
 
 

@@ -1,5 +1,6 @@
 """Two engines, or the current settings and a pinned copy, with what only one of them can produce."""
 
+from enum import IntEnum, auto
 from functools import partial
 
 import numpy as np
@@ -23,7 +24,7 @@ from logitlab.tui.dialogs.questions import Choice
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
 from logitlab.tui.panels.footer import TEMPERATURE
-from logitlab.tui.render.lines import Line, beside, fit, wrap
+from logitlab.tui.render.lines import Line, beside, fit, flow, wrap
 from logitlab.tui.render.targets import clickable, running
 from logitlab.tui.screen import Screen
 from logitlab.tui.sides import Sides, choose_sides, contrasted, sides_option
@@ -37,38 +38,62 @@ OFFERED = ("current", "pinned", SECOND, *ENGINES)
 SIDES = sides_option("compare_sides", ("llama.cpp", "vllm"), OFFERED)
 
 
-def _findings(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
-    """Each part has a rank, and the highest go first when rows are short."""
+class Need(IntEnum):
+    """How much a finding is needed. The last go first when rows are short."""
+
+    ALWAYS = auto()
+    TRAP = auto()
+    FIGURE = auto()
+    CAVEAT = auto()
+    CHAIN = auto()
+
+
+Finding = tuple[Need, list[Line]]
+
+
+def _findings(frame: Frame, sides: Sides, width: int) -> list[Finding]:
     unit, found, token = frame.screen.unit, sides.contrast, frame.analysis.table.token
-    ways = list(zip(sides.names, sides.names[::-1], (found.forward, found.reverse), strict=True))
-    parts: list[tuple[int, list[Line]]] = []
+    findings: list[Finding] = []
     for name, side, glyph, role in zip(
         sides.names, (sides.first, sides.second), GLYPHS, sides.roles, strict=True
     ):
         settings = side_settings(frame.analysis, name)
         figures = f" keeps {side.kept:,}; {information(side.entropy_nats, unit, 2)} {unit}"
-        parts.append((0, [running("type_value", [(f"{glyph} {name}", role), (figures, "text")])]))
-        parts.append((4, wrap(short_chain(settings), width, "muted")))
-        parts += [
-            (1 + bool(at), wrap(f"! {trap}", width, "warning"))
-            for at, trap in enumerate(engine_notes(settings))
-        ]
-    parts.append((0, [[(f"Total variation {percent(round(found.total_variation, 12))}", "text bold")]]))
-    parts += [
-        (3, [[(f"KL({name} || {other}) {information(way.kl_nats, unit)}", "text")]])
-        for name, other, way in ways
+        findings.append(
+            (Need.ALWAYS, [running("type_value", [(f"{glyph} {name}", role), (figures, "text")])])
+        )
+        findings.append((Need.CHAIN, wrap(short_chain(settings), width, "muted")))
+        findings += [(Need.TRAP, wrap(f"! {trap}", width, "warning")) for trap in engine_notes(settings)]
+    only = [
+        only_sentence(way, name, token, 2)
+        for name, way in zip(sides.names, (found.forward, found.reverse), strict=True)
     ]
-    only = [sentence for name, _, way in ways if (sentence := only_sentence(way, name, token, 2))]
-    parts += [(2, wrap(sentence, width, "warning")) for sentence in only]
-    parts.append(
-        (3, wrap(ANSWER_ASSUMPTION if only else "Both can produce the same tokens.", width, "muted"))
-    )
-    cue: list[Line] = []
-    while sum(len(lines) for _, lines in parts) + len(cue) > height and len(parts) > 1:
-        rank, _ = parts.pop(max(range(len(parts)), key=lambda at: (parts[at][0], at)))
-        if rank < 4 and not frame.screen.zoom:
-            cue = [running("zoom", [(f"{frame.key('zoom')} shows more", "muted")])]
-    return [*(line for _, lines in parts for line in lines), *cue]
+    forward, reverse = (information(way.kl_nats, unit) for way in (found.forward, found.reverse))
+    variation = f"Total variation {percent(round(found.total_variation, 12))}  "
+    divergences = [
+        ("KL({} || {}) ".format(*sides.names) + f"{forward}, ", "text"),
+        (f"reverse {reverse}", "text"),
+    ]
+    first, *rest = flow([(variation, "text bold"), *divergences], width)
+    closing = ANSWER_ASSUMPTION if any(only) else "Both can produce the same tokens."
+    return [
+        *findings,
+        (Need.ALWAYS, [first]),
+        (Need.CAVEAT, rest),
+        *((Need.FIGURE, wrap(sentence, width, "warning")) for sentence in only if sentence),
+        (Need.CAVEAT, wrap(closing, width, "muted")),
+    ]
+
+
+def _fitted(frame: Frame, findings: list[Finding], height: int) -> list[Line]:
+    """Only a chain goes without a cue, since the Samplers panel and the list of engines show it too."""
+    kept, cue = list(findings), []
+    while sum(len(lines) for _, lines in kept) + len(cue) > height and len(kept) > 1:
+        need, _ = kept.pop(max(range(len(kept)), key=lambda at: (kept[at][0], at)))
+        if need is not Need.CHAIN:
+            command, does = ("export", "exports the rest") if frame.screen.zoom else ("zoom", "shows more")
+            cue = [running(command, [(f"{frame.key(command)} {does}", "muted")])]
+    return [*(line for _, lines in kept for line in lines), *cue]
 
 
 def _overlaid(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
@@ -126,13 +151,14 @@ def _one_position(frame: Frame, sides: Sides, width: int, height: int) -> list[L
     listing = [[], *_engines(frame, sides, width)] if has_engines else []
     rows = height - len(listing)
     if height >= ROOM_FOR_CHART:
-        top = _findings(frame, sides, width, rows - CHART_ROWS - 1)
+        top = _fitted(frame, _findings(frame, sides, width), rows - CHART_ROWS - 1)
         return [*top, [], *sides.histogram(frame, width, rows - len(top) - 1), *listing]
     left = width // 2 - 1
-    return (
-        beside(_overlaid(frame, sides, left, rows), left + 2, _findings(frame, sides, width - left - 2, rows))
-        + listing
-    )
+    findings = _findings(frame, sides, width - left - 2)
+    if frame.screen.zoom and sum(len(lines) for need, lines in findings if need is not Need.CHAIN) > rows:
+        # The words come before the bars here, because zooming is how the user asks for the rest of them.
+        return _fitted(frame, _findings(frame, sides, width), rows + bool(listing)) + listing[1:]
+    return beside(_overlaid(frame, sides, left, rows), left + 2, _fitted(frame, findings, rows)) + listing
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:

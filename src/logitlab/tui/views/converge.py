@@ -28,7 +28,7 @@ from logitlab.tui.views.view import View
 
 ROWS_FOR_THREE = 22
 FUNNEL_POINTS = 32
-FUNNEL_MOUTH = 5  # draws: the y axis holds the funnel from here on
+COMMON = 0.15  # below this share, a funnel on a scale of 100% would be too thin to see
 
 
 def _draws_label(draws: float) -> str:
@@ -63,6 +63,15 @@ def _funnel_walls(prob: float, x: Axis, y: Axis) -> list[Series]:
     ]
 
 
+def _share_axis(prob: float, x: Axis, shown: list[float]) -> Axis:
+    """For a rare token, it holds the funnel from where two draws of it are expected."""
+    if prob > COMMON or prob < 1e-290:
+        return Axis(0, 1, share_label)
+    draws = int(min(2 / prob, x.high))
+    top = max([prob + float(noise_band(np.array([prob]), draws)[0]), *shown])
+    return Axis(0, min(round_up(1.25 * top), 1), share_label)
+
+
 def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
     theory, index, x = tally.theory, frame.selected, _draws_axis(tally)
     inputs = theory, index, int(x.high), frame.experiment.seed, frame.experiment.rng
@@ -75,12 +84,16 @@ def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
         now = [(draws, int(tally.counts_of(np.array([index]))[0]) / draws)]
         band = points(float(noise_band(np.array([prob]), draws)[0]), "±")
         told = f"{percent(now[0][1])} after {counted(draws, 'draw')}; theory {percent(prob)} {band}."
-    mouth = prob + float(noise_band(np.array([prob]), FUNNEL_MOUTH)[0])
-    top = max(mouth, frame.store.scale.top if prob > 0.1 else 0, *(share for _, share in now))
-    y = Axis(0, min(round_up(top), 1) if top > 1e-290 else 1, share_label)
+    y = _share_axis(prob, x, [share for _, share in now])
+    # A rare token's early share can lie far above the chart, and must not be drawn along its top.
+    path = path[
+        max(
+            (at + 1 for at, (count, share) in enumerate(path) if share > y.high and count < draws), default=0
+        ) :
+    ]
     keys = [
         (f"{line_key(frame, 'measured')} measured", "measured"),
-        (f"{line_key(frame, 'theory')} theory ± noise", "theory"),
+        (f"{line_key(frame, 'theory')} theory, noise band", "theory"),
     ]
     caption = wrap(told, width)
     chart = line_chart(

@@ -85,7 +85,7 @@ def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     if not (sides := contrasted(frame, SIDES.of(frame.screen, frame.experiment))):
         return frame.waiting(height)
-    index, count = frame.selected, len(frame.analysis.table)
+    index = frame.selected
     q, p = (information(0.0 - side.logprob(index), frame.screen.unit) for side in (sides.second, sides.first))
     top = _totals(frame, sides, width)
     loss = [f'Loss with "{frame.token(index, 16)}" as the target: ', f"-log q = {q}, ", f"-log p = {p}"]
@@ -93,8 +93,6 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     if height >= ROOMY:
         top, bottom = [*top, []], [[], *steps_in_a_row(frame, width), *bottom]
     room = height - len(top) - len(bottom)
-    if room == count:  # one row short of every token, which matter more than one token's loss
-        room, bottom = room + len(bottom), []
     rows = room if room < 2 * CHART_ROWS + 2 else max(room // 2, CHART_ROWS + 1)
     lines = [*top, *_terms(frame, sides, width, rows), *bottom]
     if (left := height - len(lines) - 1) >= CHART_ROWS:

@@ -58,7 +58,7 @@ def _charts(frame: Frame, curves: Curves, rows: Sequence[SweepRow], width: int, 
         lower = curve_chart(frame, width, height - 1 - upper, curves, True, entropies)
         return [*curve_chart(frame, width, upper, curves, False, shares), [], *lower]
     half = width // 2
-    first = curve_chart(frame, half - 1, height, curves, False, shares)
+    first = curve_chart(frame, half - 2, height, curves, False, shares)
     return beside(first, half, curve_chart(frame, width - half, height, curves, True, entropies))
 
 
