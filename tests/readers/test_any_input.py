@@ -58,6 +58,7 @@ def check(data, options=OPTIONS[0]):
         assert source.positions
         assert all(note.isprintable() for note in source.notes)
         for position in source.positions:
+            assert len(position.tokens) == len(position.logits)
             assert all(isinstance(token, str) for token in position.tokens)
             assert not position.alternatives or np.isfinite(position.logits.max())
             assert position.covered is None or 0 <= position.covered <= 1

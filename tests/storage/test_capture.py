@@ -10,6 +10,7 @@ from logitlab.errors import LogitlabError
 from logitlab.storage import capture
 from logitlab.storage.capture import capture_bytes, read_capture
 from logitlab.text.source import Chosen, Position, Source
+from logitlab.text.walk import history_at
 
 VERSION_1 = (Path(__file__).parents[1] / "data/captures/version1.npz").read_bytes()
 
@@ -31,7 +32,7 @@ def test_a_version_1_file_stays_readable():
     assert first.logits.tolist() == [2, 1, 0.5, -np.inf]
     assert (first.prompt, first.chosen, first.stops) == ("a b", Chosen(" b", 1), {3})
     assert second.choose(2).piece == b"\xe2\x82"
-    assert source.history(1).indices == (0, 1, 1)
+    assert history_at(source, 1).indices == (0, 1, 1)
 
 
 def test_slices_keep_their_own_tokens_order_and_mass():

@@ -27,6 +27,18 @@ def test_formulas_stay_text(token):
     assert cell.startswith("'")
 
 
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(AWKWARD)
+@example("a;=1+1;")
+@example('a;"=1+1')
+@example("a\n@x")
+def test_no_cell_acts_whatever_the_spreadsheet_splits_on(token):
+    text = csv_text(["index", "token", "logit"], [[0, token, 1.5]])
+    for separator in ",;\t":
+        cells = [cell for row in csv.reader(io.StringIO(text), delimiter=separator) for cell in row]
+        assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
+
+
 def test_ordinary_cells_are_literal():
     row = [" the", "a\\b", None, -0.1, np.float64(1 / 3), -math.inf]
     assert csv_text("abcdef", [row]).splitlines()[1] == " the,a\\b,,-0.1,0.3333333333333333,-inf"

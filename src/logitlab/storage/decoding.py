@@ -41,7 +41,9 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
         ) from None
     except ValueError as error:
         raise LogitlabError(
-            f"it is not {used} text ({error})", where=name, hint="Try another --encoding"
+            f"it is not {used} text ({error})",
+            where=name,
+            hint="Try another --encoding, unless it is a binary file",
         ) from None
     if encoding or used in _UNICODE:
         return Decoded(text)

@@ -11,7 +11,9 @@ from collections.abc import Iterable, Sequence
 
 OWN_HEADER = ("index", "token", "logit", "theory", "count", "measured", "delta", "cut_by")
 
-_FORMULA = tuple("=+-@＝＋－＠")
+_SIGN = "[-=+@＝＋－＠]"
+# A spreadsheet that splits on semicolons ignores our quotes, and also starts a cell after ; or a newline.
+_FORMULA = re.compile(rf'(?:\A\s*|[;\n][\s"]*){_SIGN}')
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[ntr\\])")
 
 
@@ -24,12 +26,11 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def guard(text: str) -> str:
-    acts = text.startswith("'") or text.lstrip().startswith(_FORMULA)
+    acts = text.startswith("'") or _FORMULA.search(text)
     if not acts and text.replace("\n", "").isprintable():
         return text
-    return "'" + "".join(
-        c if c.isprintable() and c != "\\" else c.encode("unicode_escape").decode() for c in text
-    )
+    escaped = (c if c.isprintable() and c != "\\" else c.encode("unicode_escape").decode() for c in text)
+    return "'" + re.sub(rf';(?=[\s"]*{_SIGN})', r"\\x3b", "".join(escaped))
 
 
 def unguard(cell: str) -> str:

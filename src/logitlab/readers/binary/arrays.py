@@ -17,6 +17,7 @@ from logitlab.readers.common.raw import RawPosition, RawSource, brief
 from logitlab.storage import limits
 
 NPY = np.lib.format.MAGIC_PREFIX
+MOST_UNNAMED = 3  # more arrays than this, with no telling name, are a model's weights
 
 
 def recognises(data: bytes) -> bool:
@@ -100,12 +101,21 @@ def as_floats(array: NDArray[Any]) -> NDArray[Any]:
 def from_arrays(kind: str, arrays: dict[str, NDArray[Any]], file: InputFile) -> RawSource:
     """Arrays are named as columns are, and one of strings names the tokens."""
     keys = [key for role in file.roles for key in arrays if role_of(key) == role]
-    floats = [key for key, array in arrays.items() if array.dtype.kind == "f" and array.ndim]
+    unnamed = [key for key, array in arrays.items() if role_of(key) is None and array.ndim]
+    floats = [key for key in unnamed if arrays[key].dtype.kind == "f"]
+    if not keys and (
+        len(floats) > MOST_UNNAMED or not (floats or (len(arrays) == 1 and role_of(*arrays) is None))
+    ):
+        names = ", ".join(map(brief, [*arrays][:4])) or "it has none"
+        raise file.error(
+            f"none of its arrays is named as logits are: {names}",
+            "Name the array logits, logprobs or probs. A model's weights are opened with --model",
+        )
     key = (keys or floats or [*arrays])[0]
     count, width = rows_and_width(arrays[key].shape, arrays[key].dtype, file)
     limits.check_count(count * width, limits.MAX_VALUES, "values", file.name)
     rows = as_floats(arrays[key].reshape(count, width))
-    raw = RawSource(kind, list(map(RawPosition, rows)), SCALES.get(role_of(key)))
+    raw = RawSource(kind, list(map(RawPosition, rows)), SCALES.get(role_of(key)), tokens_may_repeat=True)
     used = {key}
     for other, array in arrays.items():
         if array.dtype.kind in "US" and array.shape == (width,) and len(used) == 1:
@@ -122,6 +132,6 @@ def from_arrays(kind: str, arrays: dict[str, NDArray[Any]], file: InputFile) -> 
                 position.ids = ids
             raw.top_only = True
             used.add(other)
-    if unused := [brief(other) for other in arrays if other not in used]:
-        raw.notes.append(f"The array {brief(key)} was read, and not {', '.join(unused[:5])}.")
+    if unused := ", ".join([brief(other) for other in arrays if other not in used][:5]):
+        raw.notes.append(f"The array {brief(key)} was read, and not {unused}; save another alone to read it.")
     return raw

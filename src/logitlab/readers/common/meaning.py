@@ -1,6 +1,7 @@
 """From numbers as they are written to a `Source`: checked, named, as logits, with the mass that they hold."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from os.path import basename
@@ -8,6 +9,7 @@ from os.path import basename
 import numpy as np
 
 from logitlab.errors import LogitlabError
+from logitlab.readers.common.doubts import as_sampled_text, check_one_distribution, check_unlabelled
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
 from logitlab.readers.common.rows import Rows
@@ -26,6 +28,7 @@ from logitlab.text.source import Chosen, Position, Source
 
 ALMOST_ALL = math.nextafter(1.0, 0.0)
 SMALLEST_VOCABULARY = 30_000  # of a real model; a top list of this length is all there is
+_OR_A_TEXT = "; if they are the tokens of one text, `logitlab score` reads them so."
 
 
 def interpret(raw: RawSource, file: InputFile) -> Source:
@@ -45,26 +48,26 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
     _check_finite(raw, rows, file.name)
     scale = choose_scale(raw, rows, file.options)
     _check_drawable(raw, rows, scale, file.name)
+    if raw.scale is None and file.options.values is None:
+        check_unlabelled(raw, rows, scale, file)
+    if file.options.allow_sampled_only and (text := as_sampled_text(raw, rows, scale)):
+        raw.notes.append("The rows were read as the tokens of one text, each with its own probability.")
+        return interpret(replace(raw, positions=text, top_only=True, in_order=False), file)
+    if not raw.top_only and not raw.tokens_may_repeat:
+        check_one_distribution(raw.positions[0], file)
+    if raw.in_order:
+        raw.notes.append(
+            f"No position or prompt comes twice, so the rows were read as one distribution{_OR_A_TEXT}"
+        )
     logits = rows.changed(partial(as_logits, scale=scale))
     masses = [1.0] * len(written) if scale == "logits" else logits.masses.tolist()
-    positions = [
-        Position(
-            position.tokens or (),
-            row,
-            "probs" if scale == "percent" else scale,
-            _covered(mass, scale, position, raw),
-            _chosen(position.chosen, scale),
-            position.prompt,
-            starts_text=position.starts_text,
-            pieces=position.pieces,
-            token_ids=position.ids,
-            alternatives=position.alternatives,
-        )
-        for position, row, mass in zip(raw.positions, logits, masses, strict=True)
-    ]
+    positions = list(_positions(raw, logits, masses, scale))
     notes = raw.notes
     if max(masses) > OVER_ONE:
-        notes.append(f"As {WORDS[scale]} the values add up to {max(masses):.1%}, so they were rescaled.")
+        ending = _OR_A_TEXT if len(positions) == 1 and not positions[0].chosen else "."
+        notes.append(
+            f"As {WORDS[scale]} the values add up to {max(masses):.1%}, so they were rescaled{ending}"
+        )
     if temperature is not None:
         positions = [_undo(position, temperature, file.name) for position in positions]
         notes.append(f"The recorded temperature {temperature:g} was undone; cuts cannot be undone.")
@@ -75,6 +78,26 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
     processed = raw.processed or temperature is not None
     reading = f"{raw.kind}, read as {WORDS[scale]}"
     return Source(basename(file.name) or file.name, tuple(positions), reading, tuple(notes), processed)
+
+
+def _positions(raw: RawSource, logits: Rows, masses: list[float], scale: Scale) -> Iterator[Position]:
+    """Copies of one, since the rows are checked already, and checking each again would treble the time."""
+    model = vars(Position(("",), np.zeros(1), "probs" if scale == "percent" else scale))
+    for listed, row, mass in zip(raw.positions, logits, masses, strict=True):
+        position = object.__new__(Position)
+        vars(position).update(
+            model,
+            tokens=listed.tokens,
+            logits=row,
+            covered=_covered(mass, scale, listed, raw),
+            chosen=listed.chosen and _chosen(listed.chosen, scale),
+            prompt=listed.prompt,
+            starts_text=listed.starts_text,
+            pieces=listed.pieces,
+            token_ids=listed.ids,
+            alternatives=listed.alternatives,
+        )
+        yield position
 
 
 def _place(name: str, raw: RawSource, at: int, index: int | None = None) -> str:

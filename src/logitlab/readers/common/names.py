@@ -15,25 +15,41 @@ SCALES: dict[Role | None, Scale] = {s: s for s in ("logits", "logprobs", "probs"
 # The first match wins. A pattern is matched against the whole name, as lower-case words.
 _PATTERNS: list[tuple[Role, str]] = [
     ("other", r".*\b(cum|cumul\w*|cumsum|running|bias|entropy|delta|diff|shape|size)\b.*"),
-    ("other", r".*\b(neg|negative|nll|surprisal|loss|log ?(2|10))\b.*|temperatures?|temps?"),
+    ("other", r".*\b(neg(ative)? \w+|nll|surprisal|loss|log ?(2|10))\b.*|temperatures?|temps?"),
+    ("other", r".*\b(masks?|embeddings?|hidden|offsets?|usage|timings?|bytes|perplexity|ppl|latency)\b.*"),
+    ("other", r"(input|output|prompt|generated|completion) (token )?ids|sequences"),
     ("logits", r".*\blogits?\b.*"),
     ("logprobs", r".*\b((log|ln) ?(p|probs?|probabilit\w+|softmax|likelihoods?)|lp)\b.*"),
     ("percent", r".*(%|\b(percent\w*|pct)\b).*"),
-    ("probs", r"p|p (token|word|x)|.*\b(probs?|probas?|probabilit\w+|softmax|likelihoods?|chances?)\b.*"),
-    ("id", r"(token|tok|vocab|top|top ?k) ?(ids?|idx|index|indices)|ids?|indices"),
+    ("probs", r"p|pr|p \w+|.*\b(probs?|probas?|probabilit\w+|softmax|likelihoods?|chances?)\b.*"),
+    ("id", r"(token|tok|vocab|top|top ?k) ?(ids?|idx|index|indices)|(.* )?ids|id|indices"),
     ("rank", r"rank|index|idx|no|nr|#|row|unnamed 0"),
-    ("position", r"(token )?(position|pos|step|timestep)s?( (id|index|idx))?"),
-    ("prompt", r"prompts?|contexts?|prefix"),
+    ("position", r"(token )?(position|pos|step|timestep|layer)s?( (id|index|idx))?"),
+    ("prompt", r"prompts?|contexts?|prefix|questions?"),
     ("count", r"(.* )?counts?|n|freq|frequency|draws|hits|observed|occurrences|times"),
     ("token", r"((next|top|decoded|candidate|top ?k) ?)?(tokens?|tok|words?)( ?(str|strings?|text))?"),
     ("token", r"vocab|vocabulary|texts?|labels?|names?|pieces?|candidates?|terms?|class(es)?"),
-    ("value", r"(raw )?(scores?|values?|weights?)"),
+    ("value", r"(raw )?(scores?|values?|weights?)|confidences?|conf|scores? \w+"),
 ]
+_ABOUT_A_ROW = re.compile(
+    r"(.* )?(labels?|class|answer|target|gold|truth|correct|pred|predicted|prediction|choice|id|idx|index)"
+    r"|y( true| pred)?|text|sentence|input|query|subject|category|split|fold|seed|epoch|item|example|sample"
+)
 
 
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> Role | None:
     if len(name) > 60:
         return None
-    words = " ".join(re.findall(r"[^\W_]+|[%#]", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower()))
+    words = _words(name)
     return next((role for role, pattern in _PATTERNS if re.fullmatch(pattern, words)), None)
+
+
+def describes_a_row(name: str) -> bool:
+    """Whether, in a table with a column for each option, such a column is about the example instead."""
+    return role_of(name) in ("id", "rank", "position", "prompt") or bool(_ABOUT_A_ROW.fullmatch(_words(name)))
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z])(?=\d+$)(?<!log)", " ", name[:80])
+    return " ".join(re.findall(r"[^\W_]+|[%#]", spaced.lower()))

@@ -34,6 +34,8 @@ class RawSource:
     notes: list[str] = field(default_factory=list)
     top_only: bool = False  # the likeliest few of a larger vocabulary, even if they sum to 1
     processed: bool = False
+    tokens_may_repeat: bool = False  # the format itself says that the rows are one distribution
+    in_order: bool = False  # each token has a position of its own, as in a log of sampled tokens
 
 
 def brief(value: object, width: int = 40) -> str:

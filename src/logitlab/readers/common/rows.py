@@ -68,5 +68,8 @@ class Rows:
         return Rows([(change(block, starts), starts) for block, starts in self._each()], self.progress)
 
     def __iter__(self) -> Iterator[Array]:
+        """Each row, as a view that cannot be written to."""
         for block, starts in self._each():
-            yield from (block[start:end] for start, end in pairwise([*starts.tolist(), len(block)]))
+            frozen = block.view()
+            frozen.flags.writeable = False
+            yield from [frozen[start:end] for start, end in pairwise([*starts.tolist(), len(block)])]

@@ -21,15 +21,15 @@ def choices(node: Node, wanted: int) -> Part | None:
     else:
         part = Part("OpenAI chat reply", ASK_OPENAI)
     choice = part.choose(every, wanted)
-    logprobs = choice.get("logprobs")
+    message = next(iter(maps([choice.get("message"), choice.get("delta")])), {})
+    logprobs = choice.get("logprobs") or message.get("logprobs")
     part.steps = chain(prompt_steps(part, node, choice), part.logprobs(logprobs, choice.get("token_ids")))
     streamed = "delta" in choice or "finish_reason" in choice or not choice
     part.unfinished = streamed and not choice.get("finish_reason") and "message" not in choice
     first = maps(listed(logprobs.get("content"))[:1]) if isinstance(logprobs, dict) else []
     part.probs = part.processed = any(map(holds_probs, first))
     part.has_bytes = any(entry.get("bytes") for entry in first)
-    message = choice.get("message") or choice.get("delta")
-    if isinstance(message, dict) and isinstance(message.get("content"), str):
+    if isinstance(message.get("content"), str):
         part.said = message["content"]
     return part
 
@@ -44,7 +44,7 @@ def prompt_steps(part: Part, node: Node, choice: Node) -> Steps:
         return []
     ids = node.get("prompt_token_ids") or choice.get("prompt_token_ids")
     keys = [list(map(str, each)) for each in scored if is_id_map(each) and len(each) > 1]
-    if not ids and len(keys) > 1 and all(_is_sorted(each) for each in keys):
+    if not ids and sum(map(len, keys)) > 12 and all(_is_sorted(each) for each in keys):
         part.note = (
             "The keys of prompt_logprobs were sorted, so the prompt's tokens are uncertain; "
             'request "return_token_ids": true.'

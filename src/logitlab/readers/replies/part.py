@@ -78,15 +78,16 @@ class Part:
         if not isinstance(node, dict):
             return self.entries(node, ids)
         keys = [key for key in node if key in ("content", "refusal") or _is_reasoning(key, node[key])]
-        if any(node[key] for key in keys):
+        tokens, tops = self.use(node.get("tokens")), self.use(node.get("top_logprobs"))
+        values = self.use(get(node, "token_logprobs", "logprobs"))
+        if any(node[key] for key in keys):  # some servers give both layouts
             keys.sort(key=lambda key: key in ("content", "refusal"))  # a model thinks before it answers
             return chain(*(self.entries(node[key]) for key in keys))
-        tokens, values = (self.use(node.get(key)) for key in ("tokens", "token_logprobs"))
         entries = [
             None if token is None else as_entry([token, value])
             for token, value in zip_longest(tokens, values)
         ]
-        return self.pairs(entries, node.get("top_logprobs"))
+        return self.pairs(entries, tops)
 
     def unread(self, node: Any, depth: int = 0) -> Iterator[str]:
         """The names of lists of logprobs in the object that were not used."""

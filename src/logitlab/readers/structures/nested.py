@@ -8,11 +8,26 @@ from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import SCALES, role_of
 from logitlab.readers.common.numerals import is_number
 from logitlab.readers.common.raw import RawSource, brief
+from logitlab.readers.structures.flat import (
+    NESTED,
+    are_rows,
+    from_columns,
+    from_maps,
+    from_matrix,
+    from_pairs,
+    from_rows,
+    ids_with_values,
+    is_flat,
+    is_record,
+    is_words,
+    joined,
+    no_values,
+)
 from logitlab.readers.structures.json_text import pairs_of
-from logitlab.readers.tables.columns import Sheet, read_sheet
+from logitlab.readers.structures.leftovers import account_for_rest, holds_fractions, is_ids
+from logitlab.readers.tables.columns import read_sheet
+from logitlab.readers.tables.sheet import Sheet, counts_up
 from logitlab.storage import limits
-
-_NESTED = (list, tuple, dict)
 
 
 def read_structure(node: Any, file: InputFile, depth: int = 0) -> RawSource:
@@ -20,54 +35,12 @@ def read_structure(node: Any, file: InputFile, depth: int = 0) -> RawSource:
     if depth > limits.MAX_DEPTH:
         raise limits.too_deep(file.name)
     file.progress("Reading values")
-    if not isinstance(node, _NESTED) or not node:
-        raise _nothing(file)
+    if not isinstance(node, NESTED) or not node:
+        raise no_values(file)
     return _from_dict(node, file, depth) if isinstance(node, dict) else _from_list(node, file, depth)
 
 
-def _nothing(file: InputFile, keys: Sequence[Any] = ()) -> LogitlabError:
-    among = f" under {', '.join(map(brief, keys[:4]))}" if keys else ""
-    return file.error(
-        f"there are no {'counts' if file.counting else 'logits or probabilities'}{among}",
-        'Give a map such as {"the": 2, "a": 1}' + ("" if file.counting else ", or a reply with logprobs"),
-    )
-
-
-def _flat(items: Any) -> bool:
-    return not any(issubclass(kind, _NESTED) for kind in set(map(type, items)))
-
-
-def _is_words(node: Any) -> bool:
-    return isinstance(node, list | tuple) and set(map(type, node)) == {str}
-
-
-def _pairs(kind: str, tokens: Sequence[Any] | None, values: Sequence[Any], file: InputFile) -> RawSource:
-    if tokens is None:
-        return read_sheet(Sheet(kind, ["value"], [values]), file)
-    if len(tokens) != len(values):
-        raise file.error(
-            f"there are {len(tokens):,} tokens but {len(values):,} values", "Give one value for each token"
-        )
-    label = "id" if set(map(type, tokens)) == {int} and min(tokens) >= 0 else "token"
-    return read_sheet(Sheet(kind, [label, "value"], [tokens, values]), file)
-
-
-def _is_record(node: dict[Any, Any], file: InputFile) -> bool:
-    """{"token": "a", "logit": 1}, as against a map that has `token` and `logit` among its tokens."""
-    if len(node) > 30:
-        return False
-    roles = {role_of(str(key)): value for key, value in node.items() if not isinstance(value, _NESTED)}
-    if not any(role in roles for role in file.roles):
-        texts = [value for value in node.values() if isinstance(value, str) and not is_number(value)]
-        return bool(texts) and len(texts) < len(node) and _flat(node.values()) and "token" in roles
-    if any(isinstance(value, str) and not is_number(value) for value in node.values()):
-        return "token" in roles or "id" in roles or len(node) == 2
-    return isinstance(roles.get("token"), str) or (
-        len(node) < 5 and any(type(roles.get(r)) is int for r in ("id", "token"))
-    )
-
-
-def _from_records(records: Sequence[Any], file: InputFile) -> RawSource:
+def _from_records(records: Sequence[Any], file: InputFile, depth: int) -> RawSource:
     if stray := [at for at, record in enumerate(records) if not isinstance(record, dict)]:
         raise file.error(f"item {stray[0]} is not a record like the first", "Give each item the same keys")
     # Keys are matched without their case, and a record may lack one.
@@ -75,112 +48,103 @@ def _from_records(records: Sequence[Any], file: InputFile) -> RawSource:
     for key in dict.fromkeys(key for record in records for key in record):
         spellings.setdefault(str(key).lower(), []).append(key)
     header, columns = [], list[Sequence[Any]]()
+    left_over = []
     for keys in list(spellings.values())[:100]:
         file.progress("Reading records")
         cells = [record.get(keys[0]) for record in records]
         for key in keys[1:8]:
             cells = [record.get(key, cell) for record, cell in zip(records, cells, strict=True)]
-        if _flat(cells):
+        if is_flat(cells):
             header.append(str(keys[0]))
             columns.append(cells)
+        elif role_of(str(keys[0])) != "other" and holds_fractions(cells[:3]):
+            if all(
+                isinstance(cell, dict) or (isinstance(cell, NESTED) and not is_flat(cell)) for cell in cells
+            ):
+                raw = joined([read_structure(cell, file, depth + 1) for cell in cells], file)
+                raw.scale = raw.scale or SCALES.get(role_of(str(keys[0])))
+                raw.notes.append(f"Each record's {brief(keys[0])} was read as a position.")
+                return raw
+            left_over.append(
+                f"The numbers under {brief(keys[0])} were not read; save them alone to read them."
+            )
     if not columns:
-        raise _nothing(file)
-    raw = read_sheet(Sheet("records", header, columns), file)
+        raise no_values(file)
+    raw = read_sheet(Sheet("records", header, columns, notes=left_over), file)
     raw.top_only |= "bytes" in spellings  # the top list of one entry of a reply
     return raw
 
 
-def _from_rows(rows: Sequence[Any], file: InputFile, header: Sequence[str] | None = None) -> RawSource:
-    if header is None and len(rows) > 1 and _is_words(rows[0]) and not any(map(is_number, rows[0])):
-        header, rows = rows[0], rows[1:]
-    width = len(header or rows[0])
-    for at, row in enumerate(rows):
-        if not isinstance(row, list | tuple) or len(row) != width or not _flat(row):
-            raise file.error(
-                f"item {at} is not a row of {width} plain values", "Give each item a token and a number"
-            )
-    columns: list[Sequence[Any]] = [[row[at] for row in rows] for at in range(width)]
-    if header is None and width == 2:
-        flipped = _is_words(columns[1]) and not any(isinstance(cell, str) for cell in columns[0])
-        return _pairs("pairs", columns[flipped], columns[not flipped], file)
-    if header is None and sum(map(_is_words, columns)) == 1:
-        header = ["token" if _is_words(column) else "" for column in columns]
-    return read_sheet(Sheet("rows", header, columns), file)
-
-
 def _from_list(items: Sequence[Any], file: InputFile, depth: int) -> RawSource:
     first = items[0]
-    if _flat(items):
+    if is_flat(items):
         if len(items) == 2 and isinstance(first, str) and not is_number(first) and is_number(items[1]):
-            return _pairs("pair", items[:1], items[1:], file)
-        return _pairs("list", None, items, file)
+            return from_pairs("pair", items[:1], items[1:], file)
+        return from_pairs("list", None, items, file)
     if len(items) == 2 and isinstance(first, str):
         raw = read_structure(items[1], file, depth + 1)
         raw.positions[0].prompt, raw.positions[0].starts_text = first, True
         return raw
-    if isinstance(first, dict) and _is_record(first, file):
-        return _from_records(items, file)
-    if isinstance(first, list | tuple) and first and _flat(first):
+    if isinstance(first, dict) and (is_record(first, file) or are_rows(items)):
+        return _from_records(items, file, depth)
+    if isinstance(first, dict) and (maps := from_maps(items, file)):
+        return maps
+    if isinstance(first, list | tuple) and first and is_flat(first):
+        if len(items) == 3 and is_words(first):
+            items = [each for each in items if not is_ids(each)]
         second = items[1] if len(items) == 2 and isinstance(items[1], list | tuple) else [""]
-        if _is_words(first) and not any(isinstance(cell, str) for cell in second):
+        if is_words(first) and not any(isinstance(cell, str) for cell in second):
             return _named(first, second, file, depth)
         if any(isinstance(cell, str) and cell not in ("-inf", "-Infinity") for cell in first):
-            return _from_rows(items, file)
+            return from_rows(items, file)
         if isinstance(first, tuple) and tuple(map(type, first)) == (int, float):
-            return _from_rows(items, file)
-    return _joined([read_structure(item, file, depth + 1) for item in items], file)
-
-
-def _joined(parts: list[RawSource], file: InputFile) -> RawSource:
-    limits.check_count(
-        sum(len(part.positions) for part in parts), limits.MAX_POSITIONS, "positions", file.name
-    )
-    if len({part.scale for part in parts}) > 1:
-        raise file.error("its parts hold different kinds of value", "Save logits or probabilities, not both")
-    if len(parts) > 1 and all(len(part.positions) > 1 and part.kind == "list" for part in parts):
-        raise file.error("the array has three dimensions", "Give one text of the batch, as in logits[0]")
-    positions = [position for part in parts for position in part.positions]
-    notes = list(dict.fromkeys(note for part in parts for note in part.notes))
-    return RawSource(
-        parts[0].kind, positions, parts[0].scale, notes[:5], any(part.top_only for part in parts)
-    )
+            return from_rows(items, file)
+        if matrix := from_matrix(items, file):
+            return matrix
+    return joined([read_structure(item, file, depth + 1) for item in items], file)
 
 
 def _named(tokens: Sequence[Any], values: Any, file: InputFile, depth: int) -> RawSource:
     """Values with their tokens or ids beside them: one list for all positions, or one for each."""
     if not isinstance(values, list | tuple) or not isinstance(tokens, list | tuple) or not values:
-        raise _nothing(file)
+        raise no_values(file)
     if depth > limits.MAX_DEPTH:
         raise limits.too_deep(file.name)
-    if _flat(values):
-        return _pairs("lists", tokens, values, file)
-    each = [tokens] * len(values) if _flat(tokens) else tokens
+    if is_flat(values):
+        return from_pairs("lists", tokens, values, file)
+    each = [tokens] * len(values) if is_flat(tokens) else tokens
     if len(each) != len(values):
         raise file.error(
             f"there are {len(each):,} lists of tokens but {len(values):,} of values",
             "Give one of each for a position",
         )
-    return _joined(
+    return joined(
         [_named(names, row, file, depth + 1) for names, row in zip(each, values, strict=True)], file
     )
 
 
 def _from_dict(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource:
-    if _is_record(node, file):
-        return _from_records([node], file)
-    if _flat(node.values()):
+    if is_record(node, file):
+        return _from_records([node], file, depth)
+    if is_flat(node.values()):
         if not any(map(is_number, node.values())):
-            raise _nothing(file, list(node))
+            raise no_values(file, list(node))
         tokens, values = zip(*pairs_of(node), strict=True)
-        return _pairs("map", tokens, values, file)
+        return from_pairs("map", tokens, values, file)
     nested: dict[Any, Any] = {
-        key: value for key, value in node.items() if isinstance(value, _NESTED) and value
+        key: value for key, value in node.items() if isinstance(value, NESTED) and value
     }
     if isinstance(data := nested.get("data"), list):  # pandas
-        if _is_words(nested.get("columns")):
-            return _from_rows(data, file, nested["columns"])
-        if _is_words(nested.get("index")):
+        if isinstance(columns := nested.get("columns"), list):
+            if is_words(columns):
+                return from_rows(data, file, columns)
+            return read_structure(data, file, depth + 1)
+        if is_words(nested.get("index")):
             return _named(nested["index"], data, file, depth)
+    if raw := from_columns(nested, file):
+        return _with_prompt(raw, node)
+    if len(nested) == len(node) > 1 and (raw := _from_frame(node, file, depth)):
+        return raw
     roles = {key: role_of(str(key)) for key in nested}
     key = next((key for role in file.roles for key in nested if roles[key] == role), None)
     if key is None and "tokens" in nested and "stats" in nested:  # what `logitlab show` prints
@@ -188,9 +152,9 @@ def _from_dict(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource:
     loose = [] if key is not None else [other for other, value in node.items() if is_number(value)]
     if len(loose) >= len(nested) and not {"data", "result", "results"} & nested.keys():
         tokens, values = zip(*pairs_of(node), strict=True)  # a map of tokens, with a value that is no number
-        return _pairs("map", tokens, values, file)
+        return from_pairs("map", tokens, values, file)
     words = [
-        other for other in nested if other != key and _is_words(nested[other]) and roles[other] != "prompt"
+        other for other in nested if other != key and is_words(nested[other]) and roles[other] != "prompt"
     ]
     words.sort(key=lambda other: roles[other] != "token")
     rest = (
@@ -203,18 +167,48 @@ def _from_dict(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource:
         ]
     )
     if len(rest) != 1:
-        return _several(nested, rest, file, depth)
+        return account_for_rest(_several(nested, rest, file, depth), node, rest, file)
     key = rest[0]
     raw = _with_labels(nested, key, roles, words, file, depth)
     raw.scale = raw.scale or SCALES.get(roles[key])
-    prompts = [
-        value for other, value in node.items() if isinstance(value, str) and role_of(str(other)) == "prompt"
-    ]
-    if raw.scale is None and roles[key] is None and depth > 1 and not (words or prompts):
-        raise _nothing(file, [key])  # deep in a document, unlabelled numbers are likelier to be settings
+    _with_prompt(raw, node)
+    if raw.scale is None and roles[key] is None and depth > 1 and not (words or raw.positions[0].prompt):
+        raise no_values(file, [key])  # deep in a document, unlabelled numbers are likelier to be settings
+    return account_for_rest(raw, node, [key], file)
+
+
+def _with_prompt(raw: RawSource, node: dict[Any, Any]) -> RawSource:
+    prompts = [text for key, text in node.items() if isinstance(text, str) and role_of(str(key)) == "prompt"]
     if prompts:
         raw.positions[0].prompt, raw.positions[0].starts_text = prompts[0], True
     return raw
+
+
+def _from_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource | None:
+    """A map of flat maps that all have the same keys, as pandas writes a table by row or by column."""
+    inner = list(node.values())
+    if not all(isinstance(each, dict) and each.keys() == inner[0].keys() for each in inner):
+        return None
+    if not all(is_flat(each.values()) for each in inner):
+        return None
+    by_row, by_column = counts_up(list(node)), counts_up(list(inner[0]))
+    if is_record(inner[0], file) or (by_row and are_rows(inner)):
+        return _from_records(inner, file, depth)
+    roles = [role_of(str(key)) for key in inner[0]]
+    if len(roles) < 10 and all(roles) and set(roles) & set(file.roles):  # each key is a token
+        return _from_records([{"token": key, **record} for key, record in node.items()], file, depth)
+    if by_row and by_column and any(isinstance(cell, str) for cell in inner[0].values()):
+        by_name = is_words(list(inner[0].values()))
+        rows = [list(each.values()) for each in inner]
+        return from_rows(list(zip(*rows, strict=True)) if by_name else rows, file)
+    if by_row and by_column and len(inner[0]) > 1:
+        raise file.error(
+            "its rows and its columns are both only numbered, so either could be the positions",
+            'Write it with to_json(orient="values"), with a row for each position',
+        )
+    if by_column and not by_row:
+        return read_sheet(Sheet("table", list(map(str, node)), [list(each.values()) for each in inner]), file)
+    return None
 
 
 def _with_labels(
@@ -233,11 +227,6 @@ def _with_labels(
         return read_structure(values, file, depth + 1)
     if not labels or isinstance(values[0], dict) or isinstance(nested[labels[0]], dict):
         return read_structure(values, file, depth + 1)
-    if "position" in roles.values() and all(
-        isinstance(column, list) and len(column) == len(values) and _flat(column)
-        for column in nested.values()
-    ):
-        return read_sheet(Sheet("lists", [str(other) for other in nested], list(nested.values())), file)
     raw = _named(nested[labels[0]], values, file, depth)
     raw.top_only |= labels[0] == "indices"  # torch.topk
     return raw
@@ -245,6 +234,15 @@ def _with_labels(
 
 def _several(nested: dict[Any, Any], keys: list[Any], file: InputFile, depth: int) -> RawSource:
     """No key says that it holds the values: each that does is a position, such as one for each prompt."""
+    lists = [nested[key] for key in keys]
+    if (
+        len(keys) > 1
+        and all(isinstance(each, list | tuple) for each in lists)
+        and (raw := ids_with_values(lists, file))
+    ):
+        if len(keys) == len(raw.positions[0].numbers) > 2:  # each key is a token, with its id and its value
+            raw.positions[0].tokens = tuple(map(str, keys))
+        return raw
     parts, left_out, errors = [], [], []
     for key in keys:
         try:
@@ -255,10 +253,14 @@ def _several(nested: dict[Any, Any], keys: list[Any], file: InputFile, depth: in
             continue
         parts[-1].positions[0].prompt, parts[-1].positions[0].starts_text = str(key), True
     if not parts:
-        raise _nothing(file, list(nested))
-    raw = _joined(parts, file)
-    if len(parts) > 1:
+        raise no_values(file, list(nested))
+    if any(part.scale for part in parts):  # beside values that are named, other numbers are something else
+        left_out += [part.positions[0].prompt for part in parts if not part.scale]
+        parts = [part for part in parts if part.scale]
+    raw = joined(parts, file)
+    if len(raw.positions) > 1 and len(parts) > 1:
         raw.notes.append('Each key was read as a position; name one "logits" to read it alone.')
     if left_out:
-        raw.notes.append(f"{', '.join(map(brief, left_out[:4]))} could not be read ({errors[0].what}).")
+        why = f" ({errors[0].what})" if errors else ""
+        raw.notes.append(f"{', '.join(map(brief, left_out[:4]))} could not be read{why}.")
     return raw

@@ -76,12 +76,12 @@ def parse_python(text: str, file: InputFile) -> tuple[Any, list[str]]:
     parser = Parser(text, file)
     named: dict[str, list[Any]] = {}
     skipped: list[int] = []
-    shown = ""
+    shown = heading = ""  # names for a value with none: a variable just typed, or the line above a list
     while parser.skip():
         start = parser.at
         label = None if _OPENS.match(text, start) else _LABELLED.match(text, start)
         parser.at = label.end() if label else start
-        name, shown = (label[1].strip() if label else shown), ""
+        name, shown = (label[1].strip() if label else shown or heading), ""
         is_data = _OPENS.match(text, parser.at) and not text.startswith("print(", parser.at)
         if is_data or (label and _SCALAR.match(text, parser.at)):
             try:
@@ -97,6 +97,7 @@ def parse_python(text: str, file: InputFile) -> tuple[Any, list[str]]:
                 value = Code()
             if not isinstance(value, Code):
                 named.setdefault(name, []).append(value)
+                heading = name if label and "\n" in label[0] else heading if name == heading else ""
                 continue
         parser.at = start
         parser.skip(_LINE)

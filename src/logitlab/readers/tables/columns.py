@@ -2,92 +2,200 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from itertools import groupby
 
 import numpy as np
 
-from logitlab.core.candidates import Floats
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.names import SCALES, Role, role_of
+from logitlab.readers.common.names import SCALES
 from logitlab.readers.common.numerals import NotANumber, is_number, to_number, to_numbers
-from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
-from logitlab.readers.structures.literals import unquote
-from logitlab.storage.spreadsheet import OWN_HEADER, unguard
+from logitlab.readers.common.raw import RawPosition, RawSource, brief
+from logitlab.readers.common.scale import OVER_ONE
+from logitlab.readers.tables.own import read_own_table
+from logitlab.readers.tables.reshaping import reshaped
+from logitlab.readers.tables.sheet import (
+    INTEGER,
+    SAMPLE_ROWS,
+    Cells,
+    Sheet,
+    are_decimals,
+    are_integers,
+    counts_up,
+    numbers_in,
+    tokens_in,
+)
+from logitlab.readers.tables.wide import read_wide
+from logitlab.storage import limits
+from logitlab.storage.spreadsheet import OWN_HEADER
 
 MAX_COLUMNS = 1000  # with a row for each token; a row for each position may be as wide as a vocabulary
 
 _TOTAL = re.compile(r"\s*(grand )?(total|totals|sum|summe|gesamt|合计)[: ]*", re.IGNORECASE)
-_INTEGER = re.compile(r"\s*(0|[1-9]\d{0,8})\.?\s*")
-
-
-@dataclass
-class Sheet:
-    kind: str
-    header: Sequence[str] | None
-    columns: list[Sequence[Any]]  # text from a file, or values from JSON and Python
-    lines: Sequence[int] | None = None
-    notes: list[str] = field(default_factory=list)
-    exact: bool = False  # its cells were not trimmed or unquoted
 
 
 def read_sheet(sheet: Sheet, file: InputFile) -> RawSource:
-    names = list(sheet.header or [""] * len(sheet.columns))
-    if tuple(name.lower() for name in names[: len(OWN_HEADER)]) == OWN_HEADER:
-        return _own_table(sheet, file)
-    roles = list(map(role_of, names))
-    if _is_sideways(sheet, roles, file):
-        rows = [[name, *cells] for name, cells in zip(names, sheet.columns, strict=True)]
-        header, columns = [str(rows[0][0] or "token"), *rows[0][1:]], list(zip(*rows[1:], strict=True))
-        return read_sheet(Sheet(sheet.kind, header, [*columns], None, sheet.notes, sheet.exact), file)
-    filled = [at for at, cells in enumerate(sheet.columns) if any(cell not in ("", None) for cell in cells)]
-    numeric = [at for at in filled if _mostly_numbers(sheet.columns[at])]
-    if numeric == filled and len(numeric) == 2:
-        first = numeric[0]
-        if roles[first] is None and _could_be_tokens(sheet.columns[first]):
-            numeric = numeric[1:]
+    if tuple(name.lower() for name in sheet.names[: len(OWN_HEADER)]) == OWN_HEADER:
+        return read_own_table(sheet, file)
+    sheet = reshaped(sheet, file)
+    if sheet.numeric == sheet.filled and len(sheet.numeric) == 2:
+        first = sheet.numeric[0]
+        if sheet.roles[first] is None and _could_be_tokens(sheet.columns[first]):
+            sheet.numeric, sheet.words = sheet.numeric[1:], [first]
             if sheet.header is None:
                 sheet.notes.append("The first column was read as the tokens.")
-    words = sorted(set(filled) - set(numeric))
-    # Of `logit` and `scaled_logit`, the plainer name is the model's own.
-    by_length = sorted(filled, key=lambda at: len(names[at]))
-    values = [at for role in file.roles for at in by_length if roles[at] == role]
-    if _is_wide(sheet, words, numeric, roles, bool(values)):
-        columns = [at for at in numeric if roles[at] != "position" and (names[at] or sheet.header is None)]
-        return _rows_as_positions(sheet, columns, file)
-    if len(filled) > MAX_COLUMNS:
-        cell = sheet.columns[words[0]][0] if words else names[0]
+    return read_wide(sheet, file) or _read_long(sheet, file)
+
+
+def _could_be_tokens(cells: Cells) -> bool:
+    """Digits are tokens too, so a first column of them, or of them and some words, is not data."""
+    return len(cells) > 1 and (
+        all(str(cell).strip().isdecimal() for cell in cells) or not all(map(is_number, cells))
+    )
+
+
+def _read_long(sheet: Sheet, file: InputFile) -> RawSource:
+    """A row for each token."""
+    roles, names = sheet.roles, sheet.names
+    if len(sheet.filled) > MAX_COLUMNS:
+        cell = sheet.columns[sheet.words[0]][0] if sheet.words else names[0]
         raise file.error(
-            f"{brief(cell)} stands among {len(filled):,} columns",
+            f"{brief(cell)} stands among {len(sheet.filled):,} columns",
             "Give rows of numbers only, or a row for each token",
             sheet.lines[0] if sheet.lines else None,
         )
     tokens = [at for at, role in enumerate(roles) if role == "token"][:MAX_COLUMNS]
-    tokens.sort(key=lambda at: (at in numeric, not re.search("tok|word", names[at], re.IGNORECASE)))
-    tokens += [at for at in words if roles[at] in (None, "rank", "id")]
-    value = (
-        values[0]
-        if values
-        else _unnamed_value(sheet, [at for at in numeric if at not in tokens], roles, file)
-    )
-    if roles[value] and roles.count(roles[value]) > 1:
-        sheet.notes.append(f"Several columns could hold the values; {brief(names[value])} was read.")
-    ids = next((at for at in numeric if roles[at] == "id"), None)
-    if ids is None:
-        labels = [at for at in numeric if at != value and roles[at] in (None, "rank")]
-        tokens += [at for at in labels if _are_integers(sheet.columns[at])]
-    raw = _columns_as_positions(sheet, roles, tokens[0] if tokens else None, value, ids, file)
+    tokens.sort(key=lambda at: (at in sheet.numeric, not re.search("tok|word", names[at], re.IGNORECASE)))
+    value = _value_column(sheet, tokens, file)
+    ids = next((at for at in sheet.numeric if roles[at] == "id"), None)
+    token = tokens[0] if tokens else _unnamed_tokens(sheet, value, ids)
+    keys = [at for role in ("prompt", "position") for at in range(len(roles)) if roles[at] == role]
+    if not file.counting:
+        keys += _unnamed_keys(sheet, token, value, keys)
+    raw = _positions(sheet, token, value, ids, keys, file)
     if raw.scale == "logits" and len(raw.positions) == 1:
-        raw.top_only = _falls_short(sheet, roles)
+        raw.top_only = _falls_short(sheet)
     return raw
 
 
-def _falls_short(sheet: Sheet, roles: list[Role | None]) -> bool:
+def _value_column(sheet: Sheet, tokens: list[int], file: InputFile) -> int:
+    # Of `logit` and `scaled_logit`, the plainer name is the model's own.
+    by_length = sorted(sheet.filled, key=lambda at: len(sheet.names[at]))
+    if named := [at for role in file.roles for at in by_length if sheet.roles[at] == role]:
+        if sheet.roles.count(sheet.roles[named[0]]) > 1:
+            sheet.notes.append(
+                f"Several columns could hold the values; {sheet.label(named[0])} was read. "
+                "To read another, take this one out."
+            )
+        return named[0]
+    free = [at for at in sheet.numeric if sheet.roles[at] is None and at not in tokens]
+    wanted = "count" if file.counting else "logit"
+    if not free:
+        hint = "; counts go with --counts" if "count" in sheet.roles and not file.counting else ""
+        wanted += "" if file.counting else ", logprob or probability"
+        raise file.error(f"no column holds a {wanted}", f"Name the column of numbers {wanted}{hint}")
+    value = min(free, key=lambda at: _unlikeness(sheet.columns[at], at))
+    is_rank = not file.counting and sheet.height > 1 and counts_up(sheet.columns[value])
+    if is_rank and (any(at > value for at in sheet.words) or len(sheet.filled) > 2):
+        raise file.error(
+            f"column {sheet.label(value)} only counts the rows, and no other column is plain numbers",
+            "Give each row a token and its value, under a header such as token,logit",
+        )
+    left_over = [at for at in sheet.words if are_decimals(sheet.columns[at]) and sheet.roles[at] is None]
+    if left_over and are_integers(sheet.columns[value]) and not file.counting:
+        raise file.error(
+            f"numbers are left over in column {sheet.label(left_over[0])}, such as "
+            + brief(sheet.columns[left_over[0]][0]),
+            "Give each row a token and a plain number, under a header such as token,logit",
+        )
+    if sum(not counts_up(sheet.columns[at]) for at in free) > 1 or (len(free) > 1 and sheet.height == 1):
+        sheet.notes.append(
+            f"Column {sheet.label(value)} was read as the values; "
+            f"a header such as token,{wanted} changes that."
+        )
+    return value
+
+
+def _unlikeness(cells: Cells, at: int) -> tuple[bool, bool, bool, int]:
+    """Smallest for the column that looks least like ranks, ids or a running sum."""
+    whole = are_integers(cells)
+    numbers = [to_number(cell) or 0.0 for cell in cells[:SAMPLE_ROWS]]
+    is_running = numbers == sorted(numbers) and numbers[0] > 0 and len(numbers) > 1
+    falls = numbers == sorted(numbers, reverse=True)
+    return whole, is_running or counts_up(cells), whole and not falls, -at if whole else at
+
+
+def _unnamed_tokens(sheet: Sheet, value: int, ids: int | None) -> int | None:
+    """The column of words that repeats least, or else one of whole numbers."""
+    columns = [at for at in sheet.words if sheet.roles[at] in (None, "rank", "id")]
+    if not columns and ids is None:
+        others = [at for at in sheet.numeric if at != value and sheet.roles[at] in (None, "rank")]
+        columns = [at for at in others if are_integers(sheet.columns[at])]
+        columns.sort(key=lambda at: counts_up(sheet.columns[at]))
+    varied = {at: len(set(map(str, sheet.columns[at][:SAMPLE_ROWS]))) for at in columns}
+    columns.sort(
+        key=lambda at: (varied[at] == 1, _is_grouped(sheet.columns[at]), _is_rank_label(sheet.columns[at]))
+    )
+    if sum(count > 1 for count in varied.values()) > 1:
+        sheet.notes.append(
+            f"Column {sheet.label(columns[0])} was read as the tokens; "
+            "a header such as token,logit changes that."
+        )
+    return columns[0] if columns else None
+
+
+def _is_rank_label(cells: Cells) -> bool:
+    return counts_up([re.sub(r"\D", "", str(cell)) for cell in cells[:SAMPLE_ROWS]])
+
+
+def _is_grouped(cells: Cells) -> bool:
+    """Whether equal cells stand together, in two runs or more, each of several rows."""
+    runs = [(cell, len(list(run))) for cell, run in groupby(cells)]
+    return len(runs) == len(dict(runs)) > 1 and all(length > 1 for _, length in runs)
+
+
+def _unnamed_keys(sheet: Sheet, token: int | None, value: int, keys: list[int]) -> list[int]:
+    """A column that tells several distributions apart, such as `model`, though its name does not say so."""
+    others = [
+        at
+        for at in sheet.filled
+        if at not in (token, value, *keys) and sheet.roles[at] in (None, "other", "rank", "id")
+    ]
+    if not others or token is None:
+        return []
+    rows = list(zip(*(sheet.columns[at] for at in (*keys, token)), strict=True))
+    repeats = len(rows) - len(set(rows))
+    for at in others:
+        cells = sheet.columns[at]
+        if len(set(cells)) * 2 > len(cells):
+            continue
+        separates = repeats * 10 > len(rows) and len(set(zip(rows, cells, strict=True))) == len(rows)
+        is_plain = (
+            not keys
+            and _is_grouped(cells)
+            and (not sheet.names[at] or _each_adds_up(cells, sheet.columns[value]))
+        )
+        if separates or is_plain:
+            sheet.notes.append(f"Column {sheet.label(at)} tells positions apart; take it out to read one.")
+            return [at]
+    return []
+
+
+def _each_adds_up(keys: Cells, cells: Cells) -> bool:
+    """Whether each group could be a distribution, while all of them together cannot."""
+    numbers = np.array([to_number(cell) or 0.0 for cell in cells])
+    sums = Counter[object]()
+    for key, share in zip(keys, np.exp(numbers) if numbers.max() <= 0 else np.abs(numbers), strict=True):
+        sums[key] += share
+    return any(max(sums.values()) <= whole * OVER_ONE < sums.total() for whole in (1, 100))
+
+
+def _falls_short(sheet: Sheet) -> bool:
     """Logits look whole, but probabilities beside them show when they are only the top few."""
     totals = []
-    for cells, role in zip(sheet.columns, roles, strict=True):
+    for cells, role in zip(sheet.columns, sheet.roles, strict=True):
         if role in ("probs", "percent"):
             with suppress(NotANumber):
                 numbers, percent = to_numbers(cells, False)
@@ -96,152 +204,43 @@ def _falls_short(sheet: Sheet, roles: list[Role | None]) -> bool:
     return bool(totals) and 0 < max(totals) < 0.95  # rounding can lose a few points
 
 
-def _is_sideways(sheet: Sheet, roles: list[Role | None], file: InputFile) -> bool:
-    """Whether the names run down the first column: `token` over `logit`, with a column for each token."""
-    if sheet.header is None or len(roles) < 3 or not (roles[0] == "token" or not sheet.header[0]):
-        return False
-    labels = [role_of(str(cell)) for cell in sheet.columns[0][:10]]
-    named = sum(role is not None for role in roles[1:])
-    return all(labels) and bool(set(labels) & set(file.roles)) and 2 * named < len(roles) - 1
-
-
-def _mostly_numbers(cells: Sequence[Any]) -> bool:
-    sample = [*cells[:100], *cells[100 :: len(cells) // 100 + 1]]
-    return sum(map(is_number, sample)) * 2 >= len(sample)
-
-
-def _could_be_tokens(cells: Sequence[Any]) -> bool:
-    """Digits are tokens too, so a first column of them, or of them and some words, is not data."""
-    return len(cells) > 1 and (
-        all(str(cell).strip().isdecimal() for cell in cells) or not all(map(is_number, cells))
-    )
-
-
-def _are_integers(cells: Sequence[Any]) -> bool:
-    return all(type(cell) is int or (isinstance(cell, str) and _INTEGER.fullmatch(cell)) for cell in cells)
-
-
-def _is_wide(
-    sheet: Sheet, words: list[int], numeric: list[int], roles: list[Role | None], labelled: bool
-) -> bool:
-    """Whether a row is a position, with a column for each token."""
-    if sheet.header is None:
-        return len(numeric) > 1 and not words
-    if any(roles[at] not in ("position", "prompt") for at in words):
-        return False
-    named = sum(role is not None for role in roles)
-    if len(sheet.columns[0]) == 1 and len(numeric) > 1 and named * 2 < len(roles):
-        return True
-    return len(numeric) > 2 and not labelled and not {"token", "id"} & set(roles[:2])
-
-
-def _rows_as_positions(sheet: Sheet, columns: list[int], file: InputFile) -> RawSource:
-    if not columns:
-        raise file.error("no column holds values", "Name the columns, as in token,logit")
-    tokens = None if sheet.header is None else tuple(sheet.header[at] for at in columns)
-    raw = RawSource(sheet.kind, [], notes=sheet.notes)
-    for row in range(len(sheet.columns[0])):
-        file.progress("Reading rows", row / len(sheet.columns[0]))
-        lines = None if sheet.lines is None else [sheet.lines[row]] * len(columns)
-        numbers, percent = _numbers([sheet.columns[at][row] for at in columns], tokens, lines, file)
-        raw.scale = "percent" if percent else raw.scale
-        raw.positions.append(RawPosition(numbers, tokens, lines=lines))
-    if len(raw.positions) > 1:
-        raw.notes.append("Each row was read as a position; a header such as token,logit changes that.")
-    return raw
-
-
-def _unnamed_value(sheet: Sheet, numeric: list[int], roles: list[Role | None], file: InputFile) -> int:
-    """The first column of numbers that is not a rank or an id."""
-    free = [at for at in numeric if roles[at] is None]
-    if not free:
-        wanted = "count" if file.counting else "logit, logprob or probability"
-        hint = "; counts go with --counts" if "count" in roles and not file.counting else ""
-        raise file.error(f"no column holds a {wanted}", f"Name the column of numbers {wanted}{hint}")
-    value = next((at for at in free if not _are_integers(sheet.columns[at])), free[-1])
-    if len(free) > 1:
-        which = brief(sheet.header[value]) if sheet.header else sum(map(any, sheet.columns[:value])) + 1
-        wanted = "count" if file.counting else "logit"
-        sheet.notes.append(
-            f"Column {which} was read as the values; a header such as token,{wanted} changes that."
-        )
-    return value
-
-
-def _numbers(
-    cells: Sequence[Any], tokens: Sequence[str] | None, lines: Sequence[int] | None, file: InputFile
-) -> tuple[Floats, bool]:
-    try:
-        return to_numbers(cells, file.counting)
-    except NotANumber as error:
-        cell = cells[error.row]
-        owner = f"token {error.row}" if tokens is None else brief(tokens[error.row])
-        raise file.error(
-            f"the value of {owner} is "
-            + ("missing" if cell in ("", None) else f"{brief(cell)}, {error.why}"),
-            "Give a whole number"
-            if file.counting
-            else "Give a number, or -inf for a token that cannot be drawn",
-            None if lines is None else lines[error.row],
-        ) from None
-
-
-def _tokens(sheet: Sheet, cells: Sequence[Any], file: InputFile) -> list[str]:
-    texts = _texts(cells, file)
-    # A table of repr(token): every cell has quotes, which no real list of tokens does.
-    quoted = sheet.exact and len(texts) > 1 and all(unquote(text.strip()) != text.strip() for text in texts)
-    return [unquote(text.strip()) for text in texts] if quoted else texts
-
-
-def _texts(cells: Sequence[Any], file: InputFile) -> list[str]:
-    if set(map(type, cells)) == {str}:
-        return list(cells)
-    for row, cell in enumerate(cells):
-        if not isinstance(cell, str | int | float):
-            raise file.error(f"token {row} is {brief(cell)}, not text", "Give each token as a string")
-    return [str(cell) for cell in cells]
-
-
-def _columns_as_positions(
-    sheet: Sheet, roles: list[Role | None], token: int | None, value: int, ids: int | None, file: InputFile
+def _positions(
+    sheet: Sheet, token: int | None, value: int, ids: int | None, keys: list[int], file: InputFile
 ) -> RawSource:
     cells, lines = sheet.columns[value], sheet.lines
-    tokens = None if token is None else _tokens(sheet, sheet.columns[token], file)
+    tokens = None if token is None else tokens_in(sheet, sheet.columns[token], file)
     if tokens and lines and len(tokens) > 2 and _TOTAL.fullmatch(tokens[-1]) and _is_total(cells):
         sheet.notes.append(f"Line {lines[-1]} is a total and was skipped.")
         cells, tokens = cells[:-1], tokens[:-1]
-    numbers, percent = _numbers(cells, tokens, lines, file)
+    numbers, percent = numbers_in(cells, tokens, lines, file)
     numbered = None
-    if ids is not None and _are_integers(column := sheet.columns[ids][: len(cells)]):
+    if ids is not None and are_integers(column := sheet.columns[ids][: len(cells)]):
         numbered = [int(str(cell).strip().rstrip(".")) for cell in column]
-        numbered = numbered if min(numbered) >= 0 and max(numbered) < 1 << 31 else None
-    raw = RawSource(sheet.kind, [], "percent" if percent else SCALES.get(roles[value]), sheet.notes)
-    keys = [at for role in ("prompt", "position") for at in range(len(roles)) if roles[at] == role]
-    if not keys:
-        raw.positions.append(RawPosition(numbers, tokens and tuple(tokens), numbered, lines=lines))
-        return raw
+        numbered = numbered if max(numbered) < 1 << 31 else None
+    raw = RawSource(sheet.kind, [], "percent" if percent else SCALES.get(sheet.roles[value]), sheet.notes)
     groups = _groups([sheet.columns[at][: len(cells)] for at in keys])
     if len(groups) == len(cells) > 1:
-        raw.notes.append("No position or prompt comes twice, so the rows were read as one distribution.")
-        groups = {("",): list(range(len(cells)))}
-    shared: dict[tuple[str, ...], tuple[str, ...]] = {}
+        raw.in_order, groups = True, {}
+    if not groups:
+        raw.positions.append(RawPosition(numbers, tokens and tuple(tokens), numbered, lines=lines))
+        return raw
+    limits.check_count(len(groups), limits.MAX_POSITIONS, "positions", file.name)
+    order = [row for rows in groups.values() for row in rows]
+    numbers, texts = numbers[order], tokens and tuple(tokens[row] for row in order)
+    numbered, lines = numbered and [numbered[row] for row in order], lines and [lines[row] for row in order]
+    is_prompt, end = sheet.roles[keys[0]] == "prompt", 0
+    shared: dict[Sequence[str], Sequence[str]] = {}
     for key, rows in groups.items():
-        file.progress("Reading positions", len(raw.positions) / len(groups))
-        names = None if tokens is None else tuple(tokens[row] for row in rows)
-        raw.positions.append(
-            RawPosition(
-                numbers[rows],
-                names and shared.setdefault(names, names),
-                numbered and [numbered[row] for row in rows],
-                lines=lines and [lines[row] for row in rows],
-                prompt=key[0] if roles[keys[0]] == "prompt" else "",
-                starts_text=roles[keys[0]] == "prompt",
-            )
-        )
+        part = slice(end, end := end + len(rows))
+        names = shared.setdefault(texts[part], texts[part]) if texts else None
+        position = RawPosition(numbers[part], names, numbered and numbered[part], lines=lines and lines[part])
+        if is_prompt:
+            position.prompt, position.starts_text = key[0], True
+        raw.positions.append(position)
     return raw
 
 
-def _is_total(cells: Sequence[Any]) -> bool:
+def _is_total(cells: Cells) -> bool:
     """`total` is a token too, unless its value is missing or is the sum of the others."""
     *parts, total = map(to_number, cells)
     return total is None or math.isclose(
@@ -249,44 +248,17 @@ def _is_total(cells: Sequence[Any]) -> bool:
     )
 
 
-def _groups(columns: list[Sequence[Any]]) -> dict[tuple[str, ...], list[int]]:
-    """Rows by position. A blank cell continues the one above, as a merged cell does."""
+def _groups(columns: list[Cells]) -> dict[tuple[str, ...], list[int]]:
+    """Rows by position."""
     groups: dict[tuple[str, ...], list[int]] = {}
-    key = ("",) * len(columns)
-    for row, cells in enumerate(zip(*columns, strict=True)):
-        key = tuple(
-            above if cell in ("", None) else str(cell) for cell, above in zip(cells, key, strict=True)
-        )
+    for row, key in enumerate(zip(*map(_filled_down, columns), strict=True)):
         groups.setdefault(key, []).append(row)
-    if all(len(key) == 1 and _INTEGER.fullmatch(key[0]) for key in groups):
+    if len(columns) == 1 and all(INTEGER.fullmatch(key) for (key,) in groups):
         return dict(sorted(groups.items(), key=lambda group: float(group[0][0])))
     return groups
 
 
-def _own_table(sheet: Sheet, file: InputFile) -> RawSource:
-    """logitlab's own rows come in order of rank, and `index` puts them back."""
-    column = dict(zip(OWN_HEADER, sheet.columns, strict=False))
-    tokens = _texts(column["token"], file)
-    tokens = list(map(unguard, tokens)) if sheet.exact else tokens
-    cells = (
-        column["count"]
-        if file.counting
-        else [-math.inf if c in ("", None, "#NAME?") else c for c in column["logit"]]
-    )
-    numbers, _ = _numbers(cells, tokens, sheet.lines, file)
-    if not _are_integers(column["index"]):
-        raise file.error("an index is not a whole number from 0", "Export the table again")
-    indices = [int(str(cell).strip().rstrip(".")) for cell in column["index"]]
-    if len(set(indices)) < len(indices) or min(indices) < 0 or max(indices) >= 1 << 31:
-        raise file.error("an index is repeated or out of range", "Export the table again")
-    order = np.argsort(indices).tolist()
-    shares = sum(to_number(cell) or 0.0 for cell in column["measured" if file.counting else "theory"])
-    partial = 0 < shares < 0.999 or (not file.counting and max(indices) >= len(indices))
-    if partial and file.counting:
-        raise file.error(f"its rows hold only {shares:.1%} of the draws", "Export every token, with --all")
-    position = RawPosition(numbers[order], tuple(tokens[row] for row in order))
-    position.ids = sorted(indices) if partial or file.counting else None
-    position.lines = sheet.lines and [sheet.lines[row] for row in order]
-    scale: Scale | None = "logits" if numbers.max() > 0 else None  # a reply's export holds logprobs
-    notes = ["The table lists only some of the tokens; --all exports every one."] if partial else []
-    return RawSource("logitlab table", [position], scale, sheet.notes + notes, top_only=partial)
+def _filled_down(cells: Cells) -> list[str]:
+    """A blank cell continues the one above, as a merged cell does."""
+    above = ""
+    return [above if cell in ("", None) else (above := str(cell)) for cell in cells]

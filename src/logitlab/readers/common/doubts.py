@@ -1,0 +1,86 @@
+"""The last check on a reading: numbers that no name vouches for must look like a distribution."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
+from logitlab.readers.common.rows import Rows
+from logitlab.readers.common.scale import OVER_ONE
+from logitlab.text.source import Chosen
+
+LARGEST_LIKELY_LOGIT = 100
+_SETTING = re.compile(r"(top|min)[_-]?[kp]|\w+_(penalty|tokens|ctx|predict|token_id|size)")
+_FRACTION_APART = re.compile(r"\S.*?[\s(\[:=,;|]-?(\d*\.\d+|\d+ ?%)|-?(\d*\.\d+%?|\d+%)[)\]]?[\s:,;|]+\S")
+_ABOUT_THE_REST = ("id", "idx", "index", "step", "position", "rank", "label", "seed", "epoch", "layer")
+_SAMPLE = 100
+
+
+def check_unlabelled(raw: RawSource, rows: Rows, scale: Scale, file: InputFile) -> None:
+    """Refuses what is plainly something else, and notes what may be."""
+    first = raw.positions[0]
+    tokens = list(first.tokens or ())[:_SAMPLE]
+    if len(tokens) < _SAMPLE and (setting := next(filter(_SETTING.fullmatch, tokens), None)):
+        raise file.error(
+            f"{brief(setting)} is a setting or a statistic, not a token",
+            "Give settings with --settings; if it is a token, say what the numbers are with --values",
+        )
+    holding = [token for token in tokens if len(token) < 200 and _FRACTION_APART.match(token)]
+    if len(holding) * 2 > len(tokens):
+        raise file.error(
+            f"numbers are left over: {brief(holding[0])} would be a token, with the value "
+            f"{first.numbers[tokens.index(holding[0])]:g}",
+            "Give one token and one number a line; if those are the tokens, add --values",
+        )
+    for at, token in enumerate(tokens if 1 < len(tokens) < _SAMPLE else ()):
+        is_odd = token.lower() in _ABOUT_THE_REST and float(first.numbers[at]).is_integer()
+        if token.lower().strip(": ") == "temperature" or (is_odd and not rows.are_whole):
+            others = np.delete(first.numbers, at)
+            if others.min() >= 0 and abs(others.sum() - 1) < OVER_ONE - 1 < abs(first.numbers[at]):
+                raise file.error(
+                    f"the other values add up to 1 without {brief(token)}, so it does not look like a token",
+                    "Take it out, or say what the numbers are with --values",
+                )
+            raw.notes.append(f"{brief(token)} was read as a token; if it is not one, take it out.")
+    if scale != "logits" or not rows.are_whole:
+        return
+    if len(first.numbers) > 2 and first.numbers[0] in (0, 1) and (np.diff(first.numbers) == 1).all():
+        raw.notes.append(
+            "The values only count up, as ranks and indices do. They were read as logits, so the last is the "
+            "likeliest; if they are ranks, add a column of values."
+        )
+    elif rows.lows.min() >= 0 and rows.highs.max() > LARGEST_LIKELY_LOGIT:
+        raw.notes.append(
+            "The values are large whole numbers, as token ids and counts are. They were read as logits; "
+            "--values probs reads them as counts."
+        )
+
+
+def check_one_distribution(position: RawPosition, file: InputFile) -> None:
+    """A few tokens can share a text, but when most do, the rows are those of several positions."""
+    counts = Counter((position.tokens or ())[:10_000])
+    repeated = [token for token, count in counts.items() if count > 1 and token.strip("\ufffd ")]
+    if len(repeated) > 1 and len(repeated) * 2 > len(counts) and position.ids is None:
+        raise file.error(
+            f"most tokens come more than once, such as {brief(repeated[0])}, so this is not one distribution",
+            "Add a position column that tells the tables apart, or give one of them",
+        )
+
+
+def as_sampled_text(raw: RawSource, rows: Rows, scale: Scale) -> list[RawPosition] | None:
+    """A list of tokens with their logprobs, read as one text, where it is not plainly a distribution."""
+    listed = raw.positions[0]
+    if len(raw.positions) > 1 or listed.chosen or scale not in ("logprobs", "probs") or not raw.scale:
+        return None
+    mass = (rows.masses if scale == "logprobs" else rows.sums)[0]
+    is_ranked = (listed.numbers[1:] <= listed.numbers[:-1]).all()
+    if not listed.tokens or (mass <= OVER_ONE and (is_ranked or mass > 2 - OVER_ONE) and not raw.in_order):
+        return None
+    positions = [
+        RawPosition(listed.numbers[at : at + 1], (token,), chosen=Chosen(token, 0, value), alternatives=False)
+        for at, (token, value) in enumerate(zip(listed.tokens, listed.numbers.tolist(), strict=True))
+    ]
+    positions[0].starts_text, positions[0].prompt = True, listed.prompt
+    return positions

@@ -1,0 +1,124 @@
+"""Which layout a text has, and where its header is, judged from its first lines."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from logitlab.readers.common.names import role_of
+from logitlab.readers.common.numerals import is_number
+from logitlab.readers.tables import layouts
+from logitlab.readers.tables.layouts import Layout, Unsplittable
+
+_SAMPLE_ROWS = 60
+SAMPLE_CHARACTERS = 20_000
+_LONGEST_SAMPLE = 10_000_000
+
+
+@dataclass
+class LayoutFit:
+    layout: Layout
+    header: int | None  # its place among the rows
+    first: int  # the place of the first row of data
+    score: tuple[int, int]
+
+
+def best_fit(text: str, choices: list[Layout]) -> LayoutFit | None:
+    text = text.lstrip("\n")
+    # A header that lists a whole vocabulary is one very long line.
+    second_line_end = text.find("\n", text.find("\n") + 1)
+    two_lines = len(text) if second_line_end < 0 else second_line_end
+    sample = text[: max(min(two_lines, _LONGEST_SAMPLE), SAMPLE_CHARACTERS)]
+    lines = [cells[0] for _, cells in islice(layouts.COLUMN.split(sample), _SAMPLE_ROWS)]
+    if len(text) > len(sample) and len(lines) > 2:
+        lines.pop()
+    if column := _single_column(lines):
+        return column
+    # `maple 3,2` also splits at its comma, into a token that ends in a number and a whole number.
+    if all(re.search(r"\S\s+[-−]?\d+(,\d+)?%?$", line) for line in lines[1:] or lines) and len(choices) > 1:
+        decimal = not any(re.search(r",\s+[-−]?\d+%?$", line) for line in lines)
+        choices = [layout for layout in choices if not (decimal and layout is layouts.COMMAS)]
+    fits = []
+    for layout in choices:
+        rows = []
+        with suppress(Unsplittable):  # the sample may end inside a cell; a real fault is reported later
+            for _, cells in islice(layout.split(sample), _SAMPLE_ROWS):
+                rows.append(cells)
+        if fit := _fit(layout, rows):
+            fits.append(fit)
+    return max(fits, key=lambda fit: fit.score, default=None)
+
+
+def _single_column(lines: list[str]) -> LayoutFit | None:
+    numbers = [is_number(line) and not re.search(r"\d[ \t]+\d", line) for line in lines]
+    if not any(numbers):
+        return None
+    first = numbers.index(True)
+    if sum(numbers) * 2 <= len(lines) - first or first > 5:
+        return None
+    if any(re.search(r"\S[\s,;:=]+[-−]?[\d.]+$", line) for line in lines[1:first]):
+        return None
+    if any("," in line for line in lines[first:]):
+        # 3,2 is a number under a header of one cell, or where the 3 cannot be a token id.
+        heads = [line.partition(",")[0] for line in lines[first:]]
+        like_ids = len(set(heads)) == len(heads) and all(map(str.isdecimal, heads))
+        if "," in lines[first - 1] if first else like_ids and all("," in line for line in lines):
+            return None
+    return LayoutFit(layouts.COLUMN, first - 1 if first else None, first, (0, 0))
+
+
+def is_data(cells: list[str]) -> bool:
+    return len(cells) > 1 and any(map(is_number, cells))
+
+
+def _fit(layout: Layout, rows: list[list[str]]) -> LayoutFit | None:
+    data = [is_data(cells) for cells in rows]
+    # Where a separator splits the rows, a cell that is no number is a fault to report. Splitting at spaces
+    # instead would hide it in the token.
+    fitting = data if layout.loose else [len(cells) > 1 for cells in rows]
+    headers = []
+    for at, cells in enumerate(rows[:30]):
+        filled = [cell for cell in cells if cell.strip()]
+        if data[at] or len(cells) < 2 or (len(filled) < 2 and cells[0].strip()):
+            continue
+        if layout.loose and "|" in cells:  # a Markdown header also splits at its spaces
+            return None
+        roles = set(map(role_of, filled)) - {None}
+        followed = (
+            at + 1 < len(rows) and data[at + 1] and (not layout.loose or len(rows[at + 1]) >= len(cells))
+        )
+        if (len(roles) > 1 and (not layout.loose or len(roles) * 2 > len(cells))) or (roles and followed):
+            headers.append((len(roles), followed, -at))
+    if headers:
+        known, _, place = max(headers)
+        below = data[1 - place :]
+        if sum(below) * 2 >= len(below) or layout.exact:
+            return LayoutFit(layout, -place, 1 - place, (known, sum(fitting[1 - place :])))
+    if not any(data):
+        return None
+    first = data.index(True)
+    if rows[0][:2] == ["", "0"] and len(rows) > 1:  # pandas, for columns that were never named
+        return LayoutFit(layout, 0, 1, (0, sum(fitting)))
+    if (
+        layout.loose and len(rows) > 1 and rows[0] == list(map(str, range(len(rows[1]) - 1)))
+    ):  # and prints them
+        return LayoutFit(layout, 0, 1, (0, sum(fitting)))
+    named = first > 0 and len(rows[first - 1]) == len(rows[first]) and rows[first - 1][-1].strip()
+    named = named or (first > 0 and layout.loose and has_row_labels(rows[first:], len(rows[first - 1])))
+    if sum(data) * 2 < len(data) - first:
+        return None
+    return LayoutFit(layout, first - 1 if named else None, first, (0, sum(fitting)))
+
+
+def has_row_labels(rows: list[list[str]], width: int) -> bool:
+    """pandas and R print an index column that the header does not name."""
+    labelled = [cells for cells in rows[:_SAMPLE_ROWS] if len(cells) > width]
+    is_numbered = all(
+        cells[0].strip().isdecimal()
+        for cells in rows[:_SAMPLE_ROWS]
+        if is_data(cells) and cells[0][:1] != "["
+    )
+    only_values = width > 1 and all(
+        len(cells) == width + 1 and all(map(is_number, cells[1:])) for cells in labelled
+    )
+    return len(labelled) * 2 > len(rows[:_SAMPLE_ROWS]) and (is_numbered or only_values)

@@ -1,0 +1,42 @@
+"""The CSV that logitlab itself exports."""
+
+import math
+
+import numpy as np
+
+from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.numerals import to_number
+from logitlab.readers.common.raw import RawPosition, RawSource, Scale
+from logitlab.readers.tables.sheet import Sheet, are_integers, numbers_in, texts_in
+from logitlab.storage.spreadsheet import OWN_HEADER, unguard
+
+
+def read_own_table(sheet: Sheet, file: InputFile) -> RawSource:
+    """logitlab's own rows come in order of rank, and `index` puts them back."""
+    column = dict(zip(OWN_HEADER, sheet.columns, strict=False))
+    tokens = texts_in(column["token"], file)
+    tokens = list(map(unguard, tokens)) if sheet.exact else tokens
+    cells = (
+        column["count"]
+        if file.counting
+        else [-math.inf if c in ("", None, "#NAME?") else c for c in column["logit"]]
+    )
+    numbers, _ = numbers_in(cells, tokens, sheet.lines, file)
+    if not are_integers(column["index"]):
+        raise file.error("an index is not a whole number from 0", "Export the table again")
+    indices = [int(str(cell).strip().rstrip(".")) for cell in column["index"]]
+    if len(set(indices)) < len(indices) or min(indices) < 0 or max(indices) >= 1 << 31:
+        raise file.error("an index is repeated or out of range", "Export the table again")
+    order = np.argsort(indices).tolist()
+    shares = sum(to_number(cell) or 0.0 for cell in column["measured" if file.counting else "theory"])
+    partial = 0 < shares < 0.999 or (not file.counting and max(indices) >= len(indices))
+    if partial and file.counting:
+        raise file.error(f"its rows hold only {shares:.1%} of the draws", "Export every token, with --all")
+    position = RawPosition(numbers[order], tuple(tokens[row] for row in order))
+    position.ids = sorted(indices) if partial or file.counting else None
+    position.lines = sheet.lines and [sheet.lines[row] for row in order]
+    scale: Scale | None = "logits" if numbers.max() > 0 else None  # a reply's export holds logprobs
+    notes = ["The table lists only some of the tokens; --all exports every one."] if partial else []
+    return RawSource(
+        "logitlab table", [position], scale, sheet.notes + notes, top_only=partial, tokens_may_repeat=True
+    )

@@ -1,0 +1,40 @@
+"""Lines above or below a list that are about it, such as `Temperature: 0.7`, and hold no token."""
+
+import re
+
+_STATEMENT = re.compile(
+    r"\W*(temperature|temp|t|top[-_ ]?[kp]|min[-_ ]?p|seed|entropy|perplexity|(total|sum|vocab\w*)( \w+)?)"
+    r"\W*?\s*(?P<sign>[:=])\s*[-−]?[\d.,]+\s*(%|bits|nats)?\W*",
+    re.IGNORECASE,
+)
+_TITLE = re.compile(r"\W*top[- ]?\d+ [^\W\d][^\d\t,;|]*|[^\W\d]\w* [^\t,;|]*:\s*", re.IGNORECASE)
+_EDGE_LINES = 6
+
+
+def is_about_the_table(line: str) -> bool:
+    return len(line) < 200 and bool(_STATEMENT.fullmatch(line) or _TITLE.fullmatch(line))
+
+
+def without_preamble(text: str, notes: list[str]) -> str:
+    """Such lines at the top are blanked, so that messages keep their line numbers."""
+    lines = text.split("\n", _EDGE_LINES)
+    for at, line in enumerate(lines[:-1]):
+        if not line.strip():
+            continue
+        if not is_about_the_table(line):
+            break
+        if statement := _STATEMENT.fullmatch(line):
+            below = [each for each in "\n".join(lines[at + 1 :])[:2000].split("\n") if each.strip()]
+            rows = [each for each in below if not is_about_the_table(each)][:5]
+            if not rows or _could_be_a_row(line, statement["sign"], rows):
+                break
+            notes.append(f"Line {at + 1} was skipped as a setting; put it in quotes if it is a token.")
+        lines[at] = ""
+    return "\n".join(lines)
+
+
+def _could_be_a_row(line: str, sign: str, rows: list[str]) -> bool:
+    """`temperature: 2.1` above `weather: 1.8` is a token."""
+    alike = all(re.fullmatch(rf"\s*[^\s\d(]+\s*{sign}\s*\S+\s*", row) for row in rows)
+    capitals = {each.strip()[0].isupper() for each in rows}
+    return line.strip()[0] in "'\"" or (alike and line.strip()[0].isupper() in capitals)
