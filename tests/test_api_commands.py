@@ -90,6 +90,12 @@ def test_arrays_are_sources():
     assert logitlab.show(second, position=1, tokens=["a", "b"]).tokens[0]["token"] == "b"
 
 
+def test_a_preset_as_the_source_is_taken_as_settings(tmp_path):
+    (path := tmp_path / "serve.sh").write_text("llama-server --temp 1.5 --min-p 0.1 --top-k 0 --top-p 1")
+    assert logitlab.show(path).tokens == logitlab.show(steps="min_p=0.1,temperature=1.5").tokens
+    assert "min_p=0.2154" in logitlab.port(path, to="vllm").chain
+
+
 def test_loaded_logprobs_keep_their_warning():
     assert logitlab.show(logitlab.load("the-cat"), repetition_penalty=1.3, history=[0]).doubt
 

@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 APP_PARTS = ("launch", "keys", "lag", "idle", "memory")
-MODULES = ("sampling", "reading", "model_step")
+MODULES = ("sampling", "reading", "model_step", "answers", "diff")
 ONLY_BY_NAME = ("audit_power",)  # error rates, not speed, and it takes a quarter of an hour
 
 sys.stdout.reconfigure(line_buffering=True)

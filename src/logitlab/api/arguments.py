@@ -13,9 +13,10 @@ from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
 from logitlab.experiment.given import Given, given_settings
-from logitlab.experiment.opening import open_experiment
+from logitlab.experiment.opening import DEFAULT_SOURCE, open_experiment
 from logitlab.experiment.state import Experiment
 from logitlab.readers.options import ReadOptions
+from logitlab.readers.settings.file import SettingsNotLogits
 from logitlab.sampling.catalog import sampler_named
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, as_step, as_steps, parse_value
@@ -64,6 +65,17 @@ def experiment_of(source: Any, tokens: Any = None, options: ReadOptions | None =
     return Experiment(source_from(source, tokens))
 
 
+def settings_apart(source: Any, keywords: dict[str, Any], tokens: Any = None) -> Experiment | None:
+    """None where the source is a file of settings, which then becomes the keyword `settings`."""
+    try:
+        return experiment_of(source, tokens)
+    except SettingsNotLogits as found:
+        if keywords.get("settings") is not None:
+            raise LogitlabError("it holds settings, and so does settings=", where=found.where) from None
+        keywords["settings"] = source
+        return None
+
+
 def experiment_from(
     source: Any, steps: Any, keywords: Mapping[str, Any]
 ) -> tuple[Experiment, tuple[str, ...]]:
@@ -72,7 +84,7 @@ def experiment_from(
     tokens, position, history, draws, seed, rng = (
         rest.pop(name, None) for name in ("tokens", "position", "history", "draws", "seed", "rng")
     )
-    experiment = experiment_of(source, tokens)
+    experiment = settings_apart(source, rest, tokens) or experiment_of(DEFAULT_SOURCE)
     if position is not None:
         experiment = edits.go_to(experiment, whole_number(position, "the position"))
     given = settings_from(steps, rest, experiment.table.tokens, experiment.settings)

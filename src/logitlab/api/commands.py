@@ -16,6 +16,7 @@ from logitlab.api.arguments import (
     experiment_from,
     experiment_of,
     seed_from,
+    settings_apart,
     settings_from,
     token_name,
     varied,
@@ -25,7 +26,7 @@ from logitlab.api.inputs import Steps, list_from, path_from, source_from, text_f
 from logitlab.api.models import LoadedModel, model_from
 from logitlab.api.result import Result, result_of
 from logitlab.core.draws import DEFAULT_SEED
-from logitlab.engines import COMPARED, ENGINES, engine_named
+from logitlab.engines import COMPARED
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
 from logitlab.experiment.analysis import Analysis
@@ -35,7 +36,7 @@ from logitlab.experiment.table import token_index
 from logitlab.readers.options import ReadOptions
 from logitlab.readers.prompts import Prompt, read_prompts
 from logitlab.reports.answers import find_answers
-from logitlab.reports.compare import compare_report
+from logitlab.reports.compare import compare_report, engine_names
 from logitlab.reports.diff import WORST, diff_and_report, model_stream, source_stream
 from logitlab.reports.port import port_report
 from logitlab.reports.score import score_and_report
@@ -94,10 +95,7 @@ def compare(
     **given: Any,
 ) -> Result:
     """The same settings in several engines. Each fills what is unset with its own defaults."""
-    listed = engines.split(",") if isinstance(engines, str) else list_from(engines, "engines")
-    names = [engine_named(name).name for name in listed]
-    if not names or not set(names) <= ENGINES.keys():
-        raise LogitlabError("compare takes real engines", hint=f"Choose from {', '.join(ENGINES)}")
+    names = engine_names(engines if isinstance(engines, str) else list_from(engines, "engines"))
     experiment, notes = experiment_from(source, steps, given)
     return result_of(compare_report(Analysis(experiment), names), notes)
 
@@ -201,7 +199,7 @@ def _question(given: Any) -> Prompt:
 
 def port(source: Any = None, steps: Steps | None = None, *, to: str, **given: Any) -> Result:
     """The settings that make another engine give the same distribution, and how near they come."""
-    experiment = None if source is None else experiment_of(source)
+    experiment = None if source is None else settings_apart(source, given)
     tokens, base = (experiment.table.tokens, experiment.settings) if experiment else ((), None)
     found = settings_from(steps, given, tokens, base)
     report = port_report(found.settings, text_from(to, "to"), experiment.source if experiment else None)

@@ -4,10 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from logitlab.cli.experiment_flags import add_experiment, experiment_from
 from logitlab.cli.output import add_format, emit, tell
-from logitlab.engines import COMPARED, ENGINES, engine_named
-from logitlab.errors import LogitlabError
+from logitlab.engines import COMPARED
 from logitlab.experiment.analysis import Analysis
-from logitlab.reports.compare import compare_report
+from logitlab.reports.compare import compare_report, engine_names
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,10 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    asked = ENGINES if args.engines == "all" else args.engines.split(",")
-    names = [engine_named(name).name for name in asked]
-    if "none" in names:
-        raise LogitlabError("--engines takes real engines", hint=f"Choose from {', '.join(ENGINES)}")
+    names = engine_names(args.engines)
     experiment, notes = experiment_from(args)
     emit(compare_report(Analysis(experiment), names), args)
     if args.chain:

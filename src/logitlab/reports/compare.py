@@ -7,8 +7,9 @@ from typing import Any
 from logitlab.core.contrast import ANSWER_TOKENS, Contrast, contrast
 from logitlab.core.information import Divergence, at_least_once, bits
 from logitlab.display.numbers import fixed, percent, whole
-from logitlab.engines import ENGINES
+from logitlab.engines import ENGINES, engine_named
 from logitlab.engines.notes import engine_notes
+from logitlab.errors import LogitlabError
 from logitlab.experiment.analysis import Analysis
 from logitlab.reports.heading import heading
 from logitlab.reports.report import Column, Report
@@ -25,6 +26,15 @@ COLUMNS = (
     Column("top_prob", "top token", percent),
     Column("chain", "samplers, in order", str, left=True),
 )
+
+
+def engine_names(asked: str | Sequence[str]) -> list[str]:
+    """From a list, from names with commas between them, or from `all`."""
+    listed = ENGINES if asked == "all" else asked.split(",") if isinstance(asked, str) else asked
+    names = [engine_named(name).name for name in listed]
+    if not names or not set(names) <= ENGINES.keys():
+        raise LogitlabError("compare takes real engines", hint=f"Choose from {', '.join(ENGINES)}")
+    return names
 
 
 def side_settings(analysis: Analysis, name: str) -> Settings:
