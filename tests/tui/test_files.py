@@ -81,6 +81,8 @@ async def test_saving_and_reopening_gives_the_same_screen():
             "enter",
         )
         await app.press("escape")
+        app.lab.store.before = None  # the ghost of the last change is not saved
+        await app.press("escape")
         before = app.lines
     async with running("work.json", size=(140, 40)) as app:
         assert app.lines == before

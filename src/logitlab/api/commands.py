@@ -31,7 +31,6 @@ from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.opening import DEFAULT_SOURCE, open_counts
-from logitlab.experiment.state import Experiment
 from logitlab.experiment.table import token_index
 from logitlab.readers.options import ReadOptions
 from logitlab.readers.prompts import Prompt, read_prompts
@@ -39,12 +38,11 @@ from logitlab.reports.answers import find_answers
 from logitlab.reports.compare import compare_report, engine_names
 from logitlab.reports.diff import WORST, diff_and_report, model_stream, source_stream
 from logitlab.reports.port import port_report
-from logitlab.reports.score import score_and_report
+from logitlab.reports.score import score_and_report, text_under
 from logitlab.reports.show import ROWS, TABLE_ROWS, show_report
 from logitlab.reports.study import conduct_study
 from logitlab.reports.sweep import sweep_report
 from logitlab.sampling.steps import as_steps, chain_text
-from logitlab.text.source import Source
 from logitlab.text.stream import PositionStream
 
 
@@ -106,11 +104,7 @@ def score(
     """The chain rule over a saved reply or, with `text`, over that text under a model."""
     if text is not None:
         with model_from(source) as model:
-            experiment = Experiment(
-                Source(
-                    model.name, model.read_text(text_from(prompt, "the prompt"), text_from(text, "the text"))
-                )
-            )
+            experiment = text_under(model, text_from(prompt, "the prompt"), text_from(text, "the text"))
     elif isinstance(source, LoadedModel) or prompt:
         raise LogitlabError("there is no text to score", hint="Give text= with a model")
     else:

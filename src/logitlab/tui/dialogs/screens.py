@@ -114,11 +114,16 @@ class PromptDialog(Dialog):
             await super().press(event)
 
 
+def _ticked(value: bool) -> str:
+    """In words, since a tick box shows its state by colour alone."""
+    return "yes" if value else "no"
+
+
 class FormDialog(Dialog):
     DEFAULT_CSS = """
     FormDialog Horizontal { height: 1; }
     FormDialog Label { width: 12; }
-    FormDialog Input { width: 1fr; }
+    FormDialog Input, FormDialog Checkbox { width: 1fr; }
     FormDialog Horizontal:focus-within Label { text-style: bold reverse; }
     """
     question: Form
@@ -134,13 +139,16 @@ class FormDialog(Dialog):
 
     def _control(self, field: Field) -> Input | Checkbox:
         if isinstance(field.initial, bool):
-            return Checkbox(Content(field.placeholder), field.initial, compact=True)
+            return Checkbox(_ticked(field.initial), field.initial, compact=True)
         line = self.input_line(field.initial)
         line.placeholder = field.placeholder
         return line
 
     def on_mount(self) -> None:
         self._enter(self.controls[0])
+
+    def on_checkbox_changed(self, event: Checkbox.Changed) -> None:
+        event.checkbox.label = _ticked(event.value)
 
     def on_descendant_focus(self) -> None:
         self.line = self.focused if isinstance(self.focused, Input) else None
