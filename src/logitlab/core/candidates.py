@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logitlab.core.history import History as History
 from logitlab.errors import LogitlabError
 
 Floats = NDArray[np.float64]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from logitlab.core.candidates import History, check_logits
+from logitlab.core.candidates import check_logits
 from logitlab.errors import LogitlabError
 
 Values = Literal["logits", "logprobs", "probs"]
@@ -103,22 +103,6 @@ class Source:
         """False for bare logits, which have no prompt and no token taken."""
         first = self.positions[self.text_start(at)]
         return bool(first.prompt or first.prompt_ids or first.chosen or self.writer)
-
-    def history(self, at: int) -> History:
-        """The tokens that come before a position, as its own indices; -1 for one that it does not list."""
-        start, here = self.text_start(at), self.positions[at]
-        prompt_ids = self.positions[start].prompt_ids if self.positions[start].tokens is here.tokens else ()
-        by_text: dict[str, int] | None = None
-        taken = []
-        for earlier in self.positions[start:at]:
-            assert earlier.chosen is not None
-            if earlier.tokens is here.tokens and earlier.chosen.index is not None:
-                taken.append(earlier.chosen.index)
-                continue
-            if by_text is None:
-                by_text = {token: index for index, token in reversed(list(enumerate(here.tokens)))}
-            taken.append(by_text.get(earlier.chosen.token, -1))
-        return History((*prompt_ids, *taken), len(prompt_ids))
 
 
 def index_names(count: int) -> tuple[str, ...]:
