@@ -60,6 +60,7 @@ HONEST = {
     "honest, jitter 0.05, 100,000 draws": Scenario("temperature=1", jitter=0.05, draws=100_000),
     "honest, T 0.7, 2,000 draws": Scenario("temperature=0.7", {"temperature": 0.7}, draws=2000),
     "honest, T 1, 2,000 draws": Scenario("temperature=1", draws=2000),
+    "honest, T 1, 2,000 draws, jitter 0.05": Scenario("temperature=1", draws=2000, jitter=0.05),
     "honest, T 1, 2,000 draws, logprobs withheld": Scenario("temperature=1", draws=2000, withholds=True),
 }
 FAULTY = {
@@ -92,12 +93,17 @@ def reported(random, jitter):
 
 
 def drawn(random, probs, draws, scenario):
-    """Each draw of an unlisted token reports that token's logprob, unless the scenario withholds it."""
+    """Each draw reports its token's logprob, unless it is unlisted and the scenario withholds those."""
     counts = random.multinomial(draws, probs)
     ranks = np.flatnonzero(counts[LISTED:]) + LISTED
     errors = random.normal(0, scenario.jitter, len(ranks)) / np.sqrt(counts[ranks])
     names = [f" w{rank}" for rank in ranks]
     logprobs = {} if scenario.withholds else dict(zip(names, np.log(RAW[ranks]) + errors, strict=True))
+    if scenario.jitter:
+        for rank in np.flatnonzero(counts[:LISTED]):
+            logprobs[TOKENS[rank]] = np.log(RAW[rank]) + random.normal(
+                0, scenario.jitter / counts[rank] ** 0.5
+            )
     return Sample(counts[:LISTED], Counter(dict(zip(names, counts[ranks].tolist(), strict=True))), logprobs)
 
 
@@ -115,7 +121,9 @@ def audits(scenario, runs):
             listed = ListedTokens(position, jitter=jitter)
         main = drawn(random, sampled(**scenario.used), scenario.draws, scenario)
         below = (
-            BelowList.of(listed, main, drawn(random, probs_at_one, further, scenario)) if further else None
+            BelowList.of(listed, main, drawn(random, probs_at_one, further, scenario), jitter)
+            if further
+            else None
         )
         yield judge(
             Evidence(listed, main.counts, main.unlisted.total(), jitter=jitter, below=below), settings

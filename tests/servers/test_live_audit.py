@@ -237,3 +237,8 @@ def test_a_server_that_dies_midway_does_not_pass(capsys):
         server.fault = lambda body, drawn: len(server.requests) > 400 and error(401, "gone")
         assert main(["audit", "--url", server.url, "--prompt", "Hi"]) == 3
     assert "stopped answering" in capsys.readouterr().out
+
+
+def test_jitter_does_not_hide_a_cut_below_the_list():
+    audit = audited("temperature=1", 2000, jitter=0.05, sampler=lambda asked: asked | {"top_k": 50})
+    assert audit.explanation.startswith("a hidden top-k of 50")

@@ -47,13 +47,8 @@ def below_p_value(evidence: Evidence) -> float:
     below = evidence.below
     if not below or below.new >= below.draws:
         return 1.0
-    share = least_share(evidence, below.unknown_mass)
+    share = below.least_share(below.unknown_mass, evidence.noise)
     return _corrected(float(special.bdtr(below.new, below.draws, share)), CUT_WEIGHT)
-
-
-def least_share(evidence: Evidence, mass: float) -> float:
-    """The smallest share of draws that unlisted tokens of this mass can get, allowing for jitter."""
-    return max(mass - evidence.listed.mass_error(evidence.jitter), 0) * math.exp(-2 * evidence.noise)
 
 
 def _corrected(p: float, weight: float) -> float:

@@ -22,7 +22,7 @@ class Sample:
 
     counts: Ints  # by row
     unlisted: Counter[str]  # by text
-    logprobs: Mapping[str, float]  # of unlisted tokens, raw, where the server gave them
+    logprobs: Mapping[str, float]  # by text, the mean raw logprob that the draws reported, where they did
     lost: int = 0  # draws that failed, or that came only after a server error
 
 
@@ -38,24 +38,41 @@ class BelowList:
     draws: int
     new: int  # with every draw that may have been new: lost ones, and those that servers name unreliably
     unknown_mass: float
+    mass_error: float  # how far off that may be
     seen: int  # different unlisted tokens, over both sets of draws
     seen_once: int
     seen_mass: float | None  # theirs; None if the server withheld a logprob
 
     @classmethod
-    def of(cls, listed: ListedTokens, main: Sample, further: Sample) -> "BelowList":
-        known = main.logprobs
+    def of(cls, listed: ListedTokens, main: Sample, further: Sample, jitter: float) -> "BelowList":
+        known = {token: main.logprobs[token] for token in main.unlisted if token in main.logprobs}
         new = sum(count for token, count in further.unlisted.items() if token not in known)
-        seen, logprobs = main.unlisted + further.unlisted, {**further.logprobs, **known}
+        seen, reported = main.unlisted + further.unlisted, {**further.logprobs, **known}
+        seen_probs = [math.exp(reported[token]) for token in seen if token in reported]
+        # A logprob that many draws reported is known far better than one that a few probes listed.
+        tokens, logits = listed.position.tokens, listed.position.logits.tolist()
+        readings = [
+            (main.logprobs[token], main.counts[row])
+            if token in main.logprobs and listed.sizes[row] == 1 and not listed.unreliable[row]
+            else (logits[row], 1)
+            for row, token in enumerate(tokens)
+        ]
+        readings += [(logprob, main.unlisted[token]) for token, logprob in known.items()]
+        spread = math.sqrt(sum(math.exp(2 * logprob) / count for logprob, count in readings))
         return cls(
             further.counts,
             int(further.counts.sum()) + further.unlisted.total() + further.lost,
             new + int(further.counts[listed.unreliable].sum()) + further.lost,
-            max(1 - (listed.raw.covered or 1) - sum(map(math.exp, known.values())), 0),
+            max(1 - sum(math.exp(logprob) for logprob, _ in readings), 0),
+            listed.rounding_error + 3 * jitter * spread + jitter**2,
             len(seen),
             sum(count == 1 for count in seen.values()),
-            sum(map(math.exp, logprobs.values())) if len(logprobs) >= 0.9 * len(seen) else None,
+            sum(seen_probs) if len(seen_probs) >= 0.9 * len(seen) else None,
         )
+
+    def least_share(self, mass: float, noise: float) -> float:
+        """The smallest share of draws that new tokens can get, if this is reckoned to be their mass."""
+        return max(mass - self.mass_error, 0) * math.exp(-2 * noise)
 
 
 @dataclass(frozen=True, eq=False)

@@ -89,10 +89,10 @@ class Ledger:
         counts = np.zeros(len(self._listed.sizes), np.int64)
         unlisted, totals, reported = Counter[str](), defaultdict[str, float](float), Counter[str]()
         for row, token, logprob, count in self._placed():
-            if row is not None:
+            if row is None:
+                unlisted[token] += count
+            else:
                 counts[row] += count
-                continue
-            unlisted[token] += count
             if logprob is not None and not ODD_TOKEN.fullmatch(token):
                 totals[token] += logprob * count
                 reported[token] += count
@@ -142,10 +142,11 @@ def _with_twins(listed: ListedTokens, twins: dict[int, Counter[float]]) -> Liste
         for drift in {round(drift, 2): drift for drift in drifts if abs(drift) > TWIN_NATS}.values()
         if (logprob := float(listed.position.logits[row]) + drift) > floor
     ]
+    listed = replace(listed, suspect=frozenset(twins)) if twins else listed
     if not found:
         return listed
     tokens = (*raw.tokens, *(listed.position.tokens[row] for row, _ in found))
     logits = np.append(raw.logits, [logprob for _, logprob in found])
     covered = raw.covered and min(float(np.exp(logits).sum()), math.nextafter(1, 0))
     mended = Position(tokens, logits, raw.values, covered, prompt=raw.prompt)
-    return replace(listed, raw=mended, suspect=frozenset(row for row, _ in found))
+    return replace(listed, raw=mended)

@@ -99,10 +99,10 @@ class ListedTokens:
         is_on = (np.allclose(logprobs / step, np.rint(logprobs / step), rtol=0, atol=1e-4) for step in GRIDS)
         return next((step for step, fits in zip(GRIDS, is_on, strict=True) if fits), 0.0)
 
-    def mass_error(self, jitter: float) -> float:
-        """How far off the unlisted mass may be. It is one minus a sum, so it has the error of every term."""
-        norm = float(np.linalg.norm(self.candidates.weights)) / self.candidates.total
-        return ROUNDING + (self.raw.covered or 0) * (2.5 * jitter * norm + self.grid / 2)
+    @property
+    def rounding_error(self) -> float:
+        """Of the listed mass."""
+        return ROUNDING + (self.raw.covered or 0) * self.grid / 2
 
     @property
     def history(self) -> History:
@@ -128,7 +128,9 @@ class ListedTokens:
             return listed, *(_extended(listed, np.full(n, floor)) for n in (len(listed), LARGEST_VOCABULARY))
         if covered >= 1:
             return (listed,)
-        error = self.mass_error(self.jitter)
+        # The unlisted mass is one minus a sum, so it inherits the error of every term.
+        spread = covered * float(np.linalg.norm(listed.weights)) / listed.total
+        error = self.rounding_error + 2.5 * self.jitter * spread
         odds, fewer, more = (max(1 - covered + by, 1e-30) / max(covered, 1e-30) for by in (0, -error, error))
         tails = (odds, 1), (odds, 4), (odds, 32), (fewer, 1), (more, 1), (more, LARGEST_VOCABULARY)
         return tuple(_extended(listed, _tail(listed, *tail)) for tail in tails)

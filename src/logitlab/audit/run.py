@@ -167,7 +167,7 @@ class _Run:
             main.identical,
             plan.server,
             plan.obstacle,
-            BelowList.of(listed, sample, self.further.sample()) if can_look_below else None,
+            BelowList.of(listed, sample, self.further.sample(), jitter) if can_look_below else None,
         )
 
     def notes(self) -> Iterator[str]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from logitlab.audit.agreement import CUT_WEIGHT, LEVEL, SLOPE_WEIGHT, least_share
+from logitlab.audit.agreement import CUT_WEIGHT, LEVEL, SLOPE_WEIGHT
 from logitlab.audit.evidence import BelowList, Evidence
 from logitlab.audit.expectation import Expectation
 from logitlab.audit.temperature import tilt
@@ -46,7 +46,7 @@ def _cut_below_list(evidence: Evidence, below: BelowList) -> float | None:
         most_new = math.ceil(
             special.bdtrik(POWER, below.draws, min(rate / (1 - share), 0.999)) if rate else 0
         )
-        due = least_share(evidence, min(below.unknown_mass + share, 1))
+        due = below.least_share(min(below.unknown_mass + share, 1), evidence.noise)
         if special.bdtr(most_new, below.draws, due) < LEVEL * CUT_WEIGHT:
             return float(share)
     return None
