@@ -14,21 +14,21 @@ CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 18, 10
 UPRIGHT, SIDEWAYS = "▁▂▃▄▅▆▇█", "▏▎▍▌▋▊▉"
 # Keys, and the milliseconds for which the screen after them stays.
 DEMO = [
-    ("", 1500),
-    *[("--", 250)] * 4,
-    ("-", 1200),
-    *[("+++++", 250)] * 5,
-    ("++++", 1200),
-    ("N1e5\r ", 1800),
-    ("2", 2500),
-    ("1\tjjH5", 3000),
-    ("1\t", 0),
-    ("ogpt2-flat\r", 0),
-    ("T0.8\r", 2500),
-    ("i\r", 0),
-    *[("f", 500)] * 4,
-    ("f", 3000),
+    ("c", 1500),
+    *[("s", 900)] * 4,
+    (" ", 1500),
+    *[("--", 300)] * 7,
+    ("-", 1500),
+    *[("+++++", 300)] * 5,
+    ("+++++", 1500),
+    ("T1\rM", 3000),
+    ("Mogpt2-flat\r", 2000),
+    *[("--", 400)] * 3,
+    ("-", 2000),
+    ("othe-cat\r", 0),
+    ("T1\r8z", 3500),
 ]
+BRAILLE_DOTS = ((0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3))  # by bit: column, row
 
 
 def photograph(terminal):
@@ -48,6 +48,11 @@ def photograph(terminal):
                 draw.rectangle((left, bottom + 1 - eighths * CELL_HEIGHT // 8, right, bottom), ink)
             elif eighths := SIDEWAYS.find(cell.data) + 1:
                 draw.rectangle((left, top, left + eighths * CELL_WIDTH // 8 - 1, bottom), ink)
+            elif "⠀" <= cell.data <= "⣿":
+                for bit, (column, row) in enumerate(BRAILLE_DOTS):
+                    if ord(cell.data) >> bit & 1:
+                        dot = left + 1 + 4 * column, top + 2 + 4 * row
+                        draw.rectangle((*dot, dot[0] + 1, dot[1] + 1), ink)
             elif cell.data != " ":
                 draw.text((left, top), cell.data, ink, FONTS[cell.bold and cell.data.isascii()])
     return image
@@ -55,20 +60,26 @@ def photograph(terminal):
 
 def main():
     FOLDER.mkdir(exist_ok=True)
-    with Terminal(LOGITLAB, "gpt2-flat", "-t", "0.8", "--top-k", "10", size=(140, 34)) as terminal:
-        terminal.wait_for("sampling noise", "┤", "collapse")
+    with Terminal(LOGITLAB, size=(132, 40)) as terminal:
+        terminal.wait_for("(p = ")
+        terminal.send("------")
+        terminal.wait_for("temperature 0.70", "was 34.1%")
         terminal.drain(1.0)
         photograph(terminal).save(FOLDER / "screenshot.png", optimize=True)
     frames = []
     with Terminal(LOGITLAB, size=(80, 24)) as terminal:
-        terminal.wait_for("sampling noise")
+        terminal.wait_for("(p = ")
         for keys, milliseconds in DEMO:
             terminal.send(keys)
             terminal.drain(1.0)
             if milliseconds:
                 frames.append((photograph(terminal), milliseconds))
     # With one palette for all, a frame is stored as its difference from the last.
-    palette = frames[-1][0].quantize(64, Image.Quantize.MAXCOVERAGE)
+    width, height = frames[0][0].size
+    sheet = Image.new("RGB", (width, height * len(frames)))
+    for number, (image, _) in enumerate(frames):
+        sheet.paste(image, (0, number * height))
+    palette = sheet.quantize(64, Image.Quantize.MAXCOVERAGE)
     first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image, _ in frames)
     first.save(
         FOLDER / "demo.gif", save_all=True, append_images=rest, duration=[ms for _, ms in frames], loop=0

@@ -85,7 +85,7 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
     wide, strip = body.width >= WIDE, _strip_rows(body.height) if needs.strip else 0
     if needs.zoom and not (needs.draws_view and needs.on_samplers):
         return _stacked(body, {"view": None, "strip": strip})
-    left_width = min(max(body.width * 8 // 15, 64), 92)
+    left_width = min(max(body.width // 2, 62), 92)
     if wide and body.height >= TALL and not needs.zoom:
         places = _stacked(body, {"columns": None, "strip": strip})
         left, right = places.pop("columns").split_vertical(left_width)

@@ -40,7 +40,7 @@ class Page:
     def labels(self, frame: Frame, widest: int) -> tuple[list[str], int]:
         """And the width of their column."""
         labels = frame.tokens(self.indices.tolist(), widest)
-        return labels, min(max(6, *map(cell_len, labels)), widest)
+        return labels, min(max(len("token"), *map(cell_len, labels)), widest)
 
 
 def page_of(frame: Frame, height: int, with_sum: bool = False) -> Page:

@@ -25,7 +25,7 @@ COLUMNS: dict[str, tuple[int, Callable[[Any], str]]] = {
     "theory": (8, percent),
     "measured": (9, percent),
     "delta": (7, points),
-    "noise": (8, lambda band: points(band, "±")),
+    "noise": (7, lambda band: points(band, "±")),
     "count": (9, lambda count: whole(count, 8)),
 }
 LOGIT_WIDTH = 8
