@@ -86,7 +86,9 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
     if needs.zoom and not (needs.draws_view and needs.on_samplers):
         return _stacked(body, {"view": None, "strip": strip})
     left_width = min(max(body.width // 2, 62), 92)
-    if wide and body.height >= TALL and not needs.zoom:
+    # A lesson's caption and strip take rows from a view, so it gets the whole width in return.
+    takes_the_width = needs.caption_rows and not needs.draws_view and body.width < VERY_WIDE
+    if wide and body.height >= TALL and not needs.zoom and not takes_the_width:
         places = _stacked(body, {"columns": None, "strip": strip})
         left, right = places.pop("columns").split_vertical(left_width)
         return places | _column(left, needs) | {"view": right}
