@@ -101,7 +101,8 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
         halves = places.pop("lower").split_vertical(samplers)
         places |= dict(zip(("samplers", "findings"), halves, strict=True))
     main = places.pop("main")
-    if wide and not needs.zoom and (needs.draws_view or body.width >= VERY_WIDE):
+    has_room = main.height >= VIEW_ROWS if needs.draws_view else body.width >= VERY_WIDE
+    if wide and has_room and not needs.zoom:
         return places | dict(zip(("tokens", "view"), main.split_vertical(left_width), strict=True))
     table = min(needs.table_rows + 2, max(main.height // 2, TABLE_ROWS + 2))
     if not needs.zoom and main.height - table >= (CHART_ROWS if needs.draws_view else VIEW_ROWS):
