@@ -145,7 +145,7 @@ async def test_moving_and_finding_in_a_real_vocabulary():
     async with running("gpt2-flat") as app:
         assert app.row("50,250 others")
         await app.press("pagedown", "pagedown", "pageup", "j", "k", "up")
-        assert app.row(f"{app.app.page_rows() + 1} of 50,257")
+        assert app.row(f"{app.app.page_rows()} of 50,257")
         await app.press("G")
         assert app.row("50,257 of 50,257")
         await app.press("g", "/", "kettle", "enter")

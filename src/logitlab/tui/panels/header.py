@@ -58,7 +58,7 @@ def _title(frame: Frame, width: int) -> Line:
         (f"  {printable(source.reading)}".rstrip(), "muted"),
     ]
     for fact in facts:
-        if line_width([*line, fact]) < width - 1:
+        if line_width([*line, fact]) < width:
             line.insert(2 if fact is question else len(line), fact)
     return line
 
