@@ -18,7 +18,7 @@ from tests.tui.driver import running
 async def test_a_cut_token_stays_and_names_its_step():
     async with running() as app:
         await app.press("tab", "j", "left", "left", "j", "enter", "0.7", "enter")
-        assert app.row("top-k 6", "─ 6") and app.row("top-p 0.70", "─ 3") and app.row("removed 23.3%")
+        assert app.row("top-k 6", "4.6% 6") and app.row("top-p 0.70", "23.3% 3")
         assert app.row("bug 0.90 0% cut by top-p") and app.row("grass -1.00 0% cut by top-k")
 
 

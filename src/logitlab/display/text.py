@@ -18,12 +18,12 @@ _UNSTEADY = re.compile(
 # fmt: off
 # One cell each, so that a finished screen can be translated without moving anything.
 _PLAIN = str.maketrans({
-    **dict.fromkeys("─━╌┄╸−–—▔", "-"), **dict.fromkeys("│┃╎┆┊▏▕╷╵", "|"),
+    **dict.fromkeys("─╌┄╸−–—▔", "-"), **dict.fromkeys("│┃╎┆▏▕╷╵", "|"),
     **dict.fromkeys("┌┐└┘╭╮╰╯├┤┬┴┼╋", "+"), **dict.fromkeys("█▉▊▋▌▐▇▆▅▄▀", "#"),
-    **dict.fromkeys("▍▎▃▂▁▖·", "."), **dict.fromkeys("▒░", ":"), **dict.fromkeys("…±≈", "~"),
+    **dict.fromkeys("▍▎▃▂▁▖·", "."), **dict.fromkeys("▒░┊", ":"), **dict.fromkeys("…±≈", "~"),
     **dict.fromkeys("▸→›", ">"), **dict.fromkeys("←‹", "<"), **dict.fromkeys("●○", "o"),
     **dict.fromkeys("“”", '"'), **dict.fromkeys("↑▲", "^"), **dict.fromkeys("↓▼", "v"),
-    SPACE: "_", "×": "x", "÷": "/", "◆": "*", "▓": "=", "■": "#", "•": "*",
+    SPACE: "_", "×": "x", "÷": "/", "◆": "*", "▓": "=", "━": "=", "■": "#", "•": "*",
 })
 # fmt: on
 

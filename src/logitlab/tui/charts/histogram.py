@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Y_LABELS = 7  # cells, at most, with the axis
 NARROWEST_PAIR = 4
 USUAL_PAIR = 6  # where there are more tokens than can be shown anyway
+PRESENTED = 5  # tokens, whose bars are then wide enough for the back row
 WIDEST_LABEL = 16
 GLYPHS = "█▒"  # of the two series, where colour cannot tell them apart
 
@@ -41,6 +42,8 @@ def tokens_that_fit(frame: Frame, width: int, sides: Sequence[Distribution]) -> 
     if len(analysis.table) <= min(room // NARROWEST_PAIR, 16):
         return analysis.leading(len(analysis.table))
     count = max(room // USUAL_PAIR - 1, 1)
+    if frame.store.presenting:
+        count = min(count, PRESENTED)
     indices = analysis.leading(count, sides)
     labels = [cell_len(frame.token(index, WIDEST_LABEL)) for index in indices.tolist()]
     while count > 3 and max(labels[:count]) >= room // (count + 1):

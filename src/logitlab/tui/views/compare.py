@@ -166,7 +166,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     if SECOND in names:
         if not (found := compare_models.models_diff(frame)):
             return frame.waiting(height)
-        lines = compare_models.text_lines(frame, found, width, max(height // 6, 1))
+        lines = compare_models.text_lines(frame, found, width, max(height // 5, 2))
         lines += [[]] if height >= ROOM_FOR_ENGINES else []
     try:
         sides = contrasted(frame, names)

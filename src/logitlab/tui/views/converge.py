@@ -53,12 +53,9 @@ def _funnel_walls(prob: float, x: Axis, y: Axis) -> list[Series]:
     """Both edges of the noise band, as far as they lie within the chart, and theory dotted between them."""
     counts = np.geomspace(x.low, x.high, FUNNEL_POINTS)
     bands = noise_band(np.array([prob]), 1) / np.sqrt(counts)
-    # One line costs less to trace than two: in along the lower edge, and back along the upper.
-    outline = zip([*counts, *counts[::-1]], [*(prob - bands), *(prob + bands)[::-1]], strict=True)
+    walls = (zip(counts.tolist(), edge.tolist(), strict=True) for edge in (prob - bands, prob + bands))
     return [
-        Series(
-            tuple((float(count), float(edge)) for count, edge in outline if 0 <= edge <= y.high), "theory"
-        ),
+        *(Series(tuple(point for point in wall if 0 <= point[1] <= y.high), "theory") for wall in walls),
         Series(tuple((count, prob) for count in counts.tolist()), "theory", joined=False),
     ]
 
@@ -93,7 +90,7 @@ def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
     ]
     keys = [
         (f"{line_key(frame, 'measured')} measured", "measured"),
-        (f"{line_key(frame, 'theory')} theory, noise band", "theory"),
+        (f"{line_key(frame, 'theory')} theory, noise", "theory"),
     ]
     caption = wrap(told, width)
     chart = line_chart(
