@@ -92,7 +92,7 @@ def still(terminal):
     while True:
         while terminal.read(QUIET_SECONDS):
             last = time.perf_counter()
-        if not re.search(r"working…|fit…| … ", terminal.text):
+        if not re.search("working…|fit…", terminal.text):
             return last
         assert terminal.read(30), f"it never settled:\n{terminal.text}"
         last = time.perf_counter()

@@ -21,6 +21,7 @@ from logitlab.tui.config import Config
 from logitlab.tui.dialogs.questions import Menu
 from logitlab.tui.keys import NAMED_KEYS
 from logitlab.tui.lab import Lab
+from logitlab.tui.layout import is_joined
 from logitlab.tui.mouse import point
 from logitlab.tui.painter import NAMES, Painter
 from logitlab.tui.render.canvas import Canvas
@@ -219,7 +220,7 @@ class LogitLab(App[None], inherit_bindings=False):
 
     def page_rows(self) -> int:
         places = self._places()
-        return max(places.get("tokens", places.get("view", Region())).height - 4, 1)
+        return max(places.get("tokens", places.get("view", Region())).height - 4 + is_joined(places), 1)
 
     def picture(self) -> str:
         places = self._places()

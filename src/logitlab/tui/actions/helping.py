@@ -43,7 +43,7 @@ def show_help(lab: Lab) -> None:
         left, right = (
             [line for group in part for line in group] for part in (groups[:split], groups[split:])
         )
-        tour = f"New here? Close this, and {lab.keys.label('next_scene')} starts the tour. The keys are below the words."
+        tour = f"New here? Close this, and {lab.keys.label('next_scene')} starts the tour. The keys follow."
         keys = beside(left, width // 2 if right else width, right)
         return [*wrap(tour, width, "muted"), *_glossary(width), *keys, [], *wrap(PASTING, width)]
 

@@ -25,6 +25,7 @@ Y_LABELS = 7  # cells, at most, with the axis
 NARROWEST_PAIR = 4
 USUAL_PAIR = 6  # where there are more tokens than can be shown anyway
 PRESENTED = 5  # tokens, whose bars are then wide enough for the back row
+BAND_FROM = 10  # draws; with fewer, the noise band would cover the whole scale
 WIDEST_LABEL = 16
 GLYPHS = "█▒"  # of the two series, where colour cannot tell them apart
 
@@ -58,18 +59,19 @@ def histogram(
     indices: Ints,
     pair: tuple[Bars, Bars],
     axis: Axis,
-    draws: int = 0,
+    draws: int | None = None,
     earlier: Floats | None = None,
 ) -> list[Line]:
     """With `draws`, the second series gets its noise band. `earlier` is where its bars stood before."""
     has_other = len(indices) < len(frame.analysis.table)
     grid = Grid(width, height - 1, axis)
     slot = max((grid.columns - 1) // (len(indices) + has_other), 3)
-    thick = max((slot - 2 - slot // 6) // 2, 1)
-    inset = 1 + (slot - 2 * thick) // 2
+    between = int(draws is not None and slot > 3)  # a column for the noise band
+    thick = max((slot - 1 - between - slot // 8) // 2, 1)
+    inset = 1 + (slot - 2 * thick - between) // 2
 
     def columns(place: int, side: int) -> range:
-        start = place * slot + inset + side * (thick + (slot > 3))
+        start = place * slot + inset + side * (thick + between)
         return range(start, start + thick)
 
     def with_other(shares: Floats | None) -> list[float]:
@@ -88,7 +90,7 @@ def histogram(
                     grid.put(column, len(grid.cells) - 1, ("▲", bars.role))
     keys += [("log scale", "muted")] if axis.log else []
     shares, role = with_other(pair[1].shares), pair[1].role
-    if draws and slot > 3:
+    if between and draws and draws >= BAND_FROM:
         keys.append(("│ noise band", role))
         for place, share in enumerate(shares):
             if 0 < share < min(axis.high, 1):

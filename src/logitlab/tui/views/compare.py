@@ -138,7 +138,7 @@ def _engines(frame: Frame, sides: Sides, width: int) -> list[Line]:
             )
         )
     more = f"; {frame.key('zoom')} lists all {len(ENGINES)}" if len(names) < len(ENGINES) else ""
-    return [*lines, [(f" * its default; ! a trap, named on its side{more}", "muted")]]
+    return [*lines, [(f" * its default; ! has a trap{more}", "muted")]]
 
 
 def _against(name: str, lab: Lab, column: int) -> None:

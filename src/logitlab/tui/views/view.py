@@ -23,6 +23,7 @@ class View:
     actions: Mapping[str, Action] = field(default_factory=dict)  # commands that mean something else here
     _: KW_ONLY
     explains: Callable[[Frame], str]  # what it shows and what to try, in 76 cells
+    wants_room: bool = False  # the panels under it give way, unless they have the focus
 
     def panel(self, frame: Frame, width: int, height: int) -> list[Line]:
         """In its box, under the line that explains it."""
