@@ -22,6 +22,6 @@ ENGINE = Engine(
     flags={"--temp": "temperature"},
     # The fingerprint is its own version, then MLX's, then the platform.
     server=Server(fingerprint=r"\d+\.\d+\.\d+-\d+\.\d+\.\d+.*-.+", most_logprobs=11, logprobs_is_switch=True,
-                  no_thinking=openai.TEMPLATE_WITHOUT_THINKING),
+                  misnames_tokens=True, no_thinking=openai.TEMPLATE_WITHOUT_THINKING),
 )
 # fmt: on

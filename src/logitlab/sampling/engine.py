@@ -39,6 +39,7 @@ class Server:
     continues_chat: bool = False  # it takes `continue_final_message`
     logprobs_is_switch: bool = False  # completions take `logprobs: true` and `top_logprobs`, as a chat does
     ignores_model_name: bool = False
+    misnames_tokens: bool = False  # its logprobs name the first alternative, not the token drawn
     no_thinking: Mapping[str, object] = field(default_factory=dict)  # the fields that switch thinking off
     older_defaults: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by their last version
 
