@@ -29,6 +29,7 @@ class Needs:
     softmax_table: bool
     on_samplers: bool  # they have the focus, so they are shown even where they would give way
     presenting: bool
+    view_wants_room: bool = False  # the panels under it give way
 
 
 def arrange(width: int, height: int, needs: Needs) -> dict[str, Region]:
@@ -112,6 +113,8 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
 
 def _lower_rows(height: int, needs: Needs) -> int:
     """The samplers and findings give way to a lesson or the softmax table, unless they have the focus."""
+    if needs.view_wants_room and not needs.on_samplers:
+        return 0
     fewest, usual = LOWER_ROWS
     main = min(needs.table_rows, TABLE_ROWS) + 1 if needs.draws_view else VIEW_ROWS
     if needs.draws_view and needs.softmax_table:
