@@ -103,7 +103,7 @@ def _fit(layout: Layout, rows: list[list[str]]) -> LayoutFit | None:
         layout.loose and len(rows) > 1 and rows[0] == list(map(str, range(len(rows[1]) - 1)))
     ):  # and prints them
         return LayoutFit(layout, 0, 1, (0, sum(fitting)))
-    named = first > 0 and len(rows[first - 1]) == len(rows[first]) and rows[first - 1][-1].strip()
+    named = first > 0 and len(rows[first - 1]) == len(rows[first]) and bool(rows[first - 1][-1].strip())
     named = named or (first > 0 and layout.loose and has_row_labels(rows[first:], len(rows[first - 1])))
     if sum(data) * 2 < len(data) - first:
         return None

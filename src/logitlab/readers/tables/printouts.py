@@ -81,7 +81,7 @@ def _parse(texts: list[str]) -> list[_Line]:
     has_bare_ranks = [rank for rank, _ in bare[:3]] in ([0, 1, 2], [1, 2, 3]) and all(
         _NOT_A_TABLE.search(text) for _, text in bare
     )
-    lines = []
+    lines: list[_Line] = []
     for number, text in filled:
         rank = _RANK.match(text) or (_BARE_RANK.match(text) if has_bare_ranks else None)
         rest = text[rank.end() :] if rank else _BULLET.sub("", text)
