@@ -144,3 +144,21 @@ def test_mean_kl_agrees_with_llama_perplexity_on_a_quantised_model(run):
     ]:
         theirs = float(re.search(label + r" *: *([\d.]+)", printed)[1])
         assert theirs > 0 and ours == pytest.approx(theirs, rel=0.02)
+
+
+@pytest.mark.models
+def test_two_real_servers_and_their_captures(run, tmp_path):
+    text = ["--text", "the cat sat on the mat"]
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    with (
+        llama.llama_server(tmp_path / "a") as one,
+        llama.llama_server(tmp_path / "b", stray_byte_logit=5.0) as other,
+    ):
+        live = run("--url", one, "--against", other, *text)
+        for name, url in [("a.npz", one), ("b.npz", other)]:
+            assert main(["capture", "--url", url, *text, "-o", name]) == 0
+    saved = run("a.npz", "b.npz")
+    assert live["positions"] == saved["positions"] >= 6
+    assert live["kl_nats"]["mean"] == pytest.approx(saved["kl_nats"]["mean"], rel=1e-2)
+    assert 0.5 < live["same_draw"] < 0.99 and not live["conditional"]

@@ -120,6 +120,11 @@ def test_top_lists_are_conditional():
     assert (result.same_draw, result.same_top) == (pytest.approx(0.2 + 0.25), 0)
 
 
+def test_a_longer_list_is_no_difference():
+    short = source([np.log([0.5, 0.3])], ("a", "b"), values="logprobs", covered=0.8)
+    assert diff(short, source([np.log([0.5, 0.3, 0.2])], ABC), RAW).same_draw == pytest.approx(1)
+
+
 def even(text, prompt="", tokens=ABC):
     return source([[0.0] * len(tokens)] * len(text), tokens, text, prompt)
 

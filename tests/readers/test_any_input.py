@@ -18,8 +18,9 @@ from logitlab.readers.counts import read_counts
 from logitlab.readers.read import ReadOptions, read_data
 from logitlab.readers.registry import TEXT_READERS
 
-TYPED = Path(__file__).parents[1] / "data" / "typed"
-SAMPLES = [path.read_bytes() for path in sorted(TYPED.iterdir()) if path.name != "expected.json"]
+DATA = Path(__file__).parents[1] / "data"
+PATHS = sorted([*(DATA / "typed").iterdir(), *(DATA / "misread").iterdir()])
+SAMPLES = [path.read_bytes() for path in PATHS if path.name != "expected.json"]
 OPTIONS = [
     ReadOptions(),
     ReadOptions(allow_sampled_only=True),

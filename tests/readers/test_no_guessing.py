@@ -114,6 +114,8 @@ def test_awkward_tokens_in_a_ranked_list(token):
         ("the (0.5)\na (0.3)\ncat 0.1\nran (0.1)", "line 3: .* not like the other"),
         ("the 0.5\na 0.5\n\nthe 0.7\na 0.3", "more than once"),
         ("the 0.5,7\na 0.3,12\ncat 0.2,9", "left over"),
+        ("token\tlogprob\na\t(0.62)\nb\t(1.47)", "not a number"),
+        ("question,a,b\n,-,-\nWhy so,0.4,0.6", "every column is headed"),
         ("0\n2.1\n1.8", "header that pandas writes"),
         ('{"temperature": 0.7, "top_p": 0.9}', "--settings"),
         ('{"logprobs": null, "output": [3, 1, 2]}', "'logprobs' holds no values"),
@@ -129,6 +131,7 @@ def test_what_does_not_add_up_is_refused(text, message):
 @pytest.mark.parametrize(
     ("text", "note"),
     [
+        ("question,a,b\nWhy,0.4,0.6\nHow,0.3,0.7\nTotal,0.7,1.3", "Line 4 is a total"),
         ("[1, 2, 3]", "only count up"),
         ("[464, 3797, 3332]", "token ids"),
         ("0,1,2\n2.1,1.8,1.2", "write 0.0"),
@@ -140,6 +143,13 @@ def test_what_does_not_add_up_is_refused(text, message):
 )
 def test_a_reading_that_has_a_rival_says_so(text, note):
     assert any(note in each for each in read_text(text, "f").notes)
+
+
+@pytest.mark.parametrize("line", ["{},{}", "{} {}", "{}: {}", "{} ({})", "{}\t{}"])
+def test_words_that_head_a_list_can_be_tokens(line):
+    tokens, values = ("the", "step", "layer", "prompt", "position", "a"), [2.5, 2, 1.5, 0.5, -1, -2.5]
+    (position,) = read_text("\n".join(map(line.format, tokens, values)), "f").positions
+    assert (position.tokens, position.logits.tolist()) == (tokens, values)
 
 
 def test_a_distribution_is_never_scored_as_a_text():

@@ -24,6 +24,7 @@ def read(tmp_path):
         'prompt, expect\n"Capital of France, please?", Paris\nSay hi\n',
         "Prompts;\r\n;\r\nPrompt;Expected\r\nCapital of France, please?;Paris\r\n;\r\nSay hi;\r\n",
         "sep=;\nid;EXPECT;prompt\n1;Paris;Capital of France, please?\n2;;Say hi",
+        '```csv\nprompt,expect\n"Capital of France, please?",Paris\nSay hi,\n```\n',
         "My quiz\n\nprompt\texpect\nCapital of France, please?\tParis\nSay hi\t",
         "| prompt | expect |\n|---|---|\n| Capital of France, please? | Paris |\n| Say hi | |",
         '{"prompt": "Capital of France, please?", "expect": "Paris"}\n\n{"Prompt": "Say hi", "expect": null}',

@@ -53,6 +53,8 @@ def read_prompts(path: str, encoding: str | None = None) -> tuple[list[Prompt], 
 
 
 def _from_text(text: str, file: InputFile, notes: list[str]) -> list[Prompt]:
+    if fenced := re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL):
+        text = fenced[1]
     if re.match(r'\s*(\{\s*"|\[\s*(["\]]|\{\s*"))', text):
         return list(_from_json(parse_json(text, file.name), file, notes))
     if re.match(r"\s*\[?\s*\{\s*'\w+'\s*:", text):
@@ -70,6 +72,8 @@ def _from_text(text: str, file: InputFile, notes: list[str]) -> list[Prompt]:
     if lines and _name(lines[0]) in _PROMPT and ":" not in lines[0]:  # a table of one column
         rows = list(_rows(text, "\0", file if all(_is_cell(line) for line in lines) else None))
         return _from_cells(rows, file, notes)
+    if lines and lines[0].strip().lower() in ("expect", "expected"):
+        raise file.error("no column is named prompt", "Add the prompts, under the header prompt")
     if len(lines) > 1 and all("\t" in line.strip() for line in lines):
         raise file.error("every line holds a tab, but there is no header", "Add the header prompt<tab>expect")
     if len(lines) > 1 and all(re.search(r'[?:."][,;][^ ,;][^,;]*$', line) for line in lines):

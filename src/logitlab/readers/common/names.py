@@ -29,7 +29,7 @@ _PATTERNS: list[tuple[Role, str]] = [
     ("count", r"(.* )?counts?|n|freq|frequency|draws|hits|observed|occurrences|times"),
     ("token", r"((next|top|decoded|candidate|top ?k) ?)?(tokens?|tok|words?)( ?(str|strings?|text))?"),
     ("token", r"vocab|vocabulary|texts?|labels?|names?|pieces?|candidates?|terms?|class(es)?"),
-    ("value", r"(raw )?(scores?|values?|weights?)|confidences?|conf|scores? \w+"),
+    ("value", r"(raw )?(scores?|values?|weights?)|scores? \w+"),
 ]
 _ABOUT_A_ROW = re.compile(
     r"(.* )?(labels?|class|answer|target|gold|truth|correct|pred|predicted|prediction|choice|id|idx|index)"
@@ -47,7 +47,7 @@ def role_of(name: str) -> Role | None:
 
 def describes_a_row(name: str) -> bool:
     """Whether, in a table with a column for each option, such a column is about the example instead."""
-    return role_of(name) in ("id", "rank", "position", "prompt") or bool(_ABOUT_A_ROW.fullmatch(_words(name)))
+    return role_of(name) in ("id", "rank", "position") or bool(_ABOUT_A_ROW.fullmatch(_words(name)))
 
 
 def _words(name: str) -> str:

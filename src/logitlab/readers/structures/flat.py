@@ -69,13 +69,15 @@ def are_rows(items: Sequence[Any]) -> bool:
     first = items[0]
     if len(first) > 100 or not is_flat(first.values()) or not holds_fractions(first):
         return False
-    about = [
-        key
-        for key, value in first.items()
-        if (type(value) is int and describes_a_row(str(key)))
-        or (isinstance(value, str) and not is_number(value))
-    ]
-    return bool(about) and all(isinstance(item, dict) and item.keys() == first.keys() for item in items)
+    if not all(isinstance(item, dict) and item.keys() == first.keys() for item in items):
+        return False
+    for key, value in first.items():
+        if isinstance(value, str) and not is_number(value):
+            return True
+        cells = [item[key] for item in items] if describes_a_row(str(key)) else []
+        if set(map(type, cells)) == {int} and (len(set(cells)) > 1 or cells == [0]):
+            return True
+    return False
 
 
 def from_rows(rows: Sequence[Any], file: InputFile, header: Sequence[str] | None = None) -> RawSource:

@@ -19,6 +19,7 @@ from logitlab.readers.tables.reshaping import reshaped
 from logitlab.readers.tables.sheet import (
     INTEGER,
     SAMPLE_ROWS,
+    TOTAL,
     Cells,
     Sheet,
     are_decimals,
@@ -32,8 +33,6 @@ from logitlab.storage import limits
 from logitlab.storage.spreadsheet import OWN_HEADER
 
 MAX_COLUMNS = 1000  # with a row for each token; a row for each position may be as wide as a vocabulary
-
-_TOTAL = re.compile(r"\s*(grand )?(total|totals|sum|summe|gesamt|合计)[: ]*", re.IGNORECASE)
 
 
 def read_sheet(sheet: Sheet, file: InputFile) -> RawSource:
@@ -209,7 +208,7 @@ def _positions(
 ) -> RawSource:
     cells, lines = sheet.columns[value], sheet.lines
     tokens = None if token is None else tokens_in(sheet, sheet.columns[token], file)
-    if tokens and lines and len(tokens) > 2 and _TOTAL.fullmatch(tokens[-1]) and _is_total(cells):
+    if tokens and lines and len(tokens) > 2 and TOTAL.fullmatch(tokens[-1]) and _is_total(cells):
         sheet.notes.append(f"Line {lines[-1]} is a total and was skipped.")
         cells, tokens = cells[:-1], tokens[:-1]
     numbers, percent = numbers_in(cells, tokens, lines, file)

@@ -114,7 +114,7 @@ def has_row_labels(rows: list[list[str]], width: int) -> bool:
     """pandas and R print an index column that the header does not name."""
     labelled = [cells for cells in rows[:_SAMPLE_ROWS] if len(cells) > width]
     is_numbered = all(
-        cells[0].strip().isdecimal()
+        cells[0].strip(" .)").isdecimal()
         for cells in rows[:_SAMPLE_ROWS]
         if is_data(cells) and cells[0][:1] != "["
     )

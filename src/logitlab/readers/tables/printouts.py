@@ -27,7 +27,9 @@ _BARE_RANK = re.compile(r"\s*(\d{1,6})\s+")
 _NOT_A_TABLE = re.compile(r"[)\]]\s*$|\S[:=]|\s[-–—=]>?\s|[\u2580-\u259f]|\.\.\.|probability")
 _BULLET = re.compile(r"^\s*[-*•] (?=\S+\s+\S)")
 _HEADING = re.compile(
-    r"\W*(?:(?:step|position|pos|timestep|layer)\W{1,3}\d+\b|(?:prompt|context|input)\s*[:=])", re.I
+    r"\W*(?:(?:step|position|pos|timestep|layer) #?\d+\b(?![.,]\d|\s?%)"
+    r"|(?:prompt|context|input) ?[:=] *[^-\d\s.(])",
+    re.IGNORECASE,
 )
 _BAR = r"[#*=\u2580-\u259f■]"
 _NUMBER = re.compile(
@@ -136,15 +138,23 @@ def _rows(lines: list[_Line]) -> list[_Line] | None:
     count = min(len(row.fields) for row in rows)
     headings = sum(bool(_HEADING.match(line.text)) and not line.fields for line in lines)
     first = rows[0]
+    is_headed = 1 < headings <= len(rows) / 2 and any(
+        _HEADING.match(line.text) for line in lines if line.number < first.number
+    )
     is_ranked = first.rank in (0, 1) and any(row.rank == first.rank + 1 for row in rows)
     is_marked = any(each.label or each.bracketed for each in first.fields[:count]) or all(
         _BULLET.match(row.text) or re.match(r"\s*([Pp]\(|(?i:token): )", row.text) for row in rows
     )
-    if not (is_ranked or is_marked or headings > 1):
+    if not (is_ranked or is_marked or is_headed):
         return None
     if len(rows) < 2 or len(rows) * 2 < len(lines) - headings - 2:
         return None
-    if not is_marked and any(_is_header(line.text) for line in lines if line.number < first.number):
+    headers = [line.text for line in lines if line.number < first.number and _is_header(line.text)]
+    # Under `token,logprob`, (0.62) is a spreadsheet's way to write -0.62.
+    if headers and (
+        not is_marked
+        or (re.search(r"[\t,;|]|(?i:log)", headers[-1]) and not first.fields[0].label and first.rank is None)
+    ):
         return None
     if any(row.style(count) != first.style(count) or not row.fields[count - 1].before for row in rows):
         return None

@@ -14,6 +14,7 @@ from logitlab.readers.common.raw import brief
 from logitlab.readers.structures.literals import unquote
 
 INTEGER = re.compile(r"\s*(0|[1-9]\d{0,8})\.?\s*")
+TOTAL = re.compile(r"\s*(grand )?(total|totals|sum|summe|gesamt|合计)[: ]*", re.IGNORECASE)
 SAMPLE_ROWS = 200
 
 Cells = Sequence[Any]  # text from a file, or values from JSON and Python

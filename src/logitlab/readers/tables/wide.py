@@ -11,9 +11,10 @@ from logitlab.core.candidates import Floats
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import SCALES, describes_a_row
 from logitlab.readers.common.numerals import NotANumber, to_numbers
-from logitlab.readers.common.raw import RawPosition, RawSource, Scale
+from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
 from logitlab.readers.tables.sheet import (
     SAMPLE_ROWS,
+    TOTAL,
     Sheet,
     are_decimals,
     are_integers,
@@ -30,9 +31,18 @@ def read_wide(sheet: Sheet, file: InputFile) -> RawSource | None:
     if sheet.header is None:
         columns = _bare_options(sheet)
         return _rows_as_positions(sheet, columns, None, None, file) if columns else None
-    # Words such as `token` and `logit` are tokens too, over a single row and among other words.
-    is_one_map = sheet.height == 1 and not sheet.words and sheet.roles.count(None) * 2 > len(sheet.roles)
-    labels = [sheet.names[at] for at in sheet.filled[:20] if sheet.roles[at] in ("token", "id")]
+    # Words such as `token` and `logit` are tokens too among other words, over one row or a whole vocabulary.
+    is_one_map = (
+        not sheet.words
+        and sheet.roles.count(None) * 2 > len(sheet.roles)
+        and (sheet.height == 1 or len(sheet.roles) > 20)
+    )
+    labels = [
+        sheet.names[at]
+        for at in sheet.filled[:20]
+        if sheet.roles[at] in ("token", "id")
+        and not (at in sheet.numeric and are_decimals(sheet.columns[at]))
+    ]
     if any(map(_NAMES_TOKENS.search, labels)) and not is_one_map:
         return None
     columns = [at for at in sheet.numeric if sheet.names[at] and not _is_about_its_row(sheet, at)]
@@ -43,8 +53,8 @@ def read_wide(sheet: Sheet, file: InputFile) -> RawSource | None:
             columns, tokens, scale = family, own, SCALES.get(role)
         elif not is_one_map:
             return None
-    # Where the options add up to 1 without them, columns of whole numbers are something else.
-    decimal = [at for at in columns if not are_integers(sheet.columns[at])]
+    # Where the options add up to 1 without them, whole numbers and measures such as `entropy` are not.
+    decimal = [at for at in columns if not are_integers(sheet.columns[at]) and sheet.roles[at] != "other"]
     if 1 < len(decimal) < len(columns) and adds_up(sheet, decimal, axis=0):
         tokens = [token for at, token in zip(columns, tokens, strict=True) if at in decimal]
         columns = decimal
@@ -76,9 +86,11 @@ def _bare_options(sheet: Sheet) -> list[int]:
 
 def _is_about_its_row(sheet: Sheet, at: int) -> bool:
     """A column such as `label` or `id` holds whole numbers. With decimals, that word is a token."""
+    if len(sheet.columns) > 100 and 2 < at < len(sheet.columns) - 3:  # deep in a vocabulary
+        return False
     if sheet.roles[at] == "position":
         return are_integers(sheet.columns[at])
-    if sheet.roles[at] == "other" and sheet.height > 1 and len(sheet.columns) < 100:
+    if sheet.roles[at] == "other" and sheet.words and len(sheet.columns) < 100:
         return True
     if not describes_a_row(sheet.names[at]) or not are_integers(sheet.columns[at]):
         return False
@@ -108,7 +120,7 @@ def _rows_are_positions(sheet: Sheet, columns: list[int]) -> bool:
     """The other reading is a row for each token, and a column for each model or measure."""
     if sheet.height == 1 or len(columns) > 20 or adds_up(sheet, columns, axis=0):
         return True
-    if any(adds_up(sheet, [at], axis=1) for at in columns):
+    if sum(adds_up(sheet, [at], axis=1) for at in columns) * 2 >= len(columns):
         return False
     if any(_is_the_answer(sheet, at, columns) for at in sheet.filled if at not in columns):
         return True
@@ -143,7 +155,18 @@ def _rows_as_positions(
     sheet: Sheet, columns: list[int], tokens: tuple[str, ...] | None, scale: Scale | None, file: InputFile
 ) -> RawSource:
     limits.check_count(sheet.height, limits.MAX_POSITIONS, "positions", file.name)
+    if tokens and len(set(tokens)) == 1:
+        raise file.error(
+            f"every column is headed {brief(tokens[0])}", "Give one header line, which names the tokens"
+        )
     matrix, percent = _matrix(sheet, columns, tokens, file)
+    if (
+        sheet.lines
+        and sheet.height > 2
+        and any(TOTAL.fullmatch(str(sheet.columns[at][-1])) for at in sheet.words)
+    ):
+        sheet.notes.append(f"Line {sheet.lines[-1]} is a total and was skipped.")
+        matrix = matrix[:-1]
     raw = RawSource(
         sheet.kind, [RawPosition(row, tokens) for row in matrix], "percent" if percent else scale, sheet.notes
     )

@@ -155,13 +155,16 @@ class _Walk:
         }
         if one and one.text != self.texts[0]:
             self.context = one.position.prompt.encode(errors="replace")
+        rows = {side: Row(place.position.logits) for side, place in places.items()}
+        # A list of 5 against a list of 20 would look like a difference between the models.
+        lists = [len(place.position.tokens) for place in places.values() if place.position.is_slice]
         for side, place in places.items():
-            row = Row(place.position.logits)
+            row = rows[side].cut_to(min(lists)) if lists else rows[side]
             for sampled in self.sides[side]:
                 sampled.enter(place.position, row, place.text != self.texts[side])
             self.texts[side] = place.text
         if len(places) == 2:
-            self.compared.append(self._compare(places[0], places[1]))
+            self.compared.append(self._compare(places[0], places[1], (rows[0], rows[1])))
         else:
             self.unmatched += 1
         for side in places:
@@ -171,13 +174,12 @@ class _Walk:
             text = f" {chosen.token}" if is_unnamed(one.position) else chosen.token
             self.context = self.context[-CONTEXT_BYTES:] + (chosen.piece or text.encode(errors="replace"))
 
-    def _compare(self, one: Place, other: Place) -> PositionDiff:
+    def _compare(self, one: Place, other: Place, rows: tuple[Row, Row]) -> PositionDiff:
         first, second = one.position, other.position
         if first.tokens is not self.known[0] or second.tokens is not self.known[1]:
             self.known = first.tokens, second.tokens, shared_tokens(first, second)
         shared = self.known[2]
         (ours, *heated), (theirs, *heated_too) = self.sides
-        rows = ours.row, theirs.row
         if len(self.compared) % self.stride == 0:
             self.curve_positions += 1
             for heat, pair in zip(self.curve, zip(heated, heated_too, strict=True), strict=True):

@@ -47,6 +47,12 @@ class Row:
     def logprob(self, index: int) -> float:
         return float(self.gaps[index]) - math.log(self._raw[1])
 
+    def cut_to(self, count: int) -> "Row":
+        """With all but the likeliest `count` tokens banned."""
+        if count >= len(self.logits):
+            return self
+        return Row(np.where(self.logits >= np.partition(self.logits, -count)[-count], self.logits, -np.inf))
+
     @cached_property
     def live(self) -> Candidates:
         return Candidates.of(self.logits)
