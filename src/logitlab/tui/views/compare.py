@@ -87,7 +87,8 @@ def _findings(frame: Frame, sides: Sides, width: int) -> list[Finding]:
 
 def _fitted(frame: Frame, findings: list[Finding], height: int) -> list[Line]:
     """Only a chain goes without a cue, since the Samplers panel and the list of engines show it too."""
-    kept, cue = list(findings), []
+    kept = list(findings)
+    cue: list[Line] = []
     while sum(len(lines) for _, lines in kept) + len(cue) > height and len(kept) > 1:
         need, _ = kept.pop(max(range(len(kept)), key=lambda at: (kept[at][0], at)))
         if need is not Need.CHAIN:
