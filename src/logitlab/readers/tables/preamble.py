@@ -3,7 +3,8 @@
 import re
 
 _STATEMENT = re.compile(
-    r"\W*(temperature|temp|(?-i:T)|top[-_ ]?[kp]|min[-_ ]?p|seed|entropy|perplexity|(total|sum|vocab\w*)( \w+)?)"
+    r"\W*(temperature|temp|(?-i:T)|top[-_ ]?[kp]|min[-_ ]?p|seed|entropy|perplexity"
+    r"|(total|sum|vocab\w*)( \w+)?)"
     r"\W*?\s*(?P<sign>[:=])\s*[-−]?[\d.,]+\s*(%|bits|nats)?\W*",
     re.IGNORECASE,
 )
