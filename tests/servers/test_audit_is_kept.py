@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -61,9 +62,9 @@ def test_the_file_outlives_a_terminal_that_hangs_up(tmp_path):
     assert findings(tmp_path / "a")["notes"][0].startswith("Stopped after")
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can write anywhere")
 def test_a_folder_that_cannot_be_written_costs_no_request(cli, tmp_path):
     (folder := tmp_path / "closed").mkdir(0o500)
+    folder = Path("/proc") if os.geteuid() == 0 else folder  # root can write in any ordinary folder
     with MockServer() as server:
         assert cli("audit --url", server.url, "-o", folder / "a").code == 2
     assert not server.requests

@@ -113,9 +113,15 @@ def test_an_answer_comes_without_logprobs_where_they_are_forbidden():
 
 
 def test_an_answer_keeps_no_tokens_that_disagree_with_its_text():
-    with MockServer(fault=lambda *_: (200, recorded.MLX_CHAT.read_bytes(), {})) as server:
+    with MockServer(owner="vllm", fault=lambda *_: (200, recorded.MLX_CHAT.read_bytes(), {})) as server:
         answer = ServerModel(server.url, chat=True).answer("Hi", chain(""), 1, 8)
     assert (answer.text, answer.tokens) == ("While I don't have real-life", ())
+
+
+def test_mlx_lm_gives_no_tokens_even_where_they_agree_by_chance():
+    with recorded.mlx_lm() as server:
+        answer = ServerModel(server.url, chat=True).answer("Hi", chain("temperature=0"), 1, 1)
+    assert (answer.text, answer.tokens) == ("w0", ())
 
 
 def test_an_answer_that_is_all_thought_is_named():

@@ -44,7 +44,9 @@ class Answerer:
                 hint=f"{endpoint.way_round_thinking}, or raise --max-tokens",
             )
         self._has_answered = True
-        return answer if _spells_its_text(answer) else replace(answer, tokens=())
+        # Keeping the few that agree by chance would leave only the likeliest answers with logprobs.
+        is_trusted = not endpoint.server.misnames_tokens and _spells_its_text(answer)
+        return answer if is_trusted else replace(answer, tokens=())
 
     def _request(self, settings: Settings) -> Request:
         """Samplers that the server would turn on by itself are switched off, so that only the chain runs."""
