@@ -75,7 +75,7 @@ def _presented(screen: Region, needs: Needs) -> dict[str, Region]:
             "question": 1 if height < TALL else 3,
             "dial": 1 if height < 22 else 3 if height < TALL else 4,
             "chart" if needs.draws_view else "view": None,
-            "strip": max(height // 5, STRIP_ROWS) + (1 if height >= 22 else 0),
+            "strip": STRIP_ROWS if height < 22 else 5 if height < 36 else 7 if height < 48 else 9,
             "tour": needs.caption_rows,
             "footer": 1,
         },

@@ -27,7 +27,7 @@ def _explains(frame: Frame) -> str:
     cooler, hotter = frame.key("cooler"), frame.key("hotter")
     if frame.table_shown and softmax.SHOWN.of(frame.screen, frame.experiment):
         return f"share = exp(logit ÷ T) ÷ the sum of them all. Try {cooler} and {hotter}."
-    return f"Theory is the chance, measured is how often it came up. Hold {cooler} or {hotter}."
+    return f"Theory is the chance; measured, how often it came up. Try {cooler}/{hotter}."
 
 
 VIEW = View(
