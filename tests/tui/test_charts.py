@@ -35,7 +35,7 @@ def test_ticks_are_evenly_spaced_and_stand_where_their_values_do(axis):
 def test_a_bar_rises_from_zero_on_the_baseline():
     grid = Grid(10, 6, Axis(0, 1, share_label))
     for column, share in enumerate((1, 0.5, 0.375, 1e-9, 0), 1):
-        grid.bar([column], share, "theory")
+        grid.bar(range(column, column + 1), share, "theory")
     assert [line.rstrip() for line in text_of(grid.lines([]))] == [
         "100%┤█",
         "    │█",

@@ -12,7 +12,7 @@ from logitlab.core.progress import Progress, silent
 
 SEEDS = 200
 LISTED_DRAWS = 10**4  # a running share follows these one by one; later it hardly moves
-RUNNING_POINTS = 160
+RUNNING_POINTS = 100
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,11 @@ class Axis:
             if count > MOST_STRIDES + ROUNDING or len((ruler := self._ruler(stride, apart)).ticks) < 2:
                 continue
             # Even ticks are worth a few unused cells, and a tick at the far end a few more.
-            merit = ruler.length / cells + 0.2 * (abs(count - round(count)) < ROUNDING) + 0.16 * min(count, 4)
+            merit = (
+                ruler.length / cells
+                + 0.2 * (abs(count - round(count)) < ROUNDING)
+                + 0.16 * min(count, 4 if gap else 7)
+            )
             if merit >= best_merit and apart >= (gap or max(len(label) for _, label in ruler.ticks) + 1):
                 best, best_merit = ruler, merit
         return best

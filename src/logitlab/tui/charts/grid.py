@@ -1,6 +1,8 @@
 """The cells of one chart, with its axes. Column 0 is the y axis, and row 0 is the baseline."""
 
 from collections.abc import Iterable
+from copy import copy
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -11,18 +13,20 @@ BLANK = (" ", "muted")
 EIGHTHS_UP = " ▁▂▃▄▅▆▇█"
 SHORTEST = 4  # rows: the labels, the baseline and two more
 
+_ruler = lru_cache(maxsize=32)(Axis.ruler)
+
 
 class Grid:
     def __init__(self, width: int, height: int, y: Axis, x: Axis | None = None) -> None:
         """The last of `height` rows is for labels under the baseline."""
         rows = max(height, SHORTEST) - 2
-        self.y = y.ruler(rows, gap=1 if rows < 4 else 2 if rows < 16 else 3)
+        self.y = _ruler(y, rows, 1 if rows < 4 else 2 if rows < 16 else 3)
         self.margin = max(
             len("100%"), *(len(label) for _, label in self.y.ticks)
         )  # so that stacked charts line up
         self.x, self.columns = None, max(width - self.margin, 4)
         if x:
-            self.x = x.ruler(max(self.columns - len(x.title) - 3, 2))
+            self.x = _ruler(x, max(self.columns - len(x.title) - 3, 2))
             self.columns = round(self.x.length) + 1
         self.cells = [
             [("│", "muted"), *[BLANK] * (self.columns - 1)] for _ in range(round(self.y.length) + 1)
@@ -34,6 +38,11 @@ class Grid:
         for column, _ in self.x.ticks if self.x else ():
             self.put(column, 0, ("┬" if column else "┼", "muted"))
 
+    def copy(self) -> "Grid":
+        other = copy(self)
+        other.cells = [list(row) for row in self.cells]
+        return other
+
     def put(self, column: int, row: int, cell: Span) -> None:
         if 0 <= row < len(self.cells) and 0 <= column < self.columns:
             self.cells[row][column] = cell
@@ -44,14 +53,14 @@ class Grid:
             if column < self.columns and row[column] == BLANK:
                 row[column] = cell
 
-    def bar(self, columns: Iterable[int], value: float, role: str, glyph: str | None = None) -> None:
+    def bar(self, columns: range, value: float, role: str, glyph: str | None = None) -> None:
         """In eighths of a row; or, of one glyph, in whole rows. No value above 0 is left blank."""
         rows = self.y.at(value)
         full, part = (round(rows), 0) if glyph else divmod(round(rows * 8), 8)
         cap = EIGHTHS_UP[part] if part else "▁" if value > 0 and not full else ""
-        for column in columns:
-            for row, each in enumerate((glyph or "█") * full + cap, 1):
-                self.put(column, row, (each, role))
+        inside = range(self.columns)[columns.start : columns.stop]
+        for row, each in zip(self.cells[1:], (glyph or "█") * full + cap, strict=False):
+            row[inside.start : inside.stop] = [(each, role)] * len(inside)
 
     def whisker(self, column: int, low: float, high: float, role: str) -> None:
         """A thin line over a range of the bars' heights, to half a row."""
@@ -65,7 +74,7 @@ class Grid:
         """`under` takes the place of the x axis's labels, from column 0."""
         labels = dict(self.y.ticks)
         lines = [
-            [(labels.get(row, "").rjust(self.margin), "muted"), *_joined(cells)]
+            [(labels.get(row, "").rjust(self.margin), "muted"), *_joined(tuple(cells))]
             for row, cells in enumerate(self.cells)
         ]
         if self.x:
@@ -82,7 +91,8 @@ class Grid:
         return [(text, "muted")]
 
 
-def _joined(cells: list[Span]) -> Line:
+@lru_cache(maxsize=256)  # most rows stay the same from one key to the next
+def _joined(cells: tuple[Span, ...]) -> Line:
     return [("".join(map(itemgetter(0), run)), role) for role, run in groupby(cells, itemgetter(1))]
 
 

@@ -15,7 +15,7 @@ from logitlab.display.numbers import percent
 from logitlab.tui.charts.axes import Axis, round_up, share_axis, share_label
 from logitlab.tui.charts.grid import Grid, legend
 from logitlab.tui.frame import Frame
-from logitlab.tui.render.lines import Line, fit, line_width
+from logitlab.tui.render.lines import Line, line_width
 from logitlab.tui.render.targets import clickable
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def histogram(
         if 0 <= (place := (column - grid.margin - 1) // slot) < len(indices):
             lab.store.show(selected=int(indices[place]))
 
-    return [legend("share", keys, width), *(clickable(fit(line, width), press) for line in grid.lines(under))]
+    return [legend("share", keys, width), *(clickable(line, press) for line in grid.lines(under))]
 
 
 def _labels(frame: Frame, indices: list[int], has_other: bool, slot: int, columns: int) -> Line:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from logitlab.tui.charts.axes import Axis
 from logitlab.tui.charts.grid import Grid
 from logitlab.tui.charts.plot import Series, load, traced
 from logitlab.tui.frame import Frame
-from logitlab.tui.render.lines import Line, Span, fit
+from logitlab.tui.render.lines import Line, Span
 from logitlab.tui.render.targets import clickable
 
 if TYPE_CHECKING:
@@ -39,26 +40,40 @@ def line_chart(
     rules: Sequence[tuple[float, Span]] = (),
     pick: "Callable[[Lab, float], None] | None" = None,
 ) -> list[Line]:
-    """Points and rules move without tracing the curves again. `pick` gets the x of a click."""
+    """Points move without the curves being drawn again. `pick` gets the x of a click."""
     if not has_plotext(frame):
         return frame.waiting(height)
-    grid = Grid(width, height, axes[1], axes[0])
-    x, y = grid.x, grid.y
-    assert x is not None
-    drawn = (
-        each if (key := line_key(frame, each.role)) == "─" else replace(each, marker=key) for each in series
+    keys = (line_key(frame, each.role) for each in series)
+    drawn = tuple(
+        each if key == "─" else replace(each, marker=key) for each, key in zip(series, keys, strict=True)
     )
-    for column, row, cell in traced(x, y, tuple(drawn)):
-        if column:
-            grid.put(column, row, cell)
-    for across, cell in rules:
-        grid.rule(x.cell(across), cell)
+    grid = _with_curves(width, height, axes, drawn, tuple(rules)).copy()
+    x = grid.x
+    assert x is not None
     for across, up, cell in points:
-        grid.put(x.cell(across), y.cell(up), cell)
+        grid.put(x.cell(across), grid.y.cell(up), cell)
     if not pick:
         return grid.lines()
 
     def press(lab: "Lab", column: int) -> None:
         pick(lab, x.axis.value_at((column - grid.margin) / x.length))
 
-    return [clickable(fit(line, width), press, drags=True) for line in grid.lines()]
+    return [clickable(line, press, drags=True) for line in grid.lines()]
+
+
+@lru_cache(maxsize=8)
+def _with_curves(
+    width: int,
+    height: int,
+    axes: tuple[Axis, Axis],
+    series: tuple[Series, ...],
+    rules: tuple[tuple[float, Span], ...],
+) -> Grid:
+    grid = Grid(width, height, axes[1], axes[0])
+    assert grid.x is not None
+    for column, row, cell in traced(grid.x, grid.y, series):
+        if column:
+            grid.put(column, row, cell)
+    for across, cell in rules:
+        grid.rule(grid.x.cell(across), cell)
+    return grid

@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from logitlab.tui.charts.axes import Ruler
@@ -37,7 +37,6 @@ def load() -> Any:
     return plotext
 
 
-@lru_cache(maxsize=8)
 def traced(x: Ruler, y: Ruler, series: tuple[Series, ...]) -> list[tuple[int, int, Span]]:
     """The column, row and content of each cell that the series cover. Later ones cover earlier ones."""
     plotext = load()

@@ -27,7 +27,7 @@ from logitlab.tui.render.lines import Line, beside, filled, wrap
 from logitlab.tui.views.view import View
 
 ROWS_FOR_THREE = 22
-FUNNEL_POINTS = 32
+FUNNEL_POINTS = 25
 COMMON = 0.15  # below this share, a funnel on a scale of 100% would be too thin to see
 
 
@@ -43,10 +43,12 @@ def _draws_axis(tally: Tally) -> Axis:
     )
 
 
-def _so_far(frame: Frame, path: list[tuple[int, float]], now: list[tuple[int, float]]) -> Series:
+def _so_far(
+    frame: Frame, path: list[tuple[int, float]], now: list[tuple[int, float]]
+) -> list[tuple[int, float]]:
     """Counts from elsewhere came in no known order, so they have no path."""
     made = 0 if frame.experiment.counts_here else frame.analysis.draws
-    return Series((*(point for point in path if point[0] < made), *now), "measured")
+    return [*(point for point in path if point[0] < made), *now]
 
 
 def _funnel_walls(prob: float, x: Axis, y: Axis) -> list[Series]:
@@ -56,7 +58,7 @@ def _funnel_walls(prob: float, x: Axis, y: Axis) -> list[Series]:
     walls = (zip(counts.tolist(), edge.tolist(), strict=True) for edge in (prob - bands, prob + bands))
     return [
         *(Series(tuple(point for point in wall if 0 <= point[1] <= y.high), "theory") for wall in walls),
-        Series(tuple((count, prob) for count in counts.tolist()), "theory", joined=False),
+        Series(tuple((count, prob) for count in counts[::2].tolist()), "theory", joined=False),
     ]
 
 
@@ -83,11 +85,8 @@ def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
         told = f"{percent(now[0][1])} after {counted(draws, 'draw')}; theory {percent(prob)} {band}."
     y = _share_axis(prob, x, [share for _, share in now])
     # A rare token's early share can lie far above the chart, and must not be drawn along its top.
-    path = path[
-        max(
-            (at + 1 for at, (count, share) in enumerate(path) if share > y.high and count < draws), default=0
-        ) :
-    ]
+    above = [at for at, (count, share) in enumerate(path) if share > y.high and count < draws]
+    path = path[above[-1] + 1 :] if above else path
     keys = [
         (f"{line_key(frame, 'measured')} measured", "measured"),
         (f"{line_key(frame, 'theory')} theory, noise", "theory"),
@@ -98,7 +97,7 @@ def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
         width,
         height - 1 - len(caption),
         (x, y),
-        [*_funnel_walls(prob, x, y), _so_far(frame, path, now)],
+        [*_funnel_walls(prob, x, y), Series(tuple(_so_far(frame, path, now)), "measured")],
         [(*each, HERE) for each in now],
     )
     return [legend(f"share of {token}", keys, width), *chart, *caption]
@@ -119,19 +118,18 @@ def _errors(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
         now = [(draws, error := error_of(tally))]
         shown = percent(error) if error < 1 else f"{error:.0%}"  # a distance can pass 1
         told = f"Error {shown}, {percent(expected_error(theory, draws))} expected."
+    # Rounded to less than a dot, the line stays the same over most keys and is not traced again.
+    first = 10 ** (round(64 * math.log10(first)) / 64)
     last = first / math.sqrt(x.high)
     y = Axis(
         10.0 ** math.floor(math.log10(last / 2)), 10.0 ** math.ceil(math.log10(first)), share_label, log=True
     )
-    series = [
-        Series(((1, first), (x.high, last)), "theory"),
-        _so_far(frame, [(each.draws, each.error) for each in curve], now),
-    ]
+    line = Series(((1, first), (x.high, last)), "theory")
+    errors = _so_far(frame, [(each.draws, each.error) for each in curve], [])
+    marks = [*((*each, ("●", "measured")) for each in errors), *((*each, HERE) for each in now)]
     heading = legend("error, all tokens", [(f"{line_key(frame, 'theory')} 1/sqrt(n)", "theory")], width)
     caption = wrap(told, width)
-    chart = line_chart(
-        frame, width, height - 1 - len(caption), (x, y), series, [(*each, HERE) for each in now]
-    )
+    chart = line_chart(frame, width, height - 1 - len(caption), (x, y), [line], marks)
     return [heading, *chart, *caption]
 
 
@@ -157,7 +155,7 @@ def _seeds(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
     for column in range(1, grid.columns):
         at = (round(x.value_at(column / grid.x.length) * draws) - low) // per_bin
         grid.bar(
-            [column],
+            range(column, column + 1),
             float(seeds[min(max(at, 0), len(seeds) - 1)]),
             "measured",
             "█" if frame.ascii_only else None,
