@@ -12,7 +12,7 @@ import pytest
 from logitlab.answers.study.plan import make_plan
 from logitlab.answers.study.run import run_study
 from logitlab.errors import Cancelled
-from logitlab.storage.study import Question, Row, open_study, read_study
+from logitlab.storage.study import StudyPrompt, StudyRow, open_study, read_study
 from tests.answers.test_sampled import Batching
 from tests.servers.mock import MockServer, error
 
@@ -121,7 +121,7 @@ def test_a_study_of_version_1_opens_whole(cli):
 def test_an_interrupted_wave_is_batched_as_it_was_and_finished_waves_are_skipped(path, monkeypatch):
     monkeypatch.setattr("logitlab.answers.study.drawn.WAVE_TOKENS", 8 * 10)
     straight, resumed = Batching(4), Batching(4)
-    plan = make_plan(straight, [Question("cat")], [Row("temperature=2", "none")], 24, 10, 1, False)
+    plan = make_plan(straight, [StudyPrompt("cat")], [StudyRow("temperature=2", "none")], 24, 10, 1, False)
     whole = run_study(straight, plan)
 
     def cancel_in_the_second_wave(doing, fraction):

@@ -8,7 +8,7 @@ from logitlab.errors import LogitlabError
 from logitlab.models.local.model import load_model
 from logitlab.reports.study import conduct_study
 from logitlab.sampling.settings import Settings
-from logitlab.storage.study import Question, Row, read_study
+from logitlab.storage.study import StudyPrompt, StudyRow, read_study
 from tests.servers.llama import llama_server
 from tests.servers.ollama import ollama_server
 
@@ -45,7 +45,10 @@ def test_a_local_study_resumes_to_the_last_bit_and_checks_its_context_first(tmp_
     monkeypatch.setattr("logitlab.answers.study.drawn.WAVE_TOKENS", 1)
     monkeypatch.setattr("logitlab.models.local.shared_cache.MAX_BATCH", 6)
     model, path = load_model("distilbert/distilgpt2"), tmp_path / "study.jsonl"
-    questions, rows = list(map(Question, OPENINGS[:2])), [Row(f"temperature={t}", "none") for t in (1, 2)]
+    questions, rows = (
+        list(map(StudyPrompt, OPENINGS[:2])),
+        [StudyRow(f"temperature={t}", "none") for t in (1, 2)],
+    )
     plan = make_plan(model, questions, rows, 4, 8, 42, False)
     whole = run_study(model, plan, path)
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:10]))

@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from logitlab.answers.study.figures import Figures, figures_of, ranking_of
+from logitlab.answers.study.figures import RowFigures, figures_of, ranking_of
 from logitlab.answers.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS, make_plan, rows_of
-from logitlab.answers.study.ranking import TIE_GAP, Ranking
+from logitlab.answers.study.ranking import TIE_GAP, Standing
 from logitlab.answers.study.requested import DEFAULT_PARALLEL
 from logitlab.answers.study.run import Announce, run_study
 from logitlab.core.draws import DEFAULT_SEED
@@ -18,9 +18,9 @@ from logitlab.errors import LogitlabError
 from logitlab.models.base import Model
 from logitlab.models.connect import ModelSpec
 from logitlab.reports.report import Column, Report
-from logitlab.reports.scatter import HEIGHT, Axis, Point, scatter
+from logitlab.reports.scatter import HEIGHT, Point, Scale, scatter
 from logitlab.sampling.settings import Settings
-from logitlab.storage.study import Plan, Question, Study, extend_study
+from logitlab.storage.study import Plan, Study, StudyPrompt, extend_study
 
 
 def conduct_study(
@@ -46,7 +46,7 @@ def conduct_study(
 
     `announce` hears of the work and its caveats before it starts. Without one they become the report's notes.
     """
-    questions = [Question(prompt, expect if own is None else own) for prompt, own in prompts]
+    questions = [StudyPrompt(prompt, expect if own is None else own) for prompt, own in prompts]
     rows, said = rows_of(settings, over, tries)
     plan = make_plan(model, questions, rows, answers, max_tokens, seed, regex)
     if extend:
@@ -119,7 +119,7 @@ def setting_labels(plan: Plan) -> tuple[list[str], str]:
     return labels, ",".join(shared)
 
 
-def _setting_columns(figures: Sequence[Figures]) -> tuple[Column, ...]:
+def _setting_columns(figures: Sequence[RowFigures]) -> tuple[Column, ...]:
     is_marked = any(each.pass_rate is not None for each in figures)
     return (
         Column("row", "row", str),
@@ -154,14 +154,14 @@ def _perplexity(value: float | None) -> str:
     return fixed(value, 2 if value is None or value < 10 else 1 if value < 1000 else 0)
 
 
-def _interval(figures: Figures) -> str:
+def _interval(figures: RowFigures) -> str:
     """Rounded outwards, so that it never claims more than the interval does."""
     if figures.pass_low is None or figures.pass_high is None:
         return MISSING
     return f"{math.floor(100 * figures.pass_low)}-{math.ceil(100 * figures.pass_high)}%"
 
 
-def quality_plot(figures: Sequence[Figures], height: int = HEIGHT) -> list[str]:
+def quality_plot(figures: Sequence[RowFigures], height: int = HEIGHT) -> list[str]:
     """Quality against variety. Quality is the pass rate or, where nothing is expected, low perplexity."""
     is_marked = any(each.pass_rate is not None for each in figures)
     points = []
@@ -171,13 +171,13 @@ def quality_plot(figures: Sequence[Figures], height: int = HEIGHT) -> list[str]:
             points.append(Point(str(row), each.variety, quality))
     if len(points) < 2:
         return []
-    across = Axis("variety", *_fifths([point.x for point in points]), fixed)
+    across = Scale("variety", *_fifths([point.x for point in points]), fixed)
     heights = [point.y for point in points]
     if is_marked:
-        up = Axis("pass rate of each row", *_fifths(heights), lambda rate: f"{rate:.0%}")
+        up = Scale("pass rate of each row", *_fifths(heights), lambda rate: f"{rate:.0%}")
     else:
         title = "raw perplexity (ppl) of each row; higher up is likelier text"
-        up = Axis(
+        up = Scale(
             title, min(min(heights), max(heights) - 0.1), max(heights), lambda y: _perplexity(math.exp(-y))
         )
     return scatter(points, across, up, height)
@@ -189,7 +189,7 @@ def _fifths(shares: Sequence[float]) -> tuple[float, float]:
     return low / 5, max(math.ceil(5 * max(shares)), low + 1) / 5
 
 
-def _verdict(study: Study, ranking: Ranking | None, labels: Sequence[str]) -> Iterator[str]:
+def _verdict(study: Study, ranking: Standing | None, labels: Sequence[str]) -> Iterator[str]:
     plan = study.plan
     if ranking is None:
         if len(study.answers) == plan.size and len(plan.settings) > 1:

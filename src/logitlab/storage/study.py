@@ -24,12 +24,12 @@ Count = Annotated[int, Meta(ge=1)]
 Key = tuple[int, int, int]  # an answer's prompt, repeat and row
 
 
-class Question(Struct, frozen=True):
+class StudyPrompt(Struct, frozen=True):
     prompt: str
     expect: str | None = None
 
 
-class Row(Struct, frozen=True):
+class StudyRow(Struct, frozen=True):
     """One setting."""
 
     chain: str  # as --chain takes it
@@ -42,8 +42,8 @@ class Plan(Struct, frozen=True):
 
     model: str
     chat: bool
-    prompts: Annotated[tuple[Question, ...], Meta(min_length=1)]
-    settings: Annotated[tuple[Row, ...], Meta(min_length=1)]
+    prompts: Annotated[tuple[StudyPrompt, ...], Meta(min_length=1)]
+    settings: Annotated[tuple[StudyRow, ...], Meta(min_length=1)]
     answers: Count  # for each prompt and setting
     max_tokens: Count
     seed: int

@@ -8,13 +8,13 @@ from statistics import fmean
 
 import numpy as np
 
-from logitlab.answers.study.ranking import Ranking, pass_interval, rank_settings
+from logitlab.answers.study.ranking import Standing, pass_interval, rank_settings
 from logitlab.core.information import perplexity
 from logitlab.storage.study import Study, StudyAnswer
 
 
 @dataclass(frozen=True)
-class Figures:
+class RowFigures:
     """Of one setting. A figure is None where no answer bears on it."""
 
     answers: int
@@ -28,14 +28,14 @@ class Figures:
     raw_perplexity: float | None
 
 
-def figures_of(study: Study) -> list[Figures]:
+def figures_of(study: Study) -> list[RowFigures]:
     by_row: list[list[StudyAnswer]] = [[] for _ in study.plan.settings]
     for answer in study.answers:
         by_row[answer.row].append(answer)
     return list(map(_figures, by_row))
 
 
-def ranking_of(study: Study) -> Ranking | None:
+def ranking_of(study: Study) -> Standing | None:
     """None unless the study is finished, expects something and has settings to compare."""
     plan = study.plan
     marked = [at for at, question in enumerate(plan.prompts) if question.expect is not None]
@@ -60,13 +60,13 @@ def variety(answers: Sequence[Sequence[str]]) -> float | None:
     return 1 - shared / ((len(answers) - 1) * holders.total())
 
 
-def _figures(answers: Sequence[StudyAnswer]) -> Figures:
+def _figures(answers: Sequence[StudyAnswer]) -> RowFigures:
     marks = [answer.passed for answer in answers if answer.passed is not None]
     low, high = pass_interval(sum(marks), len(marks)) if marks else (None, None)
     by_prompt = groupby(answers, lambda answer: answer.prompt)
     raw_tokens = sum(answer.raw_tokens for answer in answers)
     raw_nats = sum(answer.raw_logprob_nats or 0.0 for answer in answers)
-    return Figures(
+    return RowFigures(
         answers=len(answers),
         pass_rate=_mean(marks),
         pass_low=low,

@@ -24,7 +24,7 @@ from logitlab.sampling.catalog import sampler_named
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, chain_text, number_text, parse_chain, parse_value
-from logitlab.storage.study import Key, Plan, Question, Row
+from logitlab.storage.study import Key, Plan, StudyPrompt, StudyRow
 
 ANSWERS = Range(1, 10_000, whole=True)
 MAX_TOKENS = Range(1, 4096, whole=True)
@@ -35,7 +35,7 @@ DEFAULT_MAX_TOKENS = 48
 _STUDY_STREAM = 3  # a branch of the seed, apart from the table's, a text's and that of `sample_answers`
 
 
-def rows_of(base: Settings, over: Sequence[str], tries: Sequence[str]) -> tuple[list[Row], list[str]]:
+def rows_of(base: Settings, over: Sequence[str], tries: Sequence[str]) -> tuple[list[StudyRow], list[str]]:
     """The grid of `over` on top of `base`, then each chain or preset file in `tries`; and notes."""
     axes = [_axis(text) for text in over]
     if len({axis[0].name for axis in axes}) < len(axes):
@@ -58,14 +58,14 @@ def rows_of(base: Settings, over: Sequence[str], tries: Sequence[str]) -> tuple[
     return [_row(settings, preset) for settings, preset in named], list(dict.fromkeys(notes))
 
 
-def settings_of(row: Row) -> Settings:
+def settings_of(row: StudyRow) -> Settings:
     return Settings(parse_chain(row.chain), engine_named(row.engine))
 
 
 def make_plan(
     model: Model | ModelSpec,
-    questions: Sequence[Question],
-    rows: Sequence[Row],
+    questions: Sequence[StudyPrompt],
+    rows: Sequence[StudyRow],
     answers: int,
     max_tokens: int,
     seed: int,
@@ -149,6 +149,6 @@ def _with_steps(settings: Settings, steps: Sequence[Step]) -> Settings:
     return settings
 
 
-def _row(settings: Settings, preset: str) -> Row:
+def _row(settings: Settings, preset: str) -> StudyRow:
     steps = [step for step in settings.chain if settings.runs(step) and not (step.is_default and step.is_off)]
-    return Row(chain_text(steps) or "temperature=1", settings.engine.name, preset)
+    return StudyRow(chain_text(steps) or "temperature=1", settings.engine.name, preset)

@@ -18,7 +18,7 @@ TIE_GAP = 0.05  # between tied settings, the gap in pass rate that the advice is
 
 
 @dataclass(frozen=True)
-class Ranking:
+class Standing:
     leader: int
     rival: int  # the setting that is hardest to tell from the leader
     p_value: float  # of the leader against the rival, multiplied by the number of settings
@@ -30,7 +30,7 @@ class Ranking:
         return self.leader if self.p_value <= LEVEL else None
 
 
-def rank_settings(passes: Ints, answers: int) -> Ranking:
+def rank_settings(passes: Ints, answers: int) -> Standing:
     """The leader has to beat every other setting.
 
     Any of the k settings could have led by luck, so each test is at 5% / k. The chance of naming a setting
@@ -45,7 +45,7 @@ def rank_settings(passes: Ints, answers: int) -> Ranking:
     needed = (
         None if p_value <= LEVEL else _answers_needed(passes[[leader, rival]], answers, LEVEL / len(passes))
     )
-    return Ranking(leader, rival, p_value, needed, bool(totals[leader] == totals[rival]))
+    return Standing(leader, rival, p_value, needed, bool(totals[leader] == totals[rival]))
 
 
 def pass_interval(passes: int, answers: int) -> tuple[float, float]:

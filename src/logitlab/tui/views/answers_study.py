@@ -206,4 +206,5 @@ VIEW = View(
         "add": _use_row,
     },
     explains=_explains,
+    wants_room=True,
 )
