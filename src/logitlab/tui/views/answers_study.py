@@ -89,7 +89,9 @@ def _settings(frame: Frame, width: int, height: int) -> list[Line]:
     if len(study.answers) < study.plan.size:
         closing += wrap(f"{report.notes[0]}.", width, "warning")
     closing = closing[: height // 3]
-    heading, *rows = aligned(report.columns, report.rows, frame.ascii_only, width - 1)
+    # Clipping a grid's label would take its end, which is where the rows differ.
+    shortened = [{**row, "setting": row["setting"].replace("temperature=", "T=")} for row in report.rows]
+    heading, *rows = aligned(report.columns, shortened, frame.ascii_only, width - 1)
     lines: list[Line] = [[(f" {heading}", "muted")]]
     for row in window(len(rows), cursor, height - 1 - len(closing)):
         line = fit([(f"{'▸' if row == cursor else ' '}{rows[row]}", "text")], width)
@@ -175,7 +177,7 @@ def _use_row(lab: Lab) -> None:
 def _explains(frame: Frame) -> str:
     if READING.of(frame.screen, frame.experiment):
         return "Answers that begin alike share a branch. Theory is that of the row's chain."
-    return f"A row is a setting. {frame.key('type_value')} reads its answers."
+    return ""  # the table has headings, and the plot needs the line
 
 
 VIEW = View(
