@@ -96,9 +96,9 @@ def _settings(frame: Frame, width: int, height: int) -> list[Line]:
     for row in window(len(rows), cursor, height - 1 - len(closing)):
         line = fit([(f"{'▸' if row == cursor else ' '}{rows[row]}", "text")], width)
         lines.append(clickable(selected(line) if row == cursor else line, partial(_click_row, row)))
-    if (room := height - len(lines) - len(closing) - FRAME_LINES) >= LOWEST_PLOT:
-        title, *plot = quality_plot(figures, min(room, HEIGHT)) or [""]
-        lines += [[(title, "muted")], *([(line, "measured")] for line in plot)]
+    # The plot goes without its title, since the line that explains the view says the same.
+    if (room := height - len(lines) - len(closing) - (FRAME_LINES - 1)) >= LOWEST_PLOT:
+        lines += [[(line, "measured")] for line in quality_plot(figures, min(room, HEIGHT))[1:]]
     return lines + closing
 
 
@@ -177,7 +177,9 @@ def _use_row(lab: Lab) -> None:
 def _explains(frame: Frame) -> str:
     if READING.of(frame.screen, frame.experiment):
         return "Answers that begin alike share a branch. Theory is that of the row's chain."
-    return ""  # the table has headings, and the plot needs the line
+    is_marked = any(question.expect is not None for question in _study(frame.experiment).plan.prompts)
+    quality = "pass rate" if is_marked else "perplexity"
+    return f"A row is a setting. The plot has its {quality} against its variety."
 
 
 VIEW = View(
