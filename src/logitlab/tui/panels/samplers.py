@@ -116,12 +116,12 @@ def samplers_panel(frame: Frame, width: int, height: int) -> list[Line]:
             cursor = len(lines) - 1
     shown = window(len(lines), cursor, room)
     hidden, lines = len(lines) - len(shown), lines[shown.start : shown.stop]
+    tab, nudges = frame.key("next_panel"), f"{frame.key('decrease')}/{frame.key('increase')}"
     hint = (
-        f"{frame.key('add')} adds a sampler"
-        if focused
-        else f"{frame.key('next_panel')} comes here to set them"
+        f"Press {frame.key('add')} to add a sampler." if focused else f"Set them with {tab}, then {nudges}."
     )
-    lines += wrap(hint, width - 4, "muted")
+    if len(lines) + len(about := wrap(hint, width - 4, "muted")) <= room:
+        lines += about
     title = f"Samplers, {hidden} more" if hidden else "Samplers, in order"
     corner = "removed kept" if widths.removed else "kept"
     return boxed(lines, width, height, title, focused, corner, defaults_note(settings))
