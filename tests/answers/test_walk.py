@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from logitlab.answers.walk import Ranked, Walk
+from logitlab.answers.walk import Walk
 from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
 from logitlab.core.history import History
@@ -12,6 +12,7 @@ from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain, usual_step
+from logitlab.text.rankings import Ranking
 from logitlab.text.source import Position, index_names
 
 TOKENS = index_names(3000)
@@ -41,7 +42,7 @@ def test_the_result_is_that_of_the_whole_sort(engine, digits):
 
 def test_a_narrow_cut_never_sorts_the_tail():
     here = position(6)
-    ranked = Ranked(here)
+    ranked = Ranking(here)
     Walk(Settings(parse_chain("temperature=0.7,min_p=0.05"))).theory(here, ranked)
     assert ranked.raw_logprob(7) == pytest.approx(Distribution(Candidates.of(here.logits)).logprob(7))
-    assert "whole" not in vars(ranked)
+    assert "_sorted" not in vars(ranked)

@@ -6,7 +6,7 @@ from logitlab.core.history import History
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
 from logitlab.text import rankings
-from logitlab.text.rankings import ranked
+from logitlab.text.rankings import keep_rankings, ranking
 from logitlab.text.score import score
 from logitlab.text.source import Chosen, Position, Source, index_names
 
@@ -26,21 +26,30 @@ def text(length, dtype=np.float32):
 )
 def test_a_kept_ranking_gives_what_a_new_one_does(chain, dtype):
     (position,), settings = text(1, dtype), Settings(parse_chain(chain))
-    ranked(position, ())
+    keep_rankings([position])
     for asked in (np.arange(6), np.arange(6, 8), np.arange(8, 300)):
         kept, new = (
             settings.run(live, History(tuple(asked[::2].tolist())))
-            for live in (ranked(position, ()), Candidates.of(position.logits))
+            for live in (ranking(position).whole, Candidates.of(position.logits))
         )
         assert kept.live.find(asked).tolist() == new.live.find(asked).tolist()
         assert kept.logprobs_of(asked).tolist() == new.logprobs_of(asked).tolist()
+
+
+@pytest.mark.parametrize("temperature", [0.01, 0.7, 1.3, 50])
+@pytest.mark.parametrize("cut", ["top_p=1", "top_p=0.99"])
+def test_a_long_tail_has_the_total_of_its_weights(temperature, cut):
+    logits = np.random.default_rng(0).normal(0, 3, 70_000)
+    chain = parse_chain(f"presence_penalty=2,temperature={temperature},{cut}")
+    live = Settings(chain).run(Candidates.of(logits), History((3, int(logits.argmax())))).live
+    assert live.log_total == pytest.approx(np.log1p(np.exp(live.gaps[1:]).sum()), rel=1e-13, abs=0)
 
 
 def test_a_new_setting_sorts_only_what_did_not_fit(monkeypatch):
     sorts, sort = [], Candidates.of
     monkeypatch.setattr(Candidates, "of", lambda logits: sorts.append(1) or sort(logits))
     monkeypatch.setattr(rankings, "rank", pytest.fail)
-    monkeypatch.setattr(rankings, "MAX_BYTES", 4 * 8 * len(TOKENS))
+    monkeypatch.setattr(rankings, "MAX_BYTES", 4 * rankings.TOKEN_BYTES * len(TOKENS))
     first, second = Source("first", text(3)), Source("second", text(6))
     for source, beyond in ((first, 0), (second, 2)):
         score(source, Settings.of())

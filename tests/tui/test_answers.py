@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from logitlab.text import tree
+from logitlab.tui.runtime.figures import Figures
 from tests.servers.mock import MockServer, error
 from tests.tui.driver import running
 
@@ -71,6 +72,38 @@ async def test_a_servers_tree_is_reweighted_with_no_request_and_owns_up_to_the_r
             server.fault = lambda body, drawn: None
             await app.press("space")
             assert "of 20 runs" not in app.text
+
+
+async def test_theory_follows_the_temperature_before_the_runs_do(monkeypatch):
+    with MockServer(tokens=(" a", " b"), probs=lambda _: np.array([0.75, 0.25])) as server:
+        async with running(f"--url {server.url} --prompt Hi") as app:
+            await app.press("A", "20 x 2", "enter")
+            get = Figures.get
+            monkeypatch.setattr(
+                Figures,
+                "get",
+                lambda self, name, *rest: None if name == "answers" else get(self, name, *rest),
+            )
+            await app.press("T", "0.5", "enter")
+            assert all(app.row(f"{share} …") for share in ("90.0%", "81.0%", "9.0%", "1.0%"))
+
+
+@pytest.mark.parametrize(("flags", "is_said"), [("--presence-penalty 1", True), ("", False)])
+async def test_the_tree_says_when_it_leaves_out_a_typed_history(flags, is_said):
+    async with running(f"the-cat --view answers --history sat {flags}") as app:
+        assert app.row("sat", "70.0%") and ("typed history is left out" in app.text) == is_said
+
+
+async def test_the_text_doubts_a_repetition_penalty_on_logprobs_once_it_acts():
+    with MockServer(tokens=(" a", " b"), probs=lambda _: np.array([0.9, 0.1])) as server:
+        async with running(f"--url {server.url} --prompt Hi --repetition-penalty 1.3") as app:
+            await app.press("f")
+            assert "Unreliable" not in app.text
+            await app.press("f")
+            assert app.row("Unreliable: the repetition penalty needs logits")
+    async with running("--model toy --prompt 'the cat' --repetition-penalty 1.3") as app:
+        await app.press("ff")
+        assert app.row("Perplexity") and "Unreliable" not in app.text
 
 
 async def test_what_a_server_said_before_it_failed_is_not_asked_again():

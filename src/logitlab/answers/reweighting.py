@@ -3,17 +3,24 @@
 import heapq
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from logitlab.answers.answer import Answer
 from logitlab.answers.likeliest import Likeliest
+from logitlab.answers.merged import Node
 from logitlab.answers.stored import NOT_EXPLORED, StoredModel
-from logitlab.answers.walk import walk_to
+from logitlab.answers.walk import Walk, walk_to
 from logitlab.core.progress import Progress, silent
 from logitlab.models.base import Prefix
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.theory import Theory
+from logitlab.text.rankings import keep_rankings
 from logitlab.text.source import Chosen, Position
+
+QUICK_TOKENS = 2**22  # passes over this many tokens take no longer than a keypress should
+POSITION_TOKENS = 20_000  # running a chain at all costs about as much as a pass over this many
 
 _Step = tuple[float, Answer, Position, int, float]  # a beginning and one more token, with the total first
 
@@ -27,6 +34,7 @@ def reweighted(
     progress: Progress = silent,
 ) -> Likeliest:
     """Every probability is exact, since whole rows of logits are stored. `start` must be among them."""
+    keep_rankings(known.values())
     stored_after: dict[Prefix, set[Chosen]] = {}
     for prompt, taken in known:
         stored_after.setdefault(Prefix(prompt, taken[:-1]), set()).update(taken[-1:])
@@ -69,6 +77,38 @@ def reweighted(
         tuple(each.then(NOT_EXPLORED, 0.0, ended=True) for each in left if each.logprob_nats > floor),
         min(lost, 1.0),
     )
+
+
+def reweighted_tree(stored: StoredModel, start: Prefix, settings: Settings, root: Node) -> Node:
+    """The same branches with their exact new probabilities, from the top for as long as that is quick.
+
+    It runs the chain only along them, where `reweighted` runs it at every stored position.
+    """
+    theories: dict[tuple[Chosen, ...], Theory] = {}
+    room = QUICK_TOKENS
+
+    def follow(node: Node, done: int, walk: Walk, chance: float | None) -> Node:
+        nonlocal room
+        for at in range(done, len(node.tokens)):
+            if not chance:
+                break
+            before, position = (
+                node.tokens[:at],
+                stored.next_position(start.prompt, start.taken + node.tokens[:at]),
+            )
+            if before not in theories and room > 0:
+                theories[before] = walk.theory(position)
+                room -= len(position.tokens) + POSITION_TOKENS
+            theory, listed = theories.get(before), _indices_in(position, {node.tokens[at]})
+            if not (theory and listed):
+                chance = None
+                break
+            chance *= math.exp(theory.logprob(index := listed.pop()))
+            walk = walk.after(position, theory, index)
+        children = tuple(follow(child, len(node.tokens), walk, chance) for child in node.children)
+        return replace(node, probability=chance, children=children)
+
+    return follow(root, 0, walk_to(stored, start, settings), 1.0)
 
 
 def _indices_in(position: Position, tokens: set[Chosen]) -> set[int]:

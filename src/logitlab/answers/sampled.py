@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
 
+import numpy as np
+
 from logitlab.answers.answer import Answer, Answers
-from logitlab.answers.walk import Ranked, Walk, ranked_of, walk_to
+from logitlab.answers.walk import Walk, walk_to
 from logitlab.core.candidates import Floats
-from logitlab.core.draws import draw_one, generator
+from logitlab.core.draws import generator, places_hit
 from logitlab.core.progress import Progress, silent
 from logitlab.core.ranges import Range
 from logitlab.models.base import Model, Prefix, batch_size, next_positions
 from logitlab.sampling.settings import Settings
+from logitlab.text.rankings import Ranking, ranking
 from logitlab.text.score import MAX_TEXT_TOKENS
 from logitlab.text.source import Chosen, Position
 
@@ -64,7 +67,7 @@ def finish(
         batch, waiting[-width:] = waiting[-width:], []
         positions = next_positions(model, [together[0].prefix for together in batch], report)
         for together, position in zip(batch, positions, strict=True):
-            ranked = ranked_of(position)
+            ranked = ranking(position)
             going_on: dict[Chosen, list[Party]] = {}
             for party in chain.from_iterable(_step(each, position, ranked, uniforms) for each in together):
                 drawn += len(party.runs)
@@ -76,18 +79,20 @@ def finish(
             waiting += going_on.values()
 
 
-def _step(party: Party, position: Position, ranked: Ranked, uniforms: Sequence[Floats]) -> Iterator[Party]:
+def _step(party: Party, position: Position, ranked: Ranking, uniforms: Sequence[Floats]) -> Iterator[Party]:
     """Each run draws a token, and those that drew the same one stay together."""
     theory, depth = party.walk.theory(position, ranked), len(party.logprobs)
     runs_of: dict[int, list[int]] = {}
-    for run in party.runs:
-        runs_of.setdefault(draw_one(theory, uniforms[run][depth]), []).append(run)
-    for index, runs in runs_of.items():
+    places = places_hit(theory.live.running, np.array([uniforms[run][depth] for run in party.runs]))
+    for run, place in zip(party.runs, places.tolist(), strict=True):
+        runs_of.setdefault(place, []).append(run)
+    for place, runs in runs_of.items():
+        index = int(theory.indices[place])
         yield Party(
             Prefix(party.prefix.prompt, (*party.prefix.taken, position.choose(index))),
             party.walk.after(position, theory, index),
             runs,
-            (*party.logprobs, theory.logprob(index)),
+            (*party.logprobs, theory.live.gap_at(place) - theory.live.log_total),
             party.raw_logprob_nats + ranked.raw_logprob(index),
             party.conditional or position.is_slice,
             index in position.stops,

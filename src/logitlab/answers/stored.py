@@ -1,7 +1,6 @@
 """Logits kept by prefix, so that a model is asked nothing twice and a tree can be reweighted without it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -75,13 +74,13 @@ class StoredModel:
 
 
 def positions_of(source: Source, start: int) -> Iterator[tuple[Prefix, Position]]:
-    """Every position of the text that begins at `start`, on every branch, with no token chosen."""
+    """Every position of the text that begins at `start`, on every branch."""
     for branch in (*source.branches, source.positions):
         prefix = Prefix(branch[start].prompt)
         for position in branch[start:]:
             if (prefix.taken and position.starts_text) or not position.alternatives:
                 break
-            yield prefix, replace(position, chosen=None) if position.chosen else position
+            yield prefix, position
             if not position.chosen or position.chosen.index is None:
                 break
             prefix = Prefix(prefix.prompt, (*prefix.taken, position.choose(position.chosen.index)))

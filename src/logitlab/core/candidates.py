@@ -43,6 +43,9 @@ def check_logits(logits: NDArray[np.floating[Any]], tokens: Sequence[str] | None
 
 def rank(scores: NDArray[np.floating[Any]]) -> tuple[Ints, Floats]:
     """Indices and scores from highest to lowest; among equals the earlier index is first."""
+    if len(scores) <= BLOCK:
+        order = np.argsort(-scores, kind="stable")
+        return order, scores[order].astype(np.float64, copy=False)
     # NumPy's usual sort needs vector instructions that some virtual machines hide, and is five times slower
     # without them. Its radix sort of 16-bit keys needs none, so sort a float32's bits in two halves.
     with np.errstate(over="ignore"):

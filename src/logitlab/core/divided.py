@@ -15,10 +15,11 @@ from logitlab.core.candidates import BLOCK, HUGE, UNDERFLOW, Candidates, Floats,
 from logitlab.core.moved import Moved
 
 FEWEST_BLOCKS = 64  # below this, an exp for every token is quicker than the series
-TERMS = 5
+FEWEST_BLOCKS_FOR_TOTAL = 512  # the same where only their sum is wanted
+TERMS = 7
 PRECISION = 1e-16  # a block's error, as a share of the weight of all blocks after the first
 
-_SERIES: WeakKeyDictionary[Candidates, tuple[Floats, Floats, Floats]] = WeakKeyDictionary()
+_SERIES: WeakKeyDictionary[Candidates, tuple[Floats, ...]] = WeakKeyDictionary()
 
 
 class Divided(Candidates):
@@ -56,6 +57,23 @@ class Divided(Candidates):
         return _exp(self.gaps_at(places))
 
     @cached_property
+    def log_total(self) -> float:
+        is_long = len(self) >= FEWEST_BLOCKS_FOR_TOTAL * BLOCK and "weights" not in vars(self)
+        return self.log_total_of_first(len(self)) if is_long else super().log_total
+
+    def log_total_of_first(self, count: int) -> float:
+        """From the blocks. The first weight is left to log1p, as in `Candidates.log_total`."""
+        edges, sums = self.blocks
+        start, stop = edges.searchsorted(1), edges.searchsorted(count, side="right") - 1
+        ends = np.concatenate([np.arange(1, edges[start]), np.arange(edges[stop], count)])
+        return math.log1p(self.weights_at(ends).sum() + sums[start:stop].sum())
+
+    def first(self, count: int, slots: int | None = None) -> Candidates:
+        if "blocks" in vars(self) and FEWEST_BLOCKS * BLOCK <= count < len(self):
+            return _LongCut(self, count, slots or count)
+        return super().first(count, slots)
+
+    @cached_property
     def blocks(self) -> tuple[Ints, Floats]:
         base = self._base
         if len(self) < FEWEST_BLOCKS * BLOCK:
@@ -75,17 +93,39 @@ class Divided(Candidates):
         return np.minimum(edges, len(self)), sums
 
 
+class _LongCut(Candidates):
+    """The first of some divided tokens. Scoring one of them takes no pass over the others."""
+
+    def __init__(self, divided: Divided, count: int, slots: int) -> None:
+        self.uncut = self._divided = divided
+        self.order, self.top, self.slots, self._count = divided.order, divided.top, slots, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    @cached_property
+    def gaps(self) -> Floats:  # type: ignore[override]
+        return self._divided.gaps_at(slice(self._count))
+
+    def gaps_at(self, places: Places) -> Floats:
+        return self.gaps[places] if isinstance(places, slice) else self._divided.gaps_at(places % self._count)
+
+    @cached_property
+    def log_total(self) -> float:
+        return self._divided.log_total_of_first(self._count)
+
+
 def _block_sums(
     live: Candidates, shifted: Callable[[Floats], Floats], temperature: float, absent: Ints
 ) -> Floats:
     """Each block's sum of exp(shifted gap / T), without some places. The last block is short, or empty."""
-    middles, reaches, coefficients = _series(live)
+    middles, reaches, next_terms, coefficients = _series(live)
     with np.errstate(all="ignore"):  # a block that overflows is one of those that are summed in full
         middles, reaches = shifted(middles) / temperature, reaches / temperature
         sums = np.append(np.exp(middles) * np.polyval(coefficients, 1 / temperature), np.nan)
         sums[absent // BLOCK] = np.nan
         is_sound = np.isfinite(sums)
-        errors = _exp(middles + reaches) * reaches**TERMS / math.factorial(TERMS)
+        errors = _exp(middles + reaches) * (next_terms / np.float64(temperature) ** TERMS)
         is_sound[:-1] &= errors <= PRECISION * _exp(middles - reaches)[is_sound[:-1]][1:].sum()
         in_full = np.flatnonzero(~is_sound)
         places = in_full[:, None] * BLOCK + np.arange(BLOCK)
@@ -96,11 +136,11 @@ def _block_sums(
 
 
 def _exp(gaps: Floats) -> Floats:
-    return np.exp(gaps, out=np.zeros_like(gaps), where=gaps >= UNDERFLOW)
+    return np.exp(gaps, out=np.zeros(gaps.shape), where=gaps >= UNDERFLOW)
 
 
-def _series(live: Candidates) -> tuple[Floats, Floats, Floats]:
-    """For each whole block: its middle gap, how far it reaches from there, and its series in 1 / T.
+def _series(live: Candidates) -> tuple[Floats, ...]:
+    """For each whole block: its middle gap, its reach from there, the first term left out, and its series.
 
     With d a gap's distance from the middle, the sum of exp(d / T) is the sum over k of Σ d^k / k! / T^k.
     The coefficients, highest power first, serve every temperature.
@@ -116,11 +156,16 @@ def _series(live: Candidates) -> tuple[Floats, Floats, Floats]:
             with np.errstate(all="ignore"):
                 distances = blocks[part] - middles[part, None]
                 squares = distances * distances
+                cubes = squares * distances
                 coefficients[:-1, part] = (
+                    np.vecdot(cubes, cubes) / 720,
+                    np.vecdot(cubes, squares) / 120,
                     np.vecdot(squares, squares) / 24,
                     np.vecdot(squares, distances) / 6,
                     np.vecdot(distances, distances) / 2,
                     np.einsum("ij->i", distances),
                 )
-        _SERIES[live] = known = (middles, reaches, coefficients)
+        with np.errstate(all="ignore"):
+            next_terms = reaches**TERMS / math.factorial(TERMS)
+        _SERIES[live] = known = (middles, reaches, next_terms, coefficients)
     return known

@@ -97,10 +97,10 @@ def draw(theory: Distribution, draws: int, seed: int, rng: str = "numpy", last: 
     running = theory.live.running
     in_order, rising = (_few_uniforms if streamed <= FEW else _many_uniforms)(seed, streamed)
     if streamed < len(running):
-        counts = np.bincount(_pick(running, rising), minlength=len(running))
+        counts = np.bincount(places_hit(running, rising), minlength=len(running))
     else:
         counts = np.diff(np.searchsorted(rising * running[-1], running), prepend=0)
-    latest = _pick(running, in_order[max(streamed - last, 0) :])
+    latest = places_hit(running, in_order[max(streamed - last, 0) :])
     start = STREAM
     while start < draws:
         end = min(draws, 10 * start)
@@ -117,7 +117,7 @@ def drawn_places(theory: Distribution, draws: int, seed: int, rng: str = "numpy"
         counts = draw(theory, draws, seed, rng).ranked
         places = np.flatnonzero(counts)
         return places, counts[places]
-    picks = _pick(theory.live.running, _few_uniforms(seed, draws)[1])
+    picks = places_hit(theory.live.running, _few_uniforms(seed, draws)[1])
     firsts = np.flatnonzero(np.diff(picks, prepend=-1))
     return picks[firsts], np.diff(firsts, append=draws)
 
@@ -130,7 +130,7 @@ def draw_python(theory: Distribution, draws: int, stream: np.random.RandomState,
     number = None
     for start in range(0, draws, STREAM):
         uniforms = stream.random_sample(min(STREAM, draws - start))
-        picks, number = _pick(running, uniforms), float(uniforms[-1])
+        picks, number = places_hit(running, uniforms), float(uniforms[-1])
         counts += np.bincount(picks, minlength=len(running))
         latest = (latest + picks[-last:].tolist())[-last:] if last else []
     return Tally(theory, counts[theory.indices], draws, tuple(latest), last_number=number)
@@ -138,11 +138,12 @@ def draw_python(theory: Distribution, draws: int, stream: np.random.RandomState,
 
 def draw_one(theory: Distribution, uniform: float) -> int:
     """The token that a number in [0, 1) lands on."""
-    return int(theory.indices[_pick(theory.live.running, np.array([uniform]))[0]])
+    return int(theory.indices[places_hit(theory.live.running, np.array([uniform]))[0]])
 
 
-def _pick(running: Floats, uniforms: Floats) -> Ints:
-    return np.asarray(np.searchsorted(running, uniforms * running[-1], side="right"))
+def places_hit(running: Floats, uniforms: Floats) -> Ints:
+    """Where numbers in [0, 1) land along the running sum of the weights."""
+    return running.searchsorted(uniforms * running[-1], side="right")
 
 
 def _uniforms(seed: int, count: int) -> tuple[Floats, Floats]:

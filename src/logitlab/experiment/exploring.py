@@ -1,13 +1,12 @@
 """The answers that an experiment's text leads to, from the logits stored for it or from its model."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from logitlab.answers.reweighting import reweighted
+from logitlab.answers.merged import Node
+from logitlab.answers.reweighting import reweighted, reweighted_tree
 from logitlab.answers.stored import StoredModel, positions_of
 from logitlab.answers.survey import Scope, Survey, survey
-from logitlab.answers.walk import KEPT, Ranked
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.experiment.edits import go_to
@@ -19,8 +18,6 @@ from logitlab.models.generate import prefix_at
 from logitlab.models.toy import ToyModel
 from logitlab.text.source import Chosen, Position, Source
 from logitlab.text.tree import route_of
-
-MAX_SORTED_TOKENS = 2**23  # at 24 bytes each
 
 
 @dataclass
@@ -88,7 +85,6 @@ def survey_from(
         finally:  # what the model said before a failure or a cancellation need not be asked again
             asked = {each: position for each, position in stored.stored().items() if each not in own}
             explored.positions, explored.times = asked, explored.times + 1
-            _keep_sorted(asked.values())
         mass = reweighted(asked | own, prefix, settings, 1, scope.max_tokens, progress).unexplored_mass
         found = replace(found, likeliest=replace(found.likeliest, unexplored_mass=mass))
         key = survey_key(experiment, at, scope)
@@ -99,13 +95,11 @@ def survey_from(
     return found
 
 
-def _keep_sorted(positions: Iterable[Position]) -> None:
-    """Sorting is half the work of reweighting a position, so those nearest the root keep their order."""
-    KEPT.clear()
-    room = MAX_SORTED_TOKENS
-    for position in positions:
-        if (room := room - len(position.tokens)) >= 0:
-            KEPT[position] = Ranked(position)
+def tree_now(experiment: Experiment, at: int, root: Node) -> Node:
+    """A tree of an earlier survey from `at`, with its first branches' probabilities as they are now."""
+    known = _explored(experiment.identity).positions | _own_positions(experiment, at)
+    stored = StoredModel(instant_model(experiment.source), known)
+    return reweighted_tree(stored, prefix_at(experiment.source, at), go_to(experiment, at).settings, root)
 
 
 def followed(
@@ -117,7 +111,9 @@ def followed(
 ) -> tuple[Source, int]:
     """The text with `tokens` taken from position `at`, and how many were: with no model, those stored."""
     source, start = experiment.source, experiment.source.text_start(at)
-    known = _explored(experiment.identity).positions | dict(positions_of(source, start))
+    known = _explored(experiment.identity).positions | {
+        prefix: replace(position, chosen=None) for prefix, position in positions_of(source, start)
+    }
     stored, (prompt, taken) = StoredModel(model, known), prefix_at(source, at)
     for count, chosen in enumerate(tokens):
         assert chosen.index is not None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -97,7 +98,13 @@ def _words(text: str) -> list[str]:
 
 
 def _after(words: Sequence[str]) -> Position:
-    row = _TABLE.get(" ".join(words[-2:])) or _TABLE[words[-1] if words else STOP]
+    pair = " ".join(words[-2:])
+    return _position(pair if pair in _TABLE else words[-1] if words else STOP)
+
+
+@cache
+def _position(context: str) -> Position:
+    row = _TABLE[context]
     logits = np.full(len(_WORDS), -np.inf)
     logits[[_INDEX[word] for word in row]] = np.log(np.array(list(row.values())) / 100)
     return Position(_WORDS, logits, pieces=_PIECES, stops=frozenset({_INDEX[STOP]}))

@@ -26,7 +26,8 @@ def run_chain(live: Candidates, steps: Iterable[Step], rules: Rules, history: Hi
         steps = [step for step in steps if not step.sampler.cuts]
     branches: Branches = ((1.0, live),)
     stages = []
-    run_step = _remembering(live) if len(live) > FEW else _run_step
+    # A cut or a copy is made anew for each run, so nothing remembered of it would be found again.
+    run_step = _remembering(live) if len(live) > FEW and not live.uncut else _run_step
     for step in steps:
         if step.sampler.names_tokens:
             _check_indices([index for index, _ in step.value], live, step.name)

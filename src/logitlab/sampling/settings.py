@@ -53,15 +53,19 @@ class Settings:
             return ()
         return tuple(step for step in on if step is not first and step.name not in kept)
 
-    @property
+    @cached_property
     def reads_history(self) -> bool:
         return any(step.sampler.reads_history for step in self.active)
 
-    @property
+    @cached_property
     def carries_state(self) -> bool:
         return any(step.sampler.carries for step in self.active)
 
     @property
+    def depends_on_past(self) -> bool:
+        return self.reads_history or self.carries_state
+
+    @cached_property
     def names_tokens(self) -> bool:
         return any(step.sampler.names_tokens for step in self.active)
 
@@ -71,7 +75,7 @@ class Settings:
         dynamic = self.step("dynamic_temperature") and not self.step("temperature")
         return "dynamic_temperature" if dynamic else "temperature"
 
-    @property
+    @cached_property
     def temperature(self) -> float:
         step = self.step(self.temperature_name)
         return float(step.value) if step and self.runs(self._as_run(step)) else 1.0

@@ -1,9 +1,7 @@
-"""The sorted logits of a text's positions, kept so that a new setting does not sort each of them again.
+"""A position's tokens, likeliest first. A text or a tree keeps them, so that a new setting sorts nothing."""
 
-Only the gaps are kept. The order would triple the memory, and a chain asks only for a few tokens' places.
-"""
-
-from collections.abc import Collection
+import math
+from collections.abc import Iterable
 from functools import cached_property
 from threading import Lock
 from weakref import WeakKeyDictionary
@@ -14,59 +12,83 @@ from logitlab.core.candidates import HUGE, Candidates, Ints, Order, rank
 from logitlab.core.moved import FEW
 from logitlab.text.source import Position
 
-MAX_BYTES = 48 * 2**20  # 125 positions of GPT-2, or 24 of the largest vocabularies
+HEAD = 512
+TOKEN_BYTES = 12  # a gap and an index
+MAX_BYTES = 192 * 2**20  # 333 positions of GPT-2, or 64 of the largest vocabularies
 
-_KEPT: WeakKeyDictionary[Position, Candidates] = WeakKeyDictionary()
+
+class Ranking:
+    """Sorting takes longer than the rest of a draw, so each part is made only when it is asked for."""
+
+    def __init__(self, position: Position) -> None:
+        self._logits = position.logits
+
+    @cached_property
+    def _sorted(self) -> Candidates:
+        live = Candidates.of(self._logits)
+        if len(self._logits) > FEW:
+            live.order = _SearchedOrder(self._logits, live)
+        return live
+
+    @property
+    def whole(self) -> Candidates:
+        """A copy, so that what a chain works out from it is not kept as well."""
+        return self._sorted.first(len(self._sorted), self._sorted.slots)
+
+    @cached_property
+    def head(self) -> Candidates:
+        """The first `HEAD` of `whole`, and any that tie with the last of them."""
+        indices = np.flatnonzero(self._logits >= np.partition(self._logits, -HEAD)[-HEAD])
+        order, scores = rank(self._logits[indices])
+        head = Candidates.of_ranked(Order(indices[order], len(self._logits)), scores, len(self._logits))
+        head.order = _SearchedOrder(self._logits, head)
+        return head
+
+    @cached_property
+    def _log_total(self) -> float:
+        top = self._logits.max()
+        return float(top) + math.log(np.exp(self._logits - top).sum(dtype=np.float64))
+
+    def raw_logprob(self, index: int) -> float:
+        return float(self._logits[index]) - self._log_total
+
+
+_KEPT: WeakKeyDictionary[Position, Ranking] = WeakKeyDictionary()  # the least recently wanted first
 _LOCK = Lock()
 
 
-def ranked(position: Position, text: Collection[Position]) -> Candidates:
-    """A position's tokens in play. Other texts make room for it, but not its own, which is read in turn."""
-    if len(position.logits) <= FEW:
-        return Candidates.of(position.logits)
+def ranking(position: Position) -> Ranking:
     with _LOCK:
-        kept = _KEPT.get(position)
-    if kept is None:
-        live = Candidates.of(position.logits)
-        _keep(position, live, text)
-        return live
-    # A copy, so that what a chain works out from it is not kept as well.
-    live = kept.first(len(kept), kept.slots)
-    live.order = _SearchedOrder(position, kept)
-    return live
+        return _KEPT.get(position) or Ranking(position)
 
 
-def _keep(position: Position, live: Candidates, text: Collection[Position]) -> None:
+def keep_rankings(positions: Iterable[Position]) -> None:
+    """For positions that are run again and again. As many as fit are kept, and earlier ones make room."""
     with _LOCK:
-        excess = live.gaps.nbytes + sum(each.gaps.nbytes for each in _KEPT.values()) - MAX_BYTES
-        for other in set(_KEPT).difference(text) if excess > 0 else ():
-            excess -= _KEPT.pop(other).gaps.nbytes
-        if excess <= 0:
-            no_order = Order(np.empty(0, np.int64), live.vocabulary)
-            _KEPT[position] = Candidates(no_order, live.gaps, live.top, live.slots)
+        room, kept = MAX_BYTES, {}
+        for position in dict.fromkeys([*positions, *reversed(list(_KEPT))]):
+            if (room := room - TOKEN_BYTES * len(position.logits)) < 0:
+                break
+            kept[position] = _KEPT.get(position) or Ranking(position)
+        _KEPT.clear()
+        _KEPT.update(reversed(kept.items()))
 
 
 class _SearchedOrder(Order):
-    """It finds a token's place by searching the gaps for its logit, and sorts only if asked for all."""
+    """It finds a few tokens' places by searching the gaps. A table of places would double the memory."""
 
-    def __init__(self, position: Position, kept: Candidates) -> None:
-        self.vocabulary = len(position.logits)
-        self._logits, self._rising, self._top = position.logits, kept.gaps[::-1], kept.top
-
-    @cached_property
-    def indices(self) -> Ints:  # type: ignore[override]
-        return rank(self._logits)[0]
+    def __init__(self, logits: np.typing.NDArray[np.floating], live: Candidates) -> None:
+        super().__init__(live.order.indices.astype(np.int32), live.vocabulary)
+        self._logits, self._rising, self._top = logits, live.gaps[::-1], live.top
 
     def places_of(self, indices: Ints) -> Ints:
         if len(indices) > FEW:
-            return self.places[indices]
-        logits = self._logits[indices]
-        gaps = np.clip(logits.astype(np.float64), -HUGE, HUGE) - self._top
-        ends = np.searchsorted(self._rising, gaps, side="right")
-        places, tied = len(self._rising) - ends, ends - np.searchsorted(self._rising, gaps)
-        for row in np.flatnonzero((tied > 1) & (logits > -np.inf)):
-            is_equal = self._logits == logits[row]
-            if np.count_nonzero(is_equal) < tied[row]:  # unequal logits were rounded to one gap
-                return self.places[indices]
-            places[row] += np.count_nonzero(is_equal[: indices[row]])
-        return np.where(logits > -np.inf, places, self.vocabulary)
+            return Order(self.indices, self.vocabulary).places[indices]
+        logits = self._logits[indices].astype(np.float64)
+        gaps = np.maximum(np.minimum(logits, HUGE), -HUGE) - self._top
+        ends = self._rising.searchsorted(gaps, side="right")
+        places, tied = len(self._rising) - ends, ends - self._rising.searchsorted(gaps)
+        for row in np.flatnonzero(tied > 1).tolist():
+            places[row] += np.argmax(self.indices[places[row] : places[row] + tied[row]] == indices[row])
+        is_listed = self.indices.take(places, mode="clip") == indices
+        return np.where(is_listed & (logits > -np.inf), places, self.vocabulary)

@@ -14,7 +14,7 @@ from logitlab.core.progress import Progress, silent
 from logitlab.sampling.settings import Settings
 from logitlab.text.caveats import state_warnings
 from logitlab.text.loops import Loop, find_loops, turn_chances
-from logitlab.text.rankings import ranked
+from logitlab.text.rankings import keep_rankings, ranking
 from logitlab.text.source import Chosen, Position, Source
 from logitlab.text.walk import Edited, Outcome, shares_tokens, walk
 
@@ -110,6 +110,7 @@ def score(
 ) -> Score:
     """Every position that has a chosen token, under the raw model and under the samplers."""
     notes, edited = [], edited or {}
+    keep_rankings(source.positions)
     if not shares_tokens(source):
         if settings.names_tokens:
             notes.append("The bias is left out: an index means another token at each of these positions")
@@ -199,7 +200,7 @@ def _raw(source: Source, at: int) -> tuple[float | None, float]:
     chosen = position.chosen or Chosen("")
     logprob, entropy_nats = chosen.logprob, 0.0
     if position.alternatives:
-        live = ranked(position, source.positions)
+        live = ranking(position).whole
         entropy_nats = live.entropy_nats
         if chosen.index is not None and not position.is_slice:
             _RAW[position] = known = (Distribution(live).logprob(chosen.index), entropy_nats)

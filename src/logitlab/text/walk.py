@@ -10,7 +10,7 @@ import numpy as np
 from logitlab.core.candidates import Candidates
 from logitlab.core.history import History, State
 from logitlab.sampling.settings import Settings
-from logitlab.text.rankings import ranked
+from logitlab.text.rankings import keep_rankings, ranking
 from logitlab.text.source import Position, Source
 
 Edited = Mapping[int, Candidates]  # by position, the tokens in play where the user changed the logits
@@ -56,15 +56,15 @@ def shares_tokens(source: Source) -> bool:
 
 def walk(text: Sequence[Position], settings: Settings, edited: Edited | None = None) -> Iterator[Outcome]:
     """One outcome for each position of one text, from its start. Every position has a chosen token."""
-    reads_history = settings.reads_history
     history = History(text[0].prompt_ids, len(text[0].prompt_ids), text[0].tokens)
     for at, position in enumerate(text):
-        if not reads_history:
+        if not settings.reads_history:
             history = History(tokens=position.tokens, state=history.state)
         history = history.among(position.tokens, position.stops)
-        outcome = _outcome(text, position, (edited or {}).get(at), settings, history)
+        outcome = _outcome(position, (edited or {}).get(at), settings, history)
         yield outcome
-        history = replace(history.then(taken(position)), state=outcome.state_after)
+        if settings.depends_on_past:
+            history = replace(history.then(taken(position)), state=outcome.state_after)
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class _StateAfter:
 
     def __call__(self, settings: Settings) -> State:
         chain = settings if self.shares_tokens else settings.for_other_tokens()
+        keep_rankings(self.text)
         *_, last = walk(self.text, chain, dict(self.edited))
         return last.state_after
 
@@ -90,13 +91,7 @@ def taken(position: Position, by_index: bool = True) -> int | str:
     return index
 
 
-def _outcome(
-    text: Sequence[Position],
-    position: Position,
-    live: Candidates | None,
-    settings: Settings,
-    history: History,
-) -> Outcome:
+def _outcome(position: Position, live: Candidates | None, settings: Settings, history: History) -> Outcome:
     index = taken(position)
     if isinstance(index, str):
         return Outcome(state=history.state, state_after=history.state)
@@ -104,7 +99,7 @@ def _outcome(
         return _run(live, index, settings, history)
     known, key = _OUTCOMES.get(position, {}), (settings.active, settings.engine.rules, history)
     if key not in known:
-        outcome = _run(ranked(position, text), index, settings, history)
+        outcome = _run(ranking(position).whole, index, settings, history)
         # A new dictionary each time, because another thread may be reading the old one.
         _OUTCOMES[position] = known = dict([*known.items(), (key, outcome)][-REMEMBERED_CHAINS:])
     return known[key]
@@ -117,6 +112,6 @@ def _run(live: Candidates, index: int, settings: Settings, history: History) -> 
         logprob,
         theory.cut_by(np.array([index]))[0] if logprob == -math.inf else None,
         tuple((each.step.name, each.context.state) for each in theory.stages if each.step.sampler.carries),
-        theory.after(index).state,
+        theory.after(index).state if settings.carries_state else (),
         any(each.step.sampler.needs_logits and not each.changed_nothing for each in theory.stages),
     )

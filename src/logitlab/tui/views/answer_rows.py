@@ -29,10 +29,10 @@ def tree_lines(
     height: int,
     mark: Callable[[Node], str] = lambda node: "",
     press: Callable[[Node, Lab, int], None] | None = None,
-    is_stale: bool = False,
+    awaits_runs: bool = False,
     about: str = "",
 ) -> list[Line]:
-    """A heading, then the page that holds the cursor. A stale tree keeps its shape and shows no figure."""
+    """A heading, then the page that holds the cursor."""
     rows = tree_rows(root)
     labels = [node_label(row.node, frame.ascii_only) for row in rows]
     is_short = all(
@@ -52,12 +52,7 @@ def tree_lines(
         notes = (mark(node), FORK_MARK if fork and node.tokens == fork.tokens else "")
         is_on_path = cursor is not None and cursor.tokens[: len(node.tokens)] == node.tokens
         first, *rest = _text_lines(row, label, " ".join(filter(None, notes)), is_on_path, left)
-        figures = (
-            [(f"{WAITING:>7}{WAITING:>7}", "muted")]
-            if is_stale
-            else _figures(frame, node, root.count, bar_width)
-        )
-        block = [[*first, *figures], *rest]
+        block = [[*first, *_figures(frame, node, None if awaits_runs else root.count, bar_width)], *rest]
         if node is cursor:
             at_cursor = range(len(lines), len(lines) + len(block))
             block[0][0] = ("▸", "text")
@@ -119,8 +114,14 @@ def _text_lines(row: TreeRow, label: str, notes: str, is_on_path: bool, width: i
     ]
 
 
-def _figures(frame: Frame, node: Node, runs: int, bar_width: int) -> Line:
+def _figures(frame: Frame, node: Node, runs: int | None, bar_width: int) -> Line:
     theory = None if node.probability is None else min(node.probability, 1.0)
+    if runs is None:
+        return [
+            (f"{WAITING if theory is None else percent(theory):>7}", "theory"),
+            (f"{WAITING:>7}  ", "muted"),
+            *marked_bar(0, theory, bar_width, frame.ascii_only),
+        ]
     return [
         (f"{percent(theory):>7}", "theory"),
         (f"{whole(node.count, 6):>7}  ", "measured" if node.count else "muted"),

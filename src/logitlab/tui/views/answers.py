@@ -1,5 +1,7 @@
 """Whole answers as a tree, with sampled runs flowing down it."""
 
+from functools import partial
+
 import numpy as np
 
 from logitlab.answers.merged import Node
@@ -9,7 +11,8 @@ from logitlab.core.progress import Progress
 from logitlab.display.numbers import counted, percent, points
 from logitlab.display.text import clip, printable
 from logitlab.experiment.analysis import Analysis
-from logitlab.experiment.exploring import instant_model, latest_survey, survey_from, survey_key
+from logitlab.experiment.exploring import instant_model, latest_survey, survey_from, survey_key, tree_now
+from logitlab.models.generate import prefix_at
 from logitlab.reports.answer_tree import UNEXPLORED_MARK
 from logitlab.reports.answers import (
     BIAS_STOPS_EARLY,
@@ -44,13 +47,9 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
         return invitation(frame, "This view draws the tree of a model's whole answers.", width)
     at, scope = root_at(screen, experiment), scope_of(screen, experiment)
     is_quick = bool(instant_model(experiment.source)) and scope.runs * scope.max_tokens <= QUICK_TOKENS
-    found = frame.figures.get(
-        "answers",
-        survey_key(experiment, at, scope),
-        lambda progress: survey_from(experiment, at, scope, progress),
-        is_quick,
-    )
-    if not (shown := found or latest_survey(experiment)):
+    key = survey_key(experiment, at, scope)
+    found = frame.figures.get("answers", key, partial(survey_from, experiment, at, scope), is_quick)
+    if not (shown := found or latest_survey(experiment)) or shown.prefix != prefix_at(experiment.source, at):
         return frame.waiting(height)
     findings = _findings(frame, shown, width, height)
     pointed_rows = 1 if width >= ONE_LINE else 2
@@ -58,6 +57,11 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     root = moves.shown_tree(
         screen, experiment, shown, lambda tree: tree_height(tree, width, frame.ascii_only) <= room
     )
+    if not found:  # theory for the branches on screen comes at once, and the runs and new ranks follow
+        inputs = key, [node.tokens for node in root.walk()]
+        root = (
+            frame.figures.get("answers_shown", inputs, lambda _: tree_now(experiment, at, root), True) or root
+        )
     prompt = shown.prefix.prompt + "".join(text_pieces(shown.prefix.taken))
     cursor = moves.cursor_in(root, screen, experiment)
     listed = sum(not node.children for node in root.walk())
@@ -75,7 +79,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
         width,
         room,
         press=moves.click,
-        is_stale=not found,
+        awaits_runs=not found,
         about=about,
     )
     if not found:
@@ -123,6 +127,8 @@ def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line
         said.append((f"{BIAS_STOPS_EARLY}.", "warning"))
     if any(edits.added for edits in frame.experiment.edits.values()):
         said.append(("Tokens that you added are left out: the model cannot go on from them.", "warning"))
+    if frame.experiment.history is not None and found.settings.reads_history:
+        said.append(("Your typed history is left out: each answer has its own text as history.", "warning"))
     if search.ran_out:
         said.append((f"Out of budget: {ranks_phrase(found)}.", "warning"))
     if runs and not found.unexplored_runs:
