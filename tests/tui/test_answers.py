@@ -75,15 +75,13 @@ async def test_a_servers_tree_is_reweighted_with_no_request_and_owns_up_to_the_r
 
 
 async def test_theory_follows_the_temperature_before_the_runs_do(monkeypatch):
+    def all_but_the_survey(figures, name, *rest, get=Figures.get, **named):
+        return None if name == "answers" else get(figures, name, *rest, **named)
+
     with MockServer(tokens=(" a", " b"), probs=lambda _: np.array([0.75, 0.25])) as server:
         async with running(f"--url {server.url} --prompt Hi") as app:
             await app.press("A", "20 x 2", "enter")
-            get = Figures.get
-            monkeypatch.setattr(
-                Figures,
-                "get",
-                lambda self, name, *rest: None if name == "answers" else get(self, name, *rest),
-            )
+            monkeypatch.setattr(Figures, "get", all_but_the_survey)
             await app.press("T", "0.5", "enter")
             assert all(app.row(f"{share} …") for share in ("90.0%", "81.0%", "9.0%", "1.0%"))
 
@@ -92,6 +90,8 @@ async def test_theory_follows_the_temperature_before_the_runs_do(monkeypatch):
 async def test_the_tree_says_when_it_leaves_out_a_typed_history(flags, is_said):
     async with running(f"the-cat --view answers --history sat {flags}") as app:
         assert app.row("sat", "70.0%") and ("typed history is left out" in app.text) == is_said
+        await app.press("6")
+        assert ("typed history is left out" in app.text) == is_said
 
 
 async def test_the_text_doubts_a_repetition_penalty_on_logprobs_once_it_acts():
@@ -101,7 +101,7 @@ async def test_the_text_doubts_a_repetition_penalty_on_logprobs_once_it_acts():
             assert "Unreliable" not in app.text
             await app.press("f")
             assert app.row("Unreliable: the repetition penalty needs logits")
-    async with running("--model toy --prompt 'the cat' --repetition-penalty 1.3") as app:
+    async with running("--model toy --repetition-penalty 1.3") as app:
         await app.press("ff")
         assert app.row("Perplexity") and "Unreliable" not in app.text
 

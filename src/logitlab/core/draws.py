@@ -143,7 +143,7 @@ def draw_one(theory: Distribution, uniform: float) -> int:
 
 def places_hit(running: Floats, uniforms: Floats) -> Ints:
     """Where numbers in [0, 1) land along the running sum of the weights."""
-    return running.searchsorted(uniforms * running[-1], side="right")
+    return np.asarray(running.searchsorted(uniforms * running[-1], side="right"))
 
 
 def _uniforms(seed: int, count: int) -> tuple[Floats, Floats]:

@@ -33,7 +33,7 @@ from logitlab.tui.render.lines import WAITING, Line, filled, wrap
 from logitlab.tui.screen import Screen
 from logitlab.tui.views.answer_rows import tree_height, tree_lines
 from logitlab.tui.views.answers_options import EVERY_ANSWER, root_at, scope_of
-from logitlab.tui.views.text import invitation
+from logitlab.tui.views.text import history_warnings, invitation
 from logitlab.tui.views.view import View
 
 QUICK_TOKENS = 1500  # this many steps of the toy model's runs take no longer than a keypress should
@@ -127,8 +127,7 @@ def _findings(frame: Frame, found: Survey, width: int, height: int) -> list[Line
         said.append((f"{BIAS_STOPS_EARLY}.", "warning"))
     if any(edits.added for edits in frame.experiment.edits.values()):
         said.append(("Tokens that you added are left out: the model cannot go on from them.", "warning"))
-    if frame.experiment.history is not None and found.settings.reads_history:
-        said.append(("Your typed history is left out: each answer has its own text as history.", "warning"))
+    said += [(warning, "warning") for warning in history_warnings(frame)]
     if search.ran_out:
         said.append((f"Out of budget: {ranks_phrase(found)}.", "warning"))
     if runs and not found.unexplored_runs:
@@ -184,4 +183,5 @@ VIEW = View(
     _report,
     moves.ACTIONS,
     explains=_explains,
+    wants_room=True,
 )

@@ -96,7 +96,13 @@ def _totals(frame: Frame, tokens: list[TokenScore], width: int) -> list[Line]:
         lines += wrap(
             "Unreliable: the repetition penalty needs logits, and these are logprobs.", width, "warning"
         )
-    return lines
+    return lines + [line for warning in history_warnings(frame) for line in wrap(warning, width, "warning")]
+
+
+def history_warnings(frame: Frame) -> list[str]:
+    if frame.experiment.history is None or not frame.experiment.settings.reads_history:
+        return []
+    return ["Your typed history is left out: a text's own tokens are its history."]
 
 
 def invitation(frame: Frame, about: str, width: int) -> list[Line]:
