@@ -4,6 +4,7 @@ import os
 import select
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pexpect
@@ -38,7 +39,8 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.child.close(force=True)
+        with suppress(pexpect.ExceptionPexpect):  # it has been killed, but a busy machine is slow to say so
+            self.child.close(force=True)
 
     def send(self, keys):
         self.child.send(keys)
