@@ -1,10 +1,9 @@
 import pytest
 
-from tests.bench.audit_power import FAULTY, HONEST, RAW, Scenario, audits, simulate
+from tests.bench.audit_power import FAULTY, HONEST, RAW, RUNS, Scenario, audits, simulate
 
 PROMISED = ("T 0.7 asked, 1 used", "T 0.7 asked, greedy", "T 0.7, hidden top-k 5", "T 1, hidden top-k 5")
 PROMISED += tuple(f"T {t}, hidden top-k {k}, 2,000 draws" for t in (0.7, 1) for k in (40, 50))
-RUNS = 1000
 
 
 @pytest.mark.parametrize("name", HONEST)
@@ -21,7 +20,7 @@ def test_a_fault_is_mostly_named(name):
 @pytest.mark.parametrize("name", HONEST)
 def test_false_alarms_and_coverage(name):
     is_plain = not HONEST[name].jitter and "top" not in name
-    shares = simulate(HONEST[name], RUNS if is_plain else 300)
+    shares = simulate(HONEST[name], RUNS)
     assert shares["inconsistent"] <= 0.02
     assert 0.92 <= shares["covered"] <= (0.975 if is_plain else 1)
 
@@ -29,7 +28,7 @@ def test_false_alarms_and_coverage(name):
 @pytest.mark.models
 @pytest.mark.parametrize("name", PROMISED)
 def test_power(name):
-    assert simulate(FAULTY[name], 200)["named"] >= 0.95
+    assert simulate(FAULTY[name], RUNS)["named"] >= 0.95
 
 
 @pytest.mark.models
