@@ -9,7 +9,9 @@ import pytest
 import safetensors.numpy
 
 from logitlab.errors import LogitlabError
+from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.read import read_data
+from logitlab.readers.tables.reader import read_cells
 
 ROWS = np.array([[1.5, 2, -3], [4, 5, 6]], np.float32)
 SHEET = (Path(__file__).parents[1] / "data" / "misread" / "sheet.xlsx").read_bytes()
@@ -42,6 +44,23 @@ def test_bfloat16():
 )
 def test_parquet(frame):
     assert logits(frame.to_parquet()) == ROWS.tolist()
+
+
+def test_a_sheet_is_read_as_a_table_with_its_own_row_numbers():
+    cells = [
+        ["", "", ""],
+        ["", "Run 2", ""],
+        ["", "token", "logit"],
+        ["", " a", "1.5"],
+        ["", "7", "x"],
+        ["", "b", "2"],
+    ]
+    with pytest.raises(LogitlabError, match="line 5: the value of '7' is 'x'"):
+        read_cells(cells, "spreadsheet", InputFile("f"))
+    assert read_cells([["1.5"], ["2"]], "spreadsheet", InputFile("f")).positions[0].numbers.tolist() == [
+        1.5,
+        2,
+    ]
 
 
 def test_a_missing_library_is_named(monkeypatch):

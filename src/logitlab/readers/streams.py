@@ -76,7 +76,9 @@ def _array(source: IO[bytes], file: InputFile) -> PositionStream | None:
         return arrays.as_floats(np.frombuffer(source.read(width * dtype.itemsize), dtype))
 
     judged = min(count, math.ceil(_VALUES_TO_JUDGE_BY / width))
-    start = interpret(RawSource("", [RawPosition(next_row()) for _ in range(judged)]), file)
+    start = interpret(
+        RawSource("", [RawPosition(next_row()) for _ in range(judged)], tokens_may_repeat=True), file
+    )
     tokens, options = (
         start.positions[0].tokens,
         replace(file.options, values=start.positions[0].values, vocab=None),
@@ -85,7 +87,7 @@ def _array(source: IO[bytes], file: InputFile) -> PositionStream | None:
     def positions() -> Iterator[Position]:
         yield from start.positions
         for at in range(judged, count):
-            raw = RawSource("", [RawPosition(next_row(), tokens)])
+            raw = RawSource("", [RawPosition(next_row(), tokens)], tokens_may_repeat=True)
             yield from interpret(raw, InputFile(f"{file.name}, position {at}", options)).positions
 
     return PositionStream(file.name, positions(), count, start.notes)

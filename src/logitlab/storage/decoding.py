@@ -19,14 +19,7 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
     """The text, with a note if its encoding is a code page, which the bytes alone never prove."""
-    import chardet
-
-    used = encoding or chardet.detect(
-        data.translate(_WITHOUT_CONTROLS),
-        include_encodings=[*_UNICODE, *_CODE_PAGES],
-        max_bytes=len(data) + 1,
-        compat_names=False,
-    ).get("encoding")
+    used = encoding or _encoding_of(data)
     if used is None:
         raise LogitlabError(
             "this is a binary file, or text in an unknown encoding",
@@ -49,3 +42,13 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
         return Decoded(text)
     note = f"{name} is not UTF-8 and was read as {_CODE_PAGES[used]}; if tokens look wrong, give --encoding."
     return Decoded(text, (note,))
+
+
+def _encoding_of(data: bytes) -> str | None:
+    import chardet
+
+    considered = [*_UNICODE, *_CODE_PAGES]
+    masked = data.translate(_WITHOUT_CONTROLS)
+    return chardet.detect(masked, include_encodings=considered, max_bytes=len(data) + 1, compat_names=False)[
+        "encoding"
+    ]

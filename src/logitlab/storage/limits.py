@@ -7,7 +7,7 @@ MAX_TEXT = 200_000_000  # parsed JSON takes about ten times the memory of its te
 MAX_TOKENS = 2_000_000
 MAX_POSITIONS = 1_000_000
 MAX_LINES = 10_000_000
-MAX_CELLS = 30_000_000  # of a Parquet table; each becomes a Python object
+MAX_CELLS = 30_000_000  # of a workbook or a Parquet table; each becomes a Python object
 MAX_VALUES = 125_000_000
 MAX_DEPTH = 64
 

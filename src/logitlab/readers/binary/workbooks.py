@@ -22,6 +22,8 @@ def cells(data: bytes, file: InputFile, notes: list[str]) -> list[list[str]]:
     try:
         book = python_calamine.load_workbook(io.BytesIO(data))
         sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        for sheet in sheets[:1]:
+            limits.check_count(sheet.total_height * sheet.total_width, limits.MAX_CELLS, "cells", file.name)
         rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
     except python_calamine.CalamineError as error:
         raise file.error(

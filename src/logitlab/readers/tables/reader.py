@@ -28,7 +28,7 @@ _REPLY_FIELD = re.compile(r"""[{,]\s*\\*["'](?:top_|token_)?logprobs?\\*["']\s*:
 _FOOTER = re.compile(r"\[\d+ rows x \d+ columns\]|(Name: .*, |Length: \d+, )?dtype: \w+")
 
 
-def read_table(text: str, file: InputFile) -> RawSource | None:
+def read_table(text: str, file: InputFile, choices: list[Layout] = layouts.LAYOUTS) -> RawSource | None:
     _check_length(text, file)
     if (field := _REPLY_FIELD.search(text[:1_000_000])) and not text.startswith(",".join(OWN_HEADER)):
         raise file.error(
@@ -37,7 +37,7 @@ def read_table(text: str, file: InputFile) -> RawSource | None:
             text.count("\n", 0, field.start()) + 1,
         )
     notes: list[str] = []
-    sheet = parse_table(without_preamble(text, notes), file)
+    sheet = parse_table(without_preamble(text, notes), file, choices)
     if sheet is None:
         return None
     sheet.notes += notes
@@ -65,18 +65,17 @@ def read_cells(cells: list[list[str]], kind: str, file: InputFile) -> RawSource:
     """A spreadsheet's cells, among which titles, totals and the header are found as in a CSV file."""
     filled = [column for column in zip(*cells, strict=True) if any(column)]
     csv.writer(text := io.StringIO(), "excel-tab", lineterminator="\n").writerows(zip(*filled, strict=True))
-    raw = read_table(("sep=\t\n" if len(filled) > 1 else "") + text.getvalue(), file)
+    raw = read_table(text.getvalue(), file, [layouts.separated_by("\t")])
     if raw is None:
         raise file.error("no tokens with numbers were found in it", "Give columns such as token and logit")
     raw.kind = kind
     return raw
 
 
-def parse_table(text: str, file: InputFile) -> Sheet | None:
+def parse_table(text: str, file: InputFile, choices: list[Layout] = layouts.LAYOUTS) -> Sheet | None:
     text = _one_pair_a_line(text)
     if "\n" in text.strip() and _BULLETS.fullmatch(text):
         text = re.sub(r"(?m)^ *[-*•] ", "", text)
-    choices = layouts.LAYOUTS
     if declared := _EXCEL_SEPARATOR.match(text):
         text, choices = text[declared.end() :], [layouts.separated_by(declared[1])]
     fit = best_fit(text, choices)
