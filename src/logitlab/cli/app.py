@@ -73,7 +73,7 @@ def run(args: Namespace) -> int:
     waiting = Namespace(**vars(args))
     for flag in TOKEN_FLAGS:
         setattr(args if spec and args.source is None else waiting, flag, None)
-    content = content_from(args)
+    content = content_from(args, replay=True)
     experiment, notes = experiment_from(args, config.defaults, content)
     screen = opening_screen(content, experiment)
     if args.target is not None:

@@ -34,10 +34,10 @@ def add_sweep(parser: ArgumentParser) -> None:
     group.add_argument("--over", metavar="NAME=LIST", help="another sampler to sweep: top_p=0.5,0.9")
 
 
-def content_from(args: Namespace) -> Content:
+def content_from(args: Namespace, replay: bool = False) -> Content:
     """A SOURCE that holds settings becomes --settings, and leaves the usual example as the source."""
     try:
-        return read_named(source_name(args), read_options(args))
+        return read_named(source_name(args), read_options(args), replay=replay)
     except SettingsNotLogits as found:
         if args.settings:
             raise LogitlabError(

@@ -13,6 +13,7 @@ from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.examples import EXAMPLES, load_example
 from logitlab.experiment.edits import with_counts, with_source
+from logitlab.experiment.replayed import Replayed, replayed
 from logitlab.experiment.state import Experiment, Saved
 from logitlab.readers.options import ReadOptions
 from logitlab.readers.settings.file import SettingsFile, SettingsNotLogits, is_settings
@@ -27,11 +28,11 @@ DEFAULT_SOURCE = "eight-words"
 SAVED_MARK = re.compile(r'"format"\s*:\s*"logitlab-experiment"')
 
 
-Content = Union[Source, Saved, "Study"]  # by name, to keep the schemas off the path to the first frame
+Content = Union[Source, Saved, Replayed, "Study"]  # by name, to keep its schema from the first frame
 
 
-def read_named(name: str, options: ReadOptions, progress: Progress = silent) -> Content:
-    """An example's name, a path, or - for standard input."""
+def read_named(name: str, options: ReadOptions, progress: Progress = silent, replay: bool = False) -> Content:
+    """An example's name, a path, or - for standard input. With `replay`, a reply may bring its settings."""
     if name in EXAMPLES:
         if replace(options, allow_sampled_only=False) != ReadOptions():
             raise LogitlabError(
@@ -52,7 +53,7 @@ def read_named(name: str, options: ReadOptions, progress: Progress = silent) -> 
     if read.is_binary(data):
         return read.read_data(data, shown, options, progress)
     text, notes = decoding.decode(data, shown, options.encoding)
-    return read_content(text, shown, options, progress, notes)
+    return read_content(text, shown, options, progress, notes, replay)
 
 
 def opened(
@@ -61,6 +62,8 @@ def opened(
     """A saved experiment comes whole. Other logits take their settings and seed from `base`."""
     if isinstance(content, Saved):
         return content.experiment
+    if isinstance(content, Replayed):  # the server's draw stands on the strip until the user makes one
+        return replace(opened(content.source, base, origin), settings=content.settings, draws=0)
     if isinstance(content, Source):
         return with_source(base or Experiment(content), content, origin)
     source = _first_tokens(content)
@@ -91,7 +94,12 @@ def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> 
 
 
 def read_content(
-    text: str, name: str, options: ReadOptions, progress: Progress = silent, notes: tuple[str, ...] = ()
+    text: str,
+    name: str,
+    options: ReadOptions,
+    progress: Progress = silent,
+    notes: tuple[str, ...] = (),
+    replay: bool = False,
 ) -> Content:
     from logitlab.readers.read import read_text
 
@@ -99,7 +107,8 @@ def read_content(
         return _saved(text, name)
     if options.values is None and is_settings(text):
         raise SettingsNotLogits(SettingsFile(text, name))
-    return read_text(text, name, options, progress, notes)
+    source = read_text(text, name, options, progress, notes)
+    return replayed(source, text, options.choice, progress) if replay else source
 
 
 def _saved(text: str | bytes, name: str) -> Saved:

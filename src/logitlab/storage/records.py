@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from logitlab.storage.audit import Share
 from logitlab.storage.schema import Index, check_indices
 from logitlab.text.source import Chosen, Position, Values
 
@@ -17,12 +18,14 @@ class VocabularyRecord(Struct):
     ids: tuple[Index, ...] | None
 
 
-class ChosenRecord(Struct):
+class ChosenRecord(Struct, omit_defaults=True):
     token: str
     index: Index | None
     logprob: float | None
     piece: str | None
     token_id: int | None
+    random_number: Share | None = None
+    xtc_number: Share | None = None
 
 
 class PositionRecord(Struct):
@@ -84,6 +87,8 @@ def position_fields(position: Position) -> dict[str, Any]:
             None if chosen.logprob is None else float(chosen.logprob),
             None if chosen.piece is None else chosen.piece.hex(),
             chosen.token_id,
+            chosen.random_number,
+            chosen.xtc_number,
         ),
     }
 
@@ -93,7 +98,15 @@ def read_position(
 ) -> Position:
     chosen = None
     if taken := record.chosen:
-        chosen = Chosen(taken.token, taken.index, taken.logprob, _from_hex(taken.piece), taken.token_id)
+        chosen = Chosen(
+            taken.token,
+            taken.index,
+            taken.logprob,
+            _from_hex(taken.piece),
+            taken.token_id,
+            taken.random_number,
+            taken.xtc_number,
+        )
     check_indices([*record.prompt_ids, *record.stops, (chosen and chosen.index) or 0], max(len(logits), 1))
     return Position(
         vocabulary.tokens,

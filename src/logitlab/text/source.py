@@ -1,7 +1,7 @@
 """What a file, an example or a model gives us: tokens and their logits, at one position or many."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -22,6 +22,9 @@ class Chosen:
     logprob: float | None = None  # as reported, over the whole vocabulary
     piece: bytes | None = None  # its true bytes, where they differ from `token` in UTF-8
     token_id: int | None = None  # the model's own number for it
+    # What a server drew it with, and what XTC compared with its chance, where a replay has found them.
+    random_number: float | None = field(default=None, compare=False)
+    xtc_number: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

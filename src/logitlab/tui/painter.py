@@ -15,7 +15,7 @@ from logitlab.tui.panels.findings import findings_panel
 from logitlab.tui.panels.header import header_panel, question_panel
 from logitlab.tui.panels.samplers import defaults_note, sampler_rows, samplers_panel
 from logitlab.tui.panels.steps import steps_panel
-from logitlab.tui.panels.strip import strip_panel
+from logitlab.tui.panels.strip import shows_server_draw, strip_panel
 from logitlab.tui.render.lines import Line, beside, filled
 from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.views import view_for
@@ -65,12 +65,13 @@ class Painter:
     def _needs(self, width: int, height: int) -> Needs:
         lab, store, draws_view = self.lab, self.lab.store, self.lab.screen.view == "draws"
         softmax_table = softmax.SHOWN.of(lab.screen, lab.experiment)
+        is_replay = lab.screen.view == "text" and shows_server_draw(lab.experiment, "text")
         return Needs(
             table_rows=tokens.rows_wanted(store) + (softmax.extra_rows(lab.analysis) if softmax_table else 0),
             sampler_rows=sampler_rows(lab.experiment.settings),
             draws_view=draws_view,
             zoom=lab.screen.zoom,
-            strip=draws_view or (bool(lab.scenes) and not lab.screen.zoom),
+            strip=draws_view or ((bool(lab.scenes) or is_replay) and not lab.screen.zoom),
             # "No effect" comes and goes as a key is held, so it shares the status line if there is one.
             note=bool(status.pressing_notes(store) if lab.scenes else lab.analysis.notes),
             caption_rows=self._caption_rows(width, height),

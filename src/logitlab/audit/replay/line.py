@@ -40,7 +40,7 @@ class Line:
         return self.theory.live.slots == 1
 
     def landed(self, number: float) -> int:
-        return int(self.indices[min(np.searchsorted(self.running, number), len(self.indices) - 1)])
+        return int(self.indices[min(int(np.searchsorted(self.running, number)), len(self.indices) - 1)])
 
     def stretch(self, index: int) -> tuple[float, float] | None:
         """The numbers that draw a token; None if it was cut."""

@@ -89,9 +89,9 @@ def claim_of(
         source = replace(source, notes=(*source.notes, note))
     if (texts := sum(position.starts_text for position in source.positions)) > 1:
         raise LogitlabError(f"it holds {texts:,} answers", where=name, hint="Save each in a file of its own")
-    indices = {each.get("index") for each in _choices(chunks) if type(each.get("index")) is int}
+    indices = {each["index"] for each in _choices(chunks) if type(each.get("index")) is int}
     if len(indices) == 1 and not choice:
-        choice = int(*indices)
+        (choice,) = indices
     echo = _echo(chunks)
     asked = _flat(request or {})
     fields = echo | asked

@@ -31,7 +31,7 @@ def fitting_range(follower: Follower, settings: Settings, name: str) -> tuple[fl
     """The values around a step's own, which must fit, that no token rules out."""
     step = settings.step(_named(settings, name))
     top = min(SAMPLERS[name].range.high, HIGHEST)
-    start = min(step.value if step else SAMPLERS[name].off, top)
+    start = min(float(step.value) if step else 1.0, top)  # only a temperature can be absent
 
     past_gaps = follower.until_miss(settings).count("gap")
 

@@ -25,7 +25,7 @@ NEGLIGIBLE_NATS = 1000.0
 
 
 class Tail(NamedTuple):
-    count: int
+    size: int
     logprob: float  # of each
 
 
@@ -87,7 +87,7 @@ class Site:
         lacking = 1 - (self.position.covered or 0.0)
         heavy = self._holding(lacking + MASS_ERROR, math.ceil)
         light = self._holding(max(lacking - MASS_ERROR, 0), math.floor)
-        if first is not steps[0] or first.name == "top_k" or not light.count:
+        if first is not steps[0] or first.name == "top_k" or not light.size:
             light = Tail(1, floor - NEGLIGIBLE_NATS)  # an earlier step may have taken the mass away
         return heavy, light, False
 
@@ -97,11 +97,11 @@ class Site:
 
     def _with(self, tail: Tail) -> tuple[Candidates, Ints]:
         if tail not in self._completed:
-            live = Candidates.of(np.append(self.position.logits, np.full(tail.count, tail.logprob)))
+            live = Candidates.of(np.append(self.position.logits, np.full(tail.size, tail.logprob)))
             if self.vocabulary:  # Mirostat 1 reads its size
                 order = Order(live.order.indices, max(self.vocabulary, live.vocabulary))
                 live = Candidates(order, live.gaps, live.top, live.slots)
-            ids = np.append(np.array(self.position.token_ids), np.full(tail.count, np.iinfo(np.int32).max))
+            ids = np.append(np.array(self.position.token_ids), np.full(tail.size, np.iinfo(np.int32).max))
             # A search tries many counts, and only the latest are asked for again.
             self._completed = dict([*self._completed.items(), (tail, (live, ids))][-4:])
         return self._completed[tail]

@@ -74,7 +74,7 @@ def _offer(lab: Lab, name: str, presets: Sequence[Preset]) -> None:
 def open_path(lab: Lab, name: str) -> None:
     name = "./-" if name == "-" else name  # standard input is the keyboard by now
     done = partial(adopt, lab, origin=origin_of(name, ReadOptions()), path=name)
-    _read(lab, f"Opening {name}", partial(read_named, name, ReadOptions()), done)
+    _read(lab, f"Opening {name}", partial(read_named, name, ReadOptions(), replay=True), done)
 
 
 def paste(lab: Lab, text: str) -> None:
@@ -85,9 +85,8 @@ def paste(lab: Lab, text: str) -> None:
     else:
         # Terminals paste a new line as a carriage return.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        _read(
-            lab, "Reading the paste", partial(read_content, text, "paste", ReadOptions()), partial(adopt, lab)
-        )
+        read = partial(read_content, text, "paste", ReadOptions(), replay=True)
+        _read(lab, "Reading the paste", read, partial(adopt, lab))
 
 
 def browse(

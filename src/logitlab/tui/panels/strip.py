@@ -9,6 +9,9 @@ from logitlab.core.candidates import Floats
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import STREAM
 from logitlab.display.numbers import percent, whole
+from logitlab.display.text import clip, visible
+from logitlab.experiment.replayed import is_replayed, server_line
+from logitlab.experiment.state import Experiment
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.header import token_noun
 from logitlab.tui.panels.segments import Segment, Strip, pointer_cell, segments
@@ -26,7 +29,26 @@ def _running_in_source_order(theory: Distribution) -> Floats:
     return np.cumsum(theory.dense())
 
 
+def shows_server_draw(experiment: Experiment, view: str) -> bool:
+    """Beside its text always, and elsewhere until the user draws."""
+    has_own = experiment.draws or experiment.counts_here
+    return (view == "text" or not has_own) and is_replayed(experiment.source)
+
+
+def _is_servers(frame: Frame) -> bool:
+    return shows_server_draw(frame.experiment, frame.screen.view)
+
+
+def _server_strip(frame: Frame) -> Strip:
+    table, theory = frame.analysis.table, frame.analysis.theory
+    line = server_line(table.position, table.live, theory, frame.experiment.settings.engine.rules)
+    chosen, likeliest_first = table.position.chosen, np.array_equal(line.indices, line.theory.indices)
+    return Strip(line.indices, line.running, likeliest_first, chosen.random_number if chosen else None)
+
+
 def strip_of(frame: Frame) -> Strip:
+    if _is_servers(frame):
+        return _server_strip(frame)
     theory, number = frame.analysis.theory, frame.tally.last_number if frame.tally else None
     if frame.experiment.rng == "python":
         running = _running_in_source_order(theory)
@@ -43,6 +65,10 @@ def landing(frame: Frame, strip: Strip) -> str:
 
 
 def _no_pointer(frame: Frame) -> str:
+    if _is_servers(frame):
+        if frame.analysis.theory.kept == 1:
+            return "One token is left, so no random number is needed."
+        return "The reply does not tell which random number was used here."
     if frame.experiment.counts_here:
         return "These draws were made elsewhere, so their random numbers are not known."
     if not frame.analysis.draws:
@@ -94,12 +120,27 @@ def _band(frame: Frame, strip: Strip, parts: list[Segment], rows: int) -> list[L
 
 def _title(frame: Frame, strip: Strip) -> tuple[str, str]:
     """What the strip is, or that a change left the random numbers as they were."""
+    if _is_servers(frame):
+        return "The server's draw", "its own random number, found again from the seed"
     before, experiment = frame.store.before, frame.experiment
     earlier = before.analysis.experiment if before else None
     is_rerun = earlier and (earlier.seed, earlier.draws) == (experiment.seed, experiment.draws)
     if is_rerun and experiment.draws and not experiment.counts_here:
         return "One draw", "the same random numbers again; only the shares moved"
     return "One draw", f"a random number from 0 to 1 picks the {token_noun(frame.analysis.table)}"
+
+
+def _taken(frame: Frame, strip: Strip) -> Line:
+    """The server's token, and whether the shares on the strip lead to it."""
+    chosen = frame.analysis.table.position.chosen
+    if chosen is None:
+        return []
+    took = f' the server took "{clip(visible(chosen.token, frame.ascii_only), 18)}"'
+    if strip.landed is None:
+        return [(f"{took} ", "muted")]
+    if strip.indices[strip.landed] == chosen.index:
+        return [(f"{took}: a match ", "text")]
+    return [(f"{took}: not what these shares draw ", "warning")]
 
 
 def strip_panel(frame: Frame, width: int, height: int, joined: bool = False) -> list[Line]:
@@ -110,5 +151,5 @@ def strip_panel(frame: Frame, width: int, height: int, joined: bool = False) -> 
     return [
         rule("├┤" if joined else "╭╮", [(f" {title}:", "text bold"), (f" {meaning} ", "text")], "", width),
         *sided(lines, width, height - 2),
-        rule("╰╯", last_draws(frame, width - 4), "", width),
+        rule("╰╯", _taken(frame, strip) if _is_servers(frame) else last_draws(frame, width - 4), "", width),
     ]
