@@ -43,6 +43,7 @@ CHAT_PROMPTS = (
 )
 CHOICES = (16, 4)  # tried in turn
 REPEATS = 3
+REPLAYS = 3
 PROBE_WIDTH = 20
 PROBE_TEMPERATURE = 0.5
 SEED_STRIDE = 64  # llama-server and vLLM seed choice i with seed + i, so nearby seeds repeat draws
@@ -76,9 +77,16 @@ class AuditPlan:
         return math.ceil(self.draws / self.choices) + math.ceil(self.further_draws / self.choices)
 
     @property
+    def replays(self) -> int:
+        """How many whole answers follow the draws."""
+        return REPLAYS if self.draws and isinstance(self.endpoint, LlamaServer) else 0
+
+    @property
     def cost(self) -> str:
         cost = f"{counted(self.requests, 'request')} for {counted(self.draws, 'one-token draw')}"
-        return f"{cost} and {self.further_draws:,} that look below the list" if self.further_draws else cost
+        if self.further_draws:
+            cost += f" and {self.further_draws:,} that look below the list"
+        return f"{cost}, then {self.replays} for whole answers," if self.replays else cost
 
     @property
     def warning(self) -> str:
@@ -113,7 +121,7 @@ def plan_audit(
     finally:
         client.close()  # a plan may be dropped unused
     theory = server.expected(settings)[0] if server else settings
-    further = further_draws(listed, theory, draws)
+    further = 0 if endpoint.server.misnames_tokens else further_draws(listed, theory, draws)
     obstacle = obstacle or _cut_logprobs(listed, after_temperature)
     return AuditPlan(
         endpoint, listed, settings, fields, draws, further, choices, seed, after_temperature, server, obstacle

@@ -7,7 +7,7 @@ from logitlab.audit.expectation import listed_theory
 from logitlab.audit.listed import ListedTokens
 from logitlab.core.candidates import Floats, Ints
 from logitlab.sampling.settings import Settings
-from logitlab.storage.audit import Sensitivity, Verdict
+from logitlab.storage.audit import Replays, Sensitivity, Verdict
 from logitlab.text.source import Position
 
 
@@ -37,6 +37,7 @@ class Audit:
     server: str = ""  # the model and the endpoint; never a key
     request: str = ""  # the sampling fields that were sent, as JSON
     sensitivity: Sensitivity | None = None  # for a consistent verdict
+    replay: Replays | None = None  # on llama-server
 
     @property
     def draws(self) -> int:

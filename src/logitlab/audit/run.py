@@ -12,6 +12,7 @@ from typing import NamedTuple
 from logitlab.audit.evidence import BelowList, Evidence
 from logitlab.audit.ledger import Ledger
 from logitlab.audit.plan import SEED_STRIDE, AuditPlan
+from logitlab.audit.replay.live import with_replays
 from logitlab.audit.result import Audit
 from logitlab.audit.verdict import judge
 from logitlab.core.candidates import Ints
@@ -67,6 +68,8 @@ def run_audit(
             remedy="Mend the cause of the failures, then audit again",
             sensitivity=None,
         )
+    if run.is_finished:
+        audit = with_replays(audit, plan, progress)
     return replace(
         audit,
         notes=(*run.notes(), *audit.notes),
@@ -90,6 +93,10 @@ class _Run:
     @property
     def settled(self) -> int:
         return self.main.settled + self.further.settled
+
+    @property
+    def is_finished(self) -> bool:
+        return self.settled >= self._total and not self.gave_up
 
     @property
     def gave_up(self) -> bool:

@@ -63,7 +63,8 @@ def opened(
     if isinstance(content, Saved):
         return content.experiment
     if isinstance(content, Replayed):  # the server's draw stands on the strip until the user makes one
-        return replace(opened(content.source, base, origin), settings=content.settings, draws=0)
+        experiment = opened(content.source, base, origin)
+        return replace(experiment, settings=content.settings, seed=content.seed, draws=0)
     if isinstance(content, Source):
         return with_source(base or Experiment(content), content, origin)
     source = _first_tokens(content)

@@ -14,6 +14,7 @@ from logitlab.sampling.rules import Rules
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.theory import Theory
 from logitlab.text.source import Position, Source
+from logitlab.text.walk import history_at
 
 if TYPE_CHECKING:  # the replay stays off the path to the first frame
     from logitlab.audit.replay.follow import Draw
@@ -24,6 +25,7 @@ if TYPE_CHECKING:  # the replay stays off the path to the first frame
 class Replayed:
     source: Source
     settings: Settings
+    seed: int
 
 
 def replayed(source: Source, text: str, choice: int, progress: Progress) -> Source | Replayed:
@@ -46,22 +48,28 @@ def replayed(source: Source, text: str, choice: int, progress: Progress) -> Sour
     replay = Follower([recording], progress).replay(settings)
     if replay.first_miss is not None and (doubt := doubt_about(recording, settings)):
         return _noted(source, doubt.explanation)
-    positions = tuple(map(_with_numbers, source.positions, replay.draws))
+    positions = tuple(_with_numbers(source, draw, settings) for draw in replay.draws)
     reading = f"{source.reading}; replayed, {replay.matched:,} of {counted(len(positions), 'token')} match"
     if replay.first_miss is not None:
         reading += f", the first miss at position {replay.first_miss:,}"
-    return Replayed(replace(source, positions=positions, reading=reading), settings)
+    return Replayed(replace(source, positions=positions, reading=reading), settings, recording.seed or 0)
 
 
 def _noted(source: Source, reason: str) -> Source:
     return replace(source, reading=f"{source.reading}; not replayed, since {reason}")
 
 
-def _with_numbers(position: Position, draw: "Draw") -> Position:
-    if position.chosen is None:
+def _with_numbers(source: Source, draw: "Draw", settings: Settings) -> Position:
+    position = source.positions[draw.at]
+    if position.chosen is None or draw.number is None:
         return position
     chosen = replace(position.chosen, random_number=draw.number, xtc_number=draw.xtc_number)
-    return replace(position, chosen=chosen)
+    numbered, live = replace(position, chosen=chosen), Candidates.of(position.logits)
+    # The app's theory knows neither the unlisted mass nor the prompt's tokens, and must not invent a miss.
+    looks_back = settings.reads_history or settings.carries_state
+    theory = settings.run(live, history_at(source, draw.at) if looks_back else None)
+    line = server_line(numbered, live, theory, settings.engine.rules)
+    return numbered if line.landed(draw.number) == draw.drawn else position
 
 
 @lru_cache(maxsize=2)

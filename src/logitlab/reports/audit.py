@@ -36,6 +36,8 @@ def finding_lines(audit: Audit) -> list[str]:
         lines.append(_temperature(audit.effective_temperature, audit.settings.temperature))
     if audit.sensitivity:
         lines.append(_sensitivity(audit.sensitivity, audit))
+    if audit.replay and audit.replay.explanation not in audit.explanation:
+        lines.append(f"Replay, {audit.replay.verdict}: {audit.replay.explanation}")
     if audit.remedy:
         lines.append(f"Remedy: {audit.remedy}")
     missing = {"unlisted": audit.unlisted, "failed": audit.failed}
@@ -73,6 +75,7 @@ def audit_report(audit: Audit) -> Report:
         "remedy": audit.remedy or None,
         "effective_temperature": temperature,
         "sensitivity": msgspec.to_builtins(audit.sensitivity),
+        "replay": msgspec.to_builtins(audit.replay),
         "prompt": audit.position.prompt,
         "draws": audit.draws,
         "unlisted": audit.unlisted,

@@ -25,6 +25,16 @@ class Sensitivity(Struct, frozen=True):
     cut_share: Share | None = None  # of the mass, that a hidden cut removes
 
 
+class Replays(Struct, frozen=True):
+    """What a few whole answers showed, when they were replayed from their seeds."""
+
+    verdict: Verdict
+    answers: Count = 0
+    tokens: Count = 0
+    matched: Count = 0
+    explanation: str = ""
+
+
 class Findings(Struct, frozen=True):
     verdict: Verdict
     p_value: Share | None = None
@@ -38,3 +48,4 @@ class Findings(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     pooled: tuple[tuple[Count, Logprob], ...] = ()  # the row and logprob of each token that shares its row
     sensitivity: Sensitivity | None = None
+    replay: Replays | None = None

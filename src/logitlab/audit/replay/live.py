@@ -23,7 +23,7 @@ from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import make_step
 from logitlab.storage.audit import Replays, Verdict
 
-ANSWERS, TOKENS = 3, 32
+TOKENS = 32  # of each answer
 WIDEST = 1000  # logprobs a token; a whole vocabulary would take megabytes for each
 ADDED_TOP_K = 100
 REPEATS, LONGEST_REPEATED = 4, 200  # a prompt that repeats itself gives DRY something to act on
@@ -32,7 +32,7 @@ ACCUSING_LUCK = 1e-9  # a search tries some thousand rivals, and none may fit by
 
 def with_replays(audit: Audit, plan: AuditPlan, progress: Progress) -> Audit:
     """The counts' verdict stands, unless other settings explain every token that the asked ones miss."""
-    if not isinstance(plan.endpoint, LlamaServer) or not plan.draws:
+    if not isinstance(plan.endpoint, LlamaServer) or not plan.replays:
         return audit
     try:
         replays = _replays(plan, plan.endpoint, progress)
@@ -86,10 +86,10 @@ def _recordings(
     plan: AuditPlan, endpoint: LlamaServer, fields: Fields, width: int, progress: Progress
 ) -> list[Recording]:
     names, prompt, recordings = plan.position.tokens, plan.position.prompt, []
-    prompts = [prompt] * ANSWERS
+    prompts = [prompt] * plan.replays
     if len(prompt) <= LONGEST_REPEATED:
         prompts[-1] = " ".join([prompt] * REPEATS)
-    seeds = generator(plan.seed).integers(1, 2**31, ANSWERS).tolist()
+    seeds = generator(plan.seed).integers(1, 2**31, plan.replays).tolist()
     for text, seed in zip(prompts, seeds, strict=True):
         progress("Replaying whole answers")
         with suppress(LogitlabError):  # the others may still serve, and the counts do not depend on any
