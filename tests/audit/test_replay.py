@@ -106,8 +106,7 @@ def test_a_later_choice_has_the_next_seed(replay):
     assert replay(document)["verdict"] == "consistent"
 
 
-@pytest.mark.parametrize("name", HONEST)
-@pytest.mark.parametrize("listed", [1, 5])
+@pytest.mark.parametrize(("name", "listed"), [("usual", 1), ("hot", 19), ("xtc", 5), ("typical", 15)])
 def test_a_short_list_is_inconclusive(replay, name, listed):
     found = replay(shortened(pair(name), listed))
     assert (found["verdict"], found["first_mismatch"]) == ("inconclusive", None)

@@ -10,9 +10,9 @@ from tests.tui.driver import running
 async def test_a_pasted_reply_shows_each_real_draw_and_keeps_them_when_saved(tmp_path):
     async with running() as app:
         await app.paste(json.dumps(pair("other_temperature")))
-        assert app.row("15 of 24 tokens match") and app.row("The server's draw") and app.row("a match")
+        assert app.row("replayed, 15 of 24") and app.row("The server's draw") and app.row("a match")
         await app.press("nn")
-        assert app.row('lands on "␣start"') and app.row('took "␣learn": not what these shares draw')
+        assert app.row('lands on "␣start"') and app.row('"␣learn", not what these shares draw')
         await app.press("++++++++")
         assert app.row('lands on "␣learn"') and app.row("a match")
         save_experiment(app.experiment, tmp_path / "saved.json")

@@ -78,6 +78,7 @@ class Painter:
             softmax_table=softmax_table,
             on_samplers=store.focus == "samplers",
             presenting=store.presenting,
+            view_wants_room=view_for(lab.screen.view, lab.experiment).wants_room,
         )
 
     def _caption_rows(self, width: int, height: int) -> int:

@@ -55,20 +55,24 @@ def open_claim(path: str, options: ReadOptions = DEFAULTS, progress: Progress = 
     return read_claim(decode(data, name, options.encoding).text, name, options.choice, progress)
 
 
-def read_claim(text: str, name: str, choice: int = 0, progress: Progress = silent) -> Claim:
+def _parsed(text: str, name: str, progress: Progress) -> Any:
+    """One document, or a list of a stream's chunks."""
     try:
         documents = parse_json(unwrap(text), name, progress)
     except LogitlabError as error:
         error.hint = f"{error.hint}. A replay needs llama-server's reply, as the JSON that it sent"
         raise
-    body = documents[0] if len(documents) == 1 else documents
-    request = None
+    return documents[0] if len(documents) == 1 else documents
+
+
+def read_claim(text: str, name: str, choice: int = 0, progress: Progress = silent) -> Claim:
+    request, body = None, _parsed(text, name, progress)
     if isinstance(body, dict) and "reply" in body:
         request, body = body.get("request"), body["reply"]
     if not isinstance(request, dict | None):
         raise LogitlabError("its request is not a JSON object", where=name, hint="Save the request's body")
     if isinstance(body, str):  # a stream, or a reply that was kept as text
-        body = parse_json(body, name, progress)
+        body = _parsed(body, name, progress)
     return claim_of(body, request, name, choice, progress)
 
 

@@ -120,8 +120,6 @@ def _band(frame: Frame, strip: Strip, parts: list[Segment], rows: int) -> list[L
 
 def _title(frame: Frame, strip: Strip) -> tuple[str, str]:
     """What the strip is, or that a change left the random numbers as they were."""
-    if _is_servers(frame):
-        return "The server's draw", "its own random number, found again from the seed"
     before, experiment = frame.store.before, frame.experiment
     earlier = before.analysis.experiment if before else None
     is_rerun = earlier and (earlier.seed, earlier.draws) == (experiment.seed, experiment.draws)
@@ -130,26 +128,30 @@ def _title(frame: Frame, strip: Strip) -> tuple[str, str]:
     return "One draw", f"a random number from 0 to 1 picks the {token_noun(frame.analysis.table)}"
 
 
-def _taken(frame: Frame, strip: Strip) -> Line:
-    """The server's token, and whether the shares on the strip lead to it."""
+def _taken(frame: Frame, strip: Strip) -> tuple[str, str]:
+    """The server's token and whether the shares on the strip lead to it, with the style to say that in."""
     chosen = frame.analysis.table.position.chosen
     if chosen is None:
-        return []
-    took = f' the server took "{clip(visible(chosen.token, frame.ascii_only), 18)}"'
+        return "it made none here", "text"
+    token = f'"{clip(visible(chosen.token, frame.ascii_only), 18)}"'
     if strip.landed is None:
-        return [(f"{took} ", "muted")]
+        return token, "text"
     if strip.indices[strip.landed] == chosen.index:
-        return [(f"{took}: a match ", "text")]
-    return [(f"{took}: not what these shares draw ", "warning")]
+        return f"{token}, a match", "text"
+    return f"{token}, not what these shares draw", "warning"
 
 
 def strip_panel(frame: Frame, width: int, height: int, joined: bool = False) -> list[Line]:
     strip, inner = strip_of(frame), width - 4
     parts = segments(strip, inner - 2 * MARGIN)
-    title, meaning = _title(frame, strip)
+    if _is_servers(frame):
+        title, (meaning, role) = "The server's draw", _taken(frame, strip)
+        foot: Line = [(" its own random number, found again from the seed ", "muted")]
+    else:
+        (title, meaning), role, foot = _title(frame, strip), "text", last_draws(frame, width - 4)
     lines = [_pointer_line(frame, strip, parts, inner), *_band(frame, strip, parts, height - 3)]
     return [
-        rule("├┤" if joined else "╭╮", [(f" {title}:", "text bold"), (f" {meaning} ", "text")], "", width),
+        rule("├┤" if joined else "╭╮", [(f" {title}:", "text bold"), (f" {meaning} ", role)], "", width),
         *sided(lines, width, height - 2),
-        rule("╰╯", _taken(frame, strip) if _is_servers(frame) else last_draws(frame, width - 4), "", width),
+        rule("╰╯", foot, "", width),
     ]
