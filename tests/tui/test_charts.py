@@ -37,11 +37,11 @@ def test_a_bar_rises_from_zero_on_the_baseline():
     for column, share in enumerate((1, 0.5, 0.375, 1e-9, 0), 1):
         grid.bar(range(column, column + 1), share, "theory")
     assert [line.rstrip() for line in text_of(grid.lines([]))] == [
-        "100%┤█",
+        "100%┤▄",
         "    │█",
-        " 50%┤██▄",
-        "    │███▁",
-        "  0%┼─────",
+        " 50%┤█▄",
+        "    │███",
+        "  0%┼▀▀▀━─",
         "",
     ]
 

@@ -54,21 +54,26 @@ class Grid:
                 row[column] = cell
 
     def bar(self, columns: range, value: float, role: str, glyph: str | None = None) -> None:
-        """In eighths of a row; or, of one glyph, in whole rows. No value above 0 is left blank."""
+        """From the middle of the baseline's row, in eighths of a row; or, of one glyph, in whole rows."""
         rows = self.y.at(value)
-        full, part = (round(rows), 0) if glyph else divmod(round(rows * 8), 8)
-        cap = EIGHTHS_UP[part] if part else "▁" if value > 0 and not full else ""
+        if rows < 0.25:  # too low for the half block, but no value above 0 is left blank
+            stack = "━" if value > 0 else ""
+        elif glyph:
+            stack = glyph * (1 + int(rows))
+        else:
+            full, part = divmod(max(round(8 * rows) - 4, 0), 8)
+            stack = "▀" + "█" * full + EIGHTHS_UP[part].strip()
         inside = range(self.columns)[columns.start : columns.stop]
-        for row, each in zip(self.cells[1:], (glyph or "█") * full + cap, strict=False):
+        for row, each in zip(self.cells, stack, strict=False):
             row[inside.start : inside.stop] = [(each, role)] * len(inside)
 
     def whisker(self, column: int, low: float, high: float, role: str) -> None:
-        """A thin line over a range of the bars' heights, to half a row."""
-        start = min(round(2 * self.y.at(low)), 2 * len(self.cells) - 3)
-        halves = range(start, max(round(2 * self.y.at(high)), start + 1))
+        """A thin line over a range of values, to half a row. Half 0 is the lower one of the baseline's row."""
+        start = round(2 * self.y.at(low)) + 1
+        halves = range(start, max(round(2 * self.y.at(high)), start) + 1)
         for row in {half // 2 for half in halves}:
             glyph = "╵" if 2 * row not in halves else "│" if 2 * row + 1 in halves else "╷"
-            self.put(column, row + 1, (glyph, role))
+            self.put(column, row, (glyph if row else "┴", role))
 
     def lines(self, under: Line | None = None) -> list[Line]:
         """`under` takes the place of the x axis's labels, from column 0."""

@@ -1,6 +1,5 @@
 """Two series as paired bars, one pair a token."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -95,7 +94,8 @@ def histogram(
         for place, share in enumerate(shares):
             if 0 < share < min(axis.high, 1):
                 band = float(noise_band(np.array(share), draws))
-                grid.whisker(columns(place, 1).start - 1, share - band, share + band, role)
+                if grid.y.at(share + band) >= 0.25:
+                    grid.whisker(columns(place, 1).start - 1, share - band, share + band, role)
     if earlier is not None:
         keys.append(("╌ before", "muted"))
         for place, (was, share) in enumerate(zip(with_other(earlier), shares, strict=True)):
@@ -131,7 +131,7 @@ def _labels(frame: Frame, indices: list[int], has_other: bool, slot: int, column
 
 def _ghost(frame: Frame, grid: Grid, columns: range, was: float, share: float, role: str) -> None:
     """A dashed line in the row where a bar ended. Within the bar it is cut out of it."""
-    row, top = (math.ceil(grid.y.at(each)) for each in (was, share))
+    row, top = grid.y.cell(was), grid.y.cell(share)
     if row and row != top:
         is_cut_out = row < top and frame.has_fine_glyphs
         for column in columns:

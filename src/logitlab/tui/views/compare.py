@@ -31,6 +31,7 @@ from logitlab.tui.sides import Sides, choose_sides, contrasted, sides_option
 from logitlab.tui.views import compare_models
 from logitlab.tui.views.view import View
 
+ROOM_FOR_BOTH = 64  # cells, for the bars beside the words
 ROOM_FOR_ENGINES = 17
 ROOM_FOR_CHART = 26
 CHART_ROWS = 8
@@ -156,8 +157,9 @@ def _one_position(frame: Frame, sides: Sides, width: int, height: int) -> list[L
         return [*top, [], *sides.histogram(frame, width, rows - len(top) - 1), *listing]
     left = width // 2 - 1
     findings = _findings(frame, sides, width - left - 2)
-    if frame.screen.zoom and sum(len(lines) for need, lines in findings if need is not Need.CHAIN) > rows:
-        # The words come before the bars here, because zooming is how the user asks for the rest of them.
+    needed = sum(len(lines) for need, lines in findings if need is not Need.CHAIN)
+    if width < ROOM_FOR_BOTH or (frame.screen.zoom and needed > rows):
+        # The words come before the bars, also when zoomed, which is how the user asks for the rest of them.
         return _fitted(frame, _findings(frame, sides, width), rows + bool(listing)) + listing[1:]
     return beside(_overlaid(frame, sides, left, rows), left + 2, _fitted(frame, findings, rows)) + listing
 

@@ -160,7 +160,7 @@ def _seeds(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
             "measured",
             "█" if frame.ascii_only else None,
         )
-    for row in range(1, len(grid.cells)):
+    for row in range(len(grid.cells)):
         grid.put(grid.x.cell(prob), row, ("┃", "theory"))
     return [legend(f"runs, of {SEEDS} seeds", [("┃ theory", "theory")], width), *grid.lines(), *caption]
 

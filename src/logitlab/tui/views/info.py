@@ -20,6 +20,7 @@ from logitlab.tui.sides import Sides, choose_sides, contrasted, sides_option
 from logitlab.tui.views.view import View
 
 CHART_ROWS = 8
+FEWEST_ROWS = 3  # the heading, one token and the count of the others
 ROOMY = 18  # rows from which the parts stand apart
 NARROWEST_BAR = 12
 ROOM_FOR_FORMULAS = 64
@@ -70,7 +71,7 @@ def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
         ("▒ q  ", sides.roles[1]),
         ("━ both" if bar_width > 16 else "", "muted"),
     ]
-    lines = [[(f"  {heading}  ", "muted"), *(keys if has_bars else [])]]
+    lines = [[(f"  {heading}", "muted"), *([("  ", "text"), *keys] if has_bars else [])]]
     for row, (index, text) in enumerate(zip(indices.tolist(), table, strict=True)):
         bar = overlaid_bar(pair, row, axis, bar_width) if has_bars else []
         lines.append(token_row(frame, index, [(f" {pad(text, min(used, width - 2))}", "text"), *bar], width))
@@ -92,6 +93,8 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     bottom = flow([(part, "text") for part in loss], width)
     if height >= ROOMY:
         top, bottom = [*top, []], [[], *steps_in_a_row(frame, width), *bottom]
+    elif height - len(top) - len(bottom) < FEWEST_ROWS:
+        bottom = []
     room = height - len(top) - len(bottom)
     rows = room if room < 2 * CHART_ROWS + 2 else max(room // 2, CHART_ROWS + 1)
     lines = [*top, *_terms(frame, sides, width, rows), *bottom]

@@ -11,6 +11,7 @@ from logitlab.tui.commands.command import Action
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import Hint
 from logitlab.tui.render.lines import Line, boxed, wrap
+from logitlab.tui.render.targets import running
 from logitlab.tui.screen import Screen
 
 
@@ -32,4 +33,7 @@ class View:
             lines = self.draw(frame, width - 4, height - 2 - len(about))
         except LogitlabError as error:
             lines = wrap(f"Nothing to show: {error}", width - 4, "warning")
-        return boxed([*about, *lines], width, height, self.title(frame), frame.store.focus == "view")
+        lines = [*about, *lines]
+        if any(lines[height - 2 :]) and not frame.screen.zoom:
+            lines[height - 3] = running("zoom", [(f"{frame.key('zoom')} shows the rest", "muted")])
+        return boxed(lines, width, height, self.title(frame), frame.store.focus == "view")
