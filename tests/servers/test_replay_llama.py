@@ -25,7 +25,7 @@ HONEST = {
     "no cut, so in the order of ids": {},
     "min-p alone": {"min_p": 0.05, "temperature": 1.3},
     "min-p that must sort": {"min_p": 0.6, "min_keep": 3},
-    "often one candidate": {"min_p": 0.25},
+    "often one candidate": {"min_p": 0.15},
     "top-p alone": {"top_p": 0.7},
     "cuts": CUTS,
     "temperature first": CUTS | FIRST,
@@ -121,6 +121,7 @@ def test_a_chat_replays(url, stream):
     ("fields", "cause"),
     [
         ({"seed": -1}, "seed"),
+        ({"typical_p": 0.8, "top_k": 0, "ignore_eos": True}, "probability 0"),
         ({"repeat_penalty": 1.3}, "logits"),
         ({"post_sampling_probs": True}, "after the samplers"),
         ({"grammar": 'root ::= (" the" | " cat" | " a")+'}, "constrained output"),
@@ -131,6 +132,12 @@ def test_what_cannot_be_followed_is_inconclusive(url, fields, cause):
     found = replayed(None, ask(url, {"top_k": 20, **fields})[1])
     assert found["verdict"] == "inconclusive"
     assert cause in found["explanation"]
+
+
+def test_a_long_answer_pins_its_temperature_down(url):
+    request, reply = ask(url, {"top_k": 40, "n_probs": 40, "n_predict": 200, "temperature": 1.234})
+    span = replayed(request | {"temperature": 1.1}, unstated(reply))["effective_temperature"]
+    assert 1.22 < span["low"] <= 1.234 <= span["high"] < 1.25
 
 
 def test_a_stop_string_is_no_gap(url):

@@ -11,7 +11,7 @@ async def test_a_pasted_reply_shows_each_real_draw_and_keeps_them_when_saved(tmp
     async with running() as app:
         await app.paste(json.dumps(pair("other_temperature")))
         assert app.row("replayed, 15 of 24") and app.row("The server's draw") and app.row("a match")
-        await app.press("nn")
+        await app.press("..")
         assert app.row('lands on "␣start"') and app.row('"␣learn", not what these shares draw')
         await app.press("++++++++")
         assert app.row('lands on "␣learn"') and app.row("a match")
@@ -29,7 +29,14 @@ async def test_xtcs_coin_falls_as_it_did_on_the_server(tmp_path):
         assert sum(numbered) > 12
         for has_number in numbered[:8]:
             assert app.row("a match" if has_number else "no random number is needed")
-            await app.press("n")
+            await app.press(".")
+
+
+async def test_a_reply_that_cannot_be_replayed_opens_as_any_other_and_says_why():
+    async with running("-t 1.3") as app:
+        await app.paste(json.dumps(pair("usual", seed=-1)))
+        assert app.row("not replayed") and "server's draw" not in app.text
+        assert app.experiment.settings.temperature == 1.3
 
 
 def test_other_commands_do_not_take_a_replys_settings(cli, tmp_path):

@@ -43,15 +43,18 @@ def replayed(source: Source, text: str, choice: int, progress: Progress) -> Sour
     recording, settings = claim.recording, claim.settings
     if obstacle := obstacle_to(recording, settings):
         return _noted(source, obstacle.explanation)
-    if settings.names_tokens or len(recording.positions) != len(source.positions):
-        return _noted(source, "the app cannot show a bias by id, or a part of a reply; `logitlab replay` can")
+    if len(recording.positions) != len(source.positions):
+        return _noted(source, "only a part of the reply was opened")
     replay = Follower([recording], progress).replay(settings)
     if replay.first_miss is not None and (doubt := doubt_about(recording, settings)):
         return _noted(source, doubt.explanation)
+    settings = settings.for_other_tokens()  # a bias names ids, and each position lists other tokens
     positions = tuple(_with_numbers(source, draw, settings) for draw in replay.draws)
     reading = f"{source.reading}; replayed, {replay.matched:,} of {counted(len(positions), 'token')} match"
     if replay.first_miss is not None:
         reading += f", the first miss at position {replay.first_miss:,}"
+    if claim.settings.names_tokens:
+        reading += "; its logit bias is left out here"
     return Replayed(replace(source, positions=positions, reading=reading), settings, recording.seed or 0)
 
 
@@ -61,10 +64,12 @@ def _noted(source: Source, reason: str) -> Source:
 
 def _with_numbers(source: Source, draw: "Draw", settings: Settings) -> Position:
     position = source.positions[draw.at]
-    if position.chosen is None or draw.number is None:
+    if position.chosen is None:
         return position
     chosen = replace(position.chosen, random_number=draw.number, xtc_number=draw.xtc_number)
     numbered, live = replace(position, chosen=chosen), Candidates.of(position.logits)
+    if draw.number is None:
+        return numbered
     # The app's theory knows neither the unlisted mass nor the prompt's tokens, and must not invent a miss.
     looks_back = settings.reads_history or settings.carries_state
     theory = settings.run(live, history_at(source, draw.at) if looks_back else None)

@@ -18,7 +18,7 @@ from logitlab.text.source import Position
 
 ROUNDING = 2e-5  # float32 can put a token on the other side of a cut whose value is this near, as a share
 
-Result = Literal["match", "miss", "short list", "gap"]
+Result = Literal["match", "miss", "short list", "gap", "undefined"]
 
 
 @dataclass(frozen=True)
@@ -140,6 +140,10 @@ class _Answer:
             if not is_known:
                 lost = None if keeps_step and not settings.carries_state else "short list"
                 yield Draw(at, "short list", is_lone=line.is_lone)
+                continue
+            if line.is_undefined:
+                lost = "undefined"
+                yield Draw(at, lost)
                 continue
             draw = _judged(at, site.position, line, number)
             if draw.result == "miss" and is_past_gap:

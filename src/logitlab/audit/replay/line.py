@@ -18,7 +18,8 @@ from logitlab.sampling.theory import Stage, Theory
 
 WORD = 2**32
 EDGE = 1e-5  # the server sums in float32, so a number this near an edge may fall on either side
-_SORTING = ("top_k", "top_p", "xtc", "dynamic_temperature", "mirostat_1", "mirostat_2")
+FLOAT32_UNDERFLOW = -87.0  # a weight below exp of this may be 0 on the server
+_SORTING = ("top_k", "top_p", "top_n_sigma", "xtc", "dynamic_temperature", "mirostat_1", "mirostat_2")
 
 
 def random_numbers(seed: int, count: int) -> tuple[Floats, Floats]:
@@ -38,6 +39,12 @@ class Line:
     def is_lone(self) -> bool:
         """Whether the server's list has one entry. It also counts the entries that were left at -inf."""
         return self.theory.live.slots == 1
+
+    @property
+    def is_undefined(self) -> bool:
+        """A token of probability 0 makes the entropy in llama.cpp's typical NaN, and its sort arbitrary."""
+        reaching = (stage.before[0][1] for stage in self.theory.stages if stage.step.name == "typical_p")
+        return any(live.slots > len(live) or live.gap_at(-1) < FLOAT32_UNDERFLOW for live in reaching)
 
     def landed(self, number: float) -> int:
         return int(self.indices[min(int(np.searchsorted(self.running, number)), len(self.indices) - 1)])

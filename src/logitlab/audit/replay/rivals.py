@@ -13,7 +13,7 @@ from logitlab.sampling.catalog import COMMON, SAMPLERS
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, usual_step
 
-FIRST_GRID, FINER_GRID, ZOOMS = 33, 9, 4
+FIRST_GRID, FINER_GRID, ZOOMS = 33, 9, 7
 HALVINGS = 14
 LARGEST_TOP_K = 100
 HIGHEST = 100.0  # as a temperature, this is as good as uniform
@@ -119,9 +119,17 @@ def _value(follower: Follower, asked: Settings, name: str, fits: Fits) -> Iterat
             value = next((v for v in simple if fits(follower.until_miss(asked.with_value(name, v)))), inside)
             yield f"{sampler.label} {value:.4g} ({span_text(low, high)})", asked.with_value(name, value)
             return
-        reach = np.array([replay.rank[1] for replay in replays])
-        best = np.flatnonzero(reach == reach.max())
-        grid = np.linspace(grid[max(best[0] - 1, 0)], grid[min(best[-1] + 1, len(grid) - 1)], FINER_GRID + 2)
+        scores = [(replay.rank[1], -_missed_by(replay)) for replay in replays]
+        best = [at for at, score in enumerate(scores) if score == max(scores)]
+        grid = np.linspace(grid[max(best[0] - 1, 0)], grid[min(best[-1] + 1, len(grid) - 1)], FINER_GRID)
+
+
+def _missed_by(replay: Replay) -> float:
+    """How far the number fell from the token's share. A thin share may lie between two values of a grid."""
+    draw = replay.draws[-1]
+    if draw.result != "miss" or draw.stretch is None or draw.number is None:
+        return math.inf
+    return max(draw.stretch[0] - draw.number, draw.number - draw.stretch[1])
 
 
 def _roundest(low: float, high: float) -> Sequence[float]:

@@ -118,6 +118,11 @@ def _lack(recording: Recording, replay: Replay) -> Finding | None:
             f"the list of logprobs is too short to check {counted(short, 'token')}; {so_far}",
             longer_list(replay.settings),
         )
+    if replay.count("undefined"):
+        return Finding(
+            f"llama.cpp's typical sampler keeps arbitrary tokens once one of probability 0 reaches it; {so_far}",
+            "Switch typical off, or let top-k or min-p first remove what a ban or top-n-sigma left behind",
+        )
     if recording.has_gap:
         absent = f"no entry for {counted(recording.missing, 'token')}" if recording.missing else "no entry"
         return Finding(

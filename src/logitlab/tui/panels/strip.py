@@ -64,11 +64,11 @@ def landing(frame: Frame, strip: Strip) -> str:
     return f'{number} lands on "{frame.token(int(strip.indices[strip.landed]), 18)}"'
 
 
-def _no_pointer(frame: Frame) -> str:
+def _no_pointer(frame: Frame, strip: Strip) -> str:
     if _is_servers(frame):
-        if frame.analysis.theory.kept == 1:
+        if len(strip.indices) == 1:
             return "One token is left, so no random number is needed."
-        return "The reply does not tell which random number was used here."
+        return "The listed tokens alone do not tell how this one was drawn."
     if frame.experiment.counts_here:
         return "These draws were made elsewhere, so their random numbers are not known."
     if not frame.analysis.draws:
@@ -80,7 +80,7 @@ def _no_pointer(frame: Frame) -> str:
 
 def _pointer_line(frame: Frame, strip: Strip, parts: list[Segment], width: int) -> Line:
     if (cell := pointer_cell(strip, parts)) is None:
-        return [(centred(_no_pointer(frame), width), "muted")]
+        return [(centred(_no_pointer(frame, strip), width), "muted")]
     words, at = landing(frame, strip), MARGIN + cell
     if at + 2 + cell_len(words) <= width:
         return [(f"{' ' * at}{POINTER} {words}", "measured bold")]
