@@ -195,3 +195,24 @@ def test_a_search_can_be_cancelled():
 
     with pytest.raises(Cancelled):
         likeliest(TOY, CAT, Settings.of(), 10, 8, progress=cancel)
+
+
+@pytest.mark.parametrize(("temperature", "is_known"), [(0.5, False), (3, True)])
+def test_no_fork_is_named_where_more_runs_could_part_unseen(temperature, is_known):
+    known, settings = {CAT: TOY.next_position("the cat", ())}, chain(f"temperature={temperature}")
+    found = survey(StoredModel(None, known), CAT, settings, Scope(3, 5, 100))
+    assert (found.fork is not None) == is_known
+
+
+def test_whole_answers_come_before_slight_unexplored_beginnings():
+    class Flat:
+        name, chat, tokens = "flat", False, tuple(map(str, range(100)))
+
+        def next_position(self, prompt, taken, progress=None):
+            return Position(self.tokens, -np.arange(100) / 1000)
+
+    model, settings, scope = StoredModel(Flat()), Settings.of(), Scope(2, 3, 0, budget=1)
+    survey(model, CAT, settings, scope)
+    search = reweighted(model.stored(), CAT, settings, 2, 3)
+    found = survey(StoredModel(None, model.stored()), CAT, settings, scope, found=search)
+    assert search.unexplored and found.every[:2] == list(found.listed)

@@ -41,7 +41,7 @@ class Answer:
 
     @property
     def probability(self) -> float:
-        return math.exp(self.logprob_nats)
+        return math.exp(min(self.logprob_nats, 0.0))
 
 
 @dataclass(frozen=True)

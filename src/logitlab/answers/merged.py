@@ -45,9 +45,10 @@ def merged(answers: Sequence[Answer], hidden: Sequence[Answer] = ()) -> Node:
 
 
 def busiest_fork(root: Node) -> Node | None:
-    """Where runs most often part, in a tree that hides none; None if they never do."""
+    """Where runs most often part, in a tree that hides none. None if they never do, or it cannot be told."""
     fork = max(root.walk(), key=lambda node: node.parting_pairs)
-    return fork if fork.parting_pairs else None
+    unexplored_pairs = max((math.comb(node.count, 2) for node in root.walk() if not node.explored), default=0)
+    return fork if fork.parting_pairs >= max(unexplored_pairs, 1) else None
 
 
 def _children(answers: Sequence[Answer], hidden: Sequence[Answer], start: int) -> tuple[Node, ...]:
@@ -67,7 +68,7 @@ def _node(group: Sequence[Answer], hidden: Sequence[Answer], start: int) -> Node
         first.tokens[: end if explored else end - 1],
         "".join(first.pieces[start:end]),
         "".join(first.pieces[:start]),
-        math.exp(math.fsum(first.logprobs[:end])) if first.logprobs else None,
+        min(math.exp(math.fsum(first.logprobs[:end])), 1.0) if first.logprobs else None,
         sum(answer.count for answer in (*group, *hidden)),
         is_leaf and first.ended and explored,
         explored,

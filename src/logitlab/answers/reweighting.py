@@ -18,6 +18,7 @@ from logitlab.sampling.settings import Settings
 from logitlab.sampling.theory import Theory
 from logitlab.text.rankings import keep_rankings
 from logitlab.text.source import Chosen, Position
+from logitlab.text.walk import index_at
 
 QUICK_TOKENS = 2**22  # passes over this many tokens take no longer than a keypress should
 POSITION_TOKENS = 20_000  # running a chain at all costs about as much as a pass over this many
@@ -48,7 +49,8 @@ def reweighted(
         position = known[prefix := Prefix(start.prompt, start.taken + beginning.tokens)]
         theory, is_last = walk.theory(position), len(beginning.tokens) + 1 == max_tokens
         visited, conditional = visited + 1, conditional or position.is_slice
-        stored = _indices_in(position, stored_after.get(prefix, set()))
+        listed = (index_at(position, chosen) for chosen in stored_after.get(prefix, ()))
+        stored = {index for index in listed if index is not None}
         held = stored | position.stops
         indices = list({*theory.indices[: top + len(held)].tolist(), *held})
         logprobs = dict(zip(indices, theory.logprobs_of(np.array(indices)).tolist(), strict=True))
@@ -92,31 +94,20 @@ def reweighted_tree(stored: StoredModel, start: Prefix, settings: Settings, root
         for at in range(done, len(node.tokens)):
             if not chance:
                 break
-            before, position = (
-                node.tokens[:at],
-                stored.next_position(start.prompt, start.taken + node.tokens[:at]),
-            )
+            before = node.tokens[:at]
+            position = stored.next_position(start.prompt, start.taken + before)
             if before not in theories and room > 0:
                 theories[before] = walk.theory(position)
                 room -= len(position.tokens) + POSITION_TOKENS
-            theory, listed = theories.get(before), _indices_in(position, {node.tokens[at]})
-            if not (theory and listed):
+            theory, index = theories.get(before), index_at(position, node.tokens[at])
+            if theory is None or index is None:
                 chance = None
-                break
-            chance *= math.exp(theory.logprob(index := listed.pop()))
-            walk = walk.after(position, theory, index)
+            else:
+                chance, walk = chance * math.exp(theory.logprob(index)), walk.after(position, theory, index)
         children = tuple(follow(child, len(node.tokens), walk, chance) for child in node.children)
         return replace(node, probability=chance, children=children)
 
     return follow(root, 0, walk_to(stored, start, settings), 1.0)
-
-
-def _indices_in(position: Position, tokens: set[Chosen]) -> set[int]:
-    """A server may list other tokens when it is asked again, so an index alone proves nothing."""
-    indices = ((each.index, each) for each in tokens if each.index is not None)
-    return {
-        index for index, each in indices if index < len(position.tokens) and position.choose(index) == each
-    }
 
 
 def _answer(step: _Step) -> Answer:

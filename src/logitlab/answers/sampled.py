@@ -21,7 +21,7 @@ from logitlab.text.source import Chosen, Position
 
 RUNS = Range(1, 100_000, whole=True)
 LENGTH = Range(1, MAX_TEXT_TOKENS, whole=True)
-_ANSWER_STREAM = 2  # a branch of the seed, apart from the draws of the table and of a text
+_ANSWER_STREAM = 2  # apart from the draws of the table and of a text
 _UNIFORMS_AT_ONCE = 2**21
 
 

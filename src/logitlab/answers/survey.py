@@ -17,9 +17,12 @@ from logitlab.core.draws import DEFAULT_SEED, Tally
 from logitlab.core.progress import Progress, silent
 from logitlab.models.base import Model, Prefix, next_positions
 from logitlab.sampling.settings import Settings
+from logitlab.text.score import text_pieces
 
 RUNS_OR_NONE = replace(RUNS, low=0)
-LISTED_LEAD_NATS = 4.0  # a bare beginning has to be this much likelier than a whole answer to go before it
+# An unexplored beginning goes before a listed answer only if it is this much likelier, and holds this share.
+LISTED_LEAD_NATS = 4.0
+MAIN_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Survey:
     likeliest: Likeliest
     sampled: Answers
     bias_stops_early: bool = False  # it names tokens by index, and later positions have other lists
+
+    @property
+    def prompt(self) -> str:
+        """All the text that the answers go on from."""
+        return self.prefix.prompt + "".join(text_pieces(self.prefix.taken))
 
     @cached_property
     def listed(self) -> tuple[Answer, ...]:
@@ -94,10 +102,10 @@ class Survey:
         """The listed answers, the other runs' and the main unexplored beginnings, in order of interest."""
         rest = {each.tokens: each for each in (*self.likeliest.unexplored, *self.others)}
         ranked = [
-            *((each.logprob_nats + LISTED_LEAD_NATS, each) for each in self.listed),
-            *((each.logprob_nats, each) for each in rest.values()),
+            *(((True, each.logprob_nats + LISTED_LEAD_NATS), each) for each in self.listed),
+            *(((each.probability >= MAIN_SHARE, each.logprob_nats), each) for each in rest.values()),
         ]
-        return [each for _, each in sorted(ranked, key=lambda pair: -pair[0])]
+        return [each for _, each in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
     @cached_property
     def tree(self) -> Node:

@@ -9,7 +9,8 @@ from logitlab.models.base import Model, Prefix, next_positions
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.theory import Theory
 from logitlab.text.rankings import HEAD, Ranking, ranking
-from logitlab.text.source import Chosen, Position
+from logitlab.text.source import Position
+from logitlab.text.walk import index_at, prompt_history
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,7 @@ class Walk:
 
     def theory(self, position: Position, ranked: Ranking | None = None) -> Theory:
         """Give `ranked` where several walks share a position, so that it is sorted once."""
-        history = self.history or History(position.prompt_ids, len(position.prompt_ids), position.tokens)
-        history = history.among(position.tokens, position.stops)
+        history = (self.history or prompt_history(position)).among(position.tokens, position.stops)
         same_tokens = self.named_among is None or self.named_among is position.tokens
         settings = self.settings if same_tokens else self.settings.for_other_tokens()
         ranked = ranked or ranking(position)
@@ -45,7 +45,8 @@ def walk_to(model: Model, prefix: Prefix, settings: Settings, progress: Progress
     walk = Walk(settings)
     for at, chosen in enumerate(prefix.taken):
         (position,) = next_positions(model, [Prefix(prefix.prompt, prefix.taken[:at])], progress)
-        walk = walk.after(position, walk.theory(position), _as_listed(chosen, position))
+        index = index_at(position, chosen)
+        walk = walk.after(position, walk.theory(position), chosen.token if index is None else index)
     return Walk(settings, walk.history)
 
 
@@ -54,11 +55,3 @@ def _head_may_do(settings: Settings) -> bool:
     samplers = [step.sampler for step in settings.active]
     is_blind = all(each.keeps_order and not (each.needs_tail or each.drops_top) for each in samplers)
     return is_blind and (settings.temperature == 0 or any(each.cuts for each in samplers))
-
-
-def _as_listed(chosen: Chosen, position: Position) -> int | str:
-    """A token's index at a position, or its text if it was taken from another list."""
-    index = chosen.index
-    if index is not None and index < len(position.tokens) and position.tokens[index] == chosen.token:
-        return index
-    return chosen.token

@@ -14,7 +14,7 @@ RNGS = ("numpy", "python")
 DRAWS = Range(0, 10**12, whole=True)
 MAX_PYTHON_DRAWS = 10**8  # that generator has no shortcut: every draw is made
 STREAM = 10**6  # draws made one by one; blocks of draws follow
-FEW = 10**4
+FEW_DRAWS = 10**4
 SHUFFLED = 2**17  # a block is halved until it is small enough to shuffle
 DEFAULT_DRAWS = 500
 DEFAULT_SEED = 42
@@ -39,10 +39,10 @@ def check_draws(draws: object, rng: str = "numpy") -> int:
     return number
 
 
-def generator(seed: int, *branch: int) -> np.random.Generator:
-    """Independent streams of one seed, told apart by `branch`."""
+def generator(seed: int, *stream: int) -> np.random.Generator:
+    """Independent streams of one seed, told apart by `stream`."""
     entropy = seed if seed >= 0 else 2**128 - seed
-    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=branch))
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=stream))
 
 
 def python_stream(seed: int) -> np.random.RandomState:
@@ -95,7 +95,7 @@ def draw(theory: Distribution, draws: int, seed: int, rng: str = "numpy", last: 
         return draw_python(theory, draws, python_stream(seed), last)
     streamed = min(draws, STREAM)
     running = theory.live.running
-    in_order, rising = (_few_uniforms if streamed <= FEW else _many_uniforms)(seed, streamed)
+    in_order, rising = (_few_uniforms if streamed <= FEW_DRAWS else _many_uniforms)(seed, streamed)
     if streamed < len(running):
         counts = np.bincount(places_hit(running, rising), minlength=len(running))
     else:
@@ -113,7 +113,7 @@ def draw(theory: Distribution, draws: int, seed: int, rng: str = "numpy", last: 
 
 def drawn_places(theory: Distribution, draws: int, seed: int, rng: str = "numpy") -> tuple[Ints, Ints]:
     """The places that `draw` lands on and their counts, without a pass over the tokens that it misses."""
-    if rng == "python" or draws > min(FEW, theory.kept):
+    if rng == "python" or draws > min(FEW_DRAWS, theory.kept):
         counts = draw(theory, draws, seed, rng).ranked
         places = np.flatnonzero(counts)
         return places, counts[places]

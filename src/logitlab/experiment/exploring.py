@@ -82,16 +82,19 @@ def survey_from(
         stored = StoredModel(model, known)
         try:
             found = survey(stored, prefix, settings, scope, seed, progress)
+            mass = reweighted(
+                stored.stored() | own, prefix, settings, 1, scope.max_tokens, progress
+            ).unexplored_mass
         finally:  # what the model said before a failure or a cancellation need not be asked again
-            asked = {each: position for each, position in stored.stored().items() if each not in own}
-            explored.positions, explored.times = asked, explored.times + 1
-        mass = reweighted(asked | own, prefix, settings, 1, scope.max_tokens, progress).unexplored_mass
+            explored.positions = {each: kept for each, kept in stored.stored().items() if each not in own}
+            explored.times += 1
         found = replace(found, likeliest=replace(found.likeliest, unexplored_mass=mass))
         key = survey_key(experiment, at, scope)
     else:
         search = reweighted(known, prefix, settings, scope.top, scope.max_tokens, progress)
         found = survey(StoredModel(None, known), prefix, settings, scope, seed, progress, search)
-    explored.latest = key, found
+    if key == survey_key(experiment, at, scope):  # or else the model has said more in the meantime
+        explored.latest = key, found
     return found
 
 

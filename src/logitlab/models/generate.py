@@ -12,7 +12,7 @@ from logitlab.text import tree
 from logitlab.text.score import MAX_TEXT_TOKENS
 from logitlab.text.source import Source, Writer
 
-_TEXT_STREAM = 1  # a branch of the seed, apart from the table's draws
+_TEXT_STREAM = 1  # apart from the table's draws
 
 
 def start_text(model: Model, prompt: str, progress: Progress = silent) -> Source:

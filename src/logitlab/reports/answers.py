@@ -16,35 +16,33 @@ from logitlab.core.draws import DEFAULT_SEED
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, percent, points, whole
 from logitlab.display.text import printable
-from logitlab.models.base import Model, Prefix
+from logitlab.models.base import Prefix
 from logitlab.reports.answer_tree import FORK_MARK, UNEXPLORED_MARK, tree_data, tree_drawing
 from logitlab.reports.report import Column, Report
 from logitlab.reports.sentences import MARKS, fit_sentence
 from logitlab.sampling.labels import chain_label
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text
-from logitlab.text.score import text_pieces
 
 CONDITIONAL = "Only the top tokens are listed, so every figure is conditional on them"
 BIAS_STOPS_EARLY = "The bias acts on the first token only: later positions list other tokens"
 
 
 def find_answers(
-    model: Model,
+    model: StoredModel,
     prompt: str,
     settings: Settings,
     scope: Scope,
     seed: int = DEFAULT_SEED,
     progress: Progress = silent,
 ) -> Report:
-    found = survey(StoredModel(model), Prefix(prompt), settings, scope, seed, progress)
-    return answers_report(found, model.name)
+    return answers_report(survey(model, Prefix(prompt), settings, scope, seed, progress), model.name)
 
 
 def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) -> Report:
     search, sampled, runs = found.likeliest, found.sampled, found.sampled.runs
     rows, tree = _rows(found), found.listed_tree
-    prompt = found.prefix.prompt + "".join(text_pieces(found.prefix.taken))
+    prompt = found.prompt
     p_value = fit.fit_p_value(found.tally) if found.can_be_tested else None
     is_whole = bool(runs) and not found.unexplored_runs
     measured = (
@@ -114,7 +112,7 @@ def _row(answer: Answer, runs: int) -> dict[str, Any]:
 
 def _rows(found: Survey) -> list[dict[str, Any]]:
     runs = found.sampled.runs
-    probs = np.minimum([answer.probability for answer in found.listed], 1.0)
+    probs = np.array([answer.probability for answer in found.listed])
     bands = fit.noise_band(probs, runs).tolist()
     outside = fit.outside_band(probs, np.array([answer.count for answer in found.listed]), runs).tolist()
     return [
@@ -177,10 +175,8 @@ def search_sentence(found: Survey) -> str:
 def ranks_phrase(found: Survey) -> str:
     """What a search that could not finish still guarantees."""
     certain = found.likeliest.certain
-    ranks = (
-        f"the top {certain:,} {'is' if certain == 1 else 'are'} certain" if certain else "no rank is certain"
-    )
-    return f"{ranks}, and no unlisted answer has over {percent(_unlisted_at_most(found))}"
+    ranks = {0: "no rank is", 1: "the first rank is"}.get(certain, f"the top {certain:,} are")
+    return f"{ranks} certain, and no unlisted answer has over {percent(_unlisted_at_most(found))}"
 
 
 def fork_sentence(fork: Node, runs: int) -> str:

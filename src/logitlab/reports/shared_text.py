@@ -6,7 +6,6 @@ from typing import Any
 
 from logitlab.answers.answer import Answer
 from logitlab.answers.merged import merged
-from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
 from logitlab.core.progress import Progress, silent
 from logitlab.experiment.edits import with_text
@@ -18,6 +17,7 @@ from logitlab.reports.score import score_report
 from logitlab.sampling.labels import chain_label
 from logitlab.sampling.steps import chain_text
 from logitlab.text import tree
+from logitlab.text.rankings import ranking
 from logitlab.text.source import Position
 
 ALTERNATIVES = 5
@@ -60,7 +60,7 @@ def _alternatives(position: Position) -> list[dict[str, Any]]:
     """With the model's own probabilities, before any edit or sampler."""
     if not position.alternatives:
         return []
-    raw = Distribution(Candidates.of(position.logits))
+    raw = Distribution(ranking(position).whole)
     top = raw.indices[:ALTERNATIVES]
     mass = position.covered or 1.0
     return [

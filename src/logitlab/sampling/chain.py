@@ -13,9 +13,9 @@ from logitlab.errors import LogitlabError
 from logitlab.sampling.rules import Rules
 from logitlab.sampling.sampler import Context
 from logitlab.sampling.steps import Step
-from logitlab.sampling.theory import Branches, Stage, Theory
+from logitlab.sampling.theory import Sides, Stage, Theory
 
-MAX_BRANCHES = 16
+MAX_COINS = 4
 REMEMBERED_STEPS = 32  # enough for every engine's chain side by side
 
 
@@ -24,7 +24,7 @@ def run_chain(live: Candidates, steps: Iterable[Step], rules: Rules, history: Hi
     steps = [step for step in steps if not step.is_off]
     if rules.greedy_skips_cuts and any(step.name == "temperature" and not step.value for step in steps):
         steps = [step for step in steps if not step.sampler.cuts]
-    branches: Branches = ((1.0, live),)
+    sides: Sides = ((1.0, live),)
     stages = []
     # A cut or a copy is made anew for each run, so nothing remembered of it would be found again.
     run_step = _remembering(live) if len(live) > FEW and not live.uncut else _run_step
@@ -33,13 +33,13 @@ def run_chain(live: Candidates, steps: Iterable[Step], rules: Rules, history: Hi
             _check_indices([index for index, _ in step.value], live, step.name)
         if step.sampler.is_temperature:
             run_step = _run_step
-        stages.append(run_step(step, branches, rules, history))
-        branches = stages[-1].after
-    return Theory(_mixture(branches, stages), tuple(stages), history)
+        stages.append(run_step(step, sides, rules, history))
+        sides = stages[-1].after
+    return Theory(_mixture(sides, stages), tuple(stages), history)
 
 
 @lru_cache(maxsize=2)
-def _remembering(live: Candidates) -> Callable[[Step, Branches, Rules, History], Stage]:
+def _remembering(live: Candidates) -> Callable[[Step, Sides, Rules, History], Stage]:
     """Keeps the steps that run before the temperature, which is the setting that people turn and sweep."""
     return lru_cache(maxsize=REMEMBERED_STEPS)(_run_step)
 
@@ -52,28 +52,28 @@ def _context(step: Step, rules: Rules, history: History) -> Context:
     return Context(rules, history, step.all_options, state)
 
 
-def _run_step(step: Step, branches: Branches, rules: Rules, history: History) -> Stage:
+def _run_step(step: Step, sides: Sides, rules: Rules, history: History) -> Stage:
     context = _context(step, rules, history)
     coin = context.options.get("chance", 1.0)
     before, after = [], []
-    for chance, live in branches:
+    for chance, live in sides:
         result = step.sampler.apply(live, step.value, context)
         for share, outcome in [(1.0, live)] if result is live else [(coin, result), (1 - coin, live)]:
             if chance * share:
                 before.append((chance * share, live))
                 after.append((chance * share, outcome))
-    if len(after) > MAX_BRANCHES:
-        raise LogitlabError(f"a chain can toss at most {int(math.log2(MAX_BRANCHES))} XTC coins")
+    if len(after) > 2**MAX_COINS:
+        raise LogitlabError(f"a chain can toss at most {MAX_COINS} XTC coins")
     return Stage(step, tuple(before), tuple(after), context)
 
 
-def _mixture(branches: Branches, stages: list[Stage]) -> Candidates:
-    if len(branches) == 1:
-        return branches[0][1]
-    # The tokens that reached the first coin include every branch's, and are in nearly the right order.
+def _mixture(sides: Sides, stages: list[Stage]) -> Candidates:
+    if len(sides) == 1:
+        return sides[0][1]
+    # The tokens that reached the first coin include every side's, and are in nearly the right order.
     pool = next(stage for stage in stages if len(stage.after) > 1).before[0][1]
     logprobs = np.full(len(pool), -np.inf)
-    for number, (chance, live) in enumerate(branches):
+    for number, (chance, live) in enumerate(sides):
         here, there = pool.shared_with(live)
         shares = live.gaps[there] + (math.log(chance) - live.log_total)
         logprobs[here] = np.logaddexp(logprobs[here], shares) if number else shares

@@ -38,7 +38,8 @@ def _top_k_idle(live: Candidates, value: float, context: Context) -> str:
 TOP_K = Sampler(
     "top_k", "top-k", top_k, "keeps the k likeliest tokens",
     "cut", Range(-1, 10**9, whole=True), off=0, step=1, usual=40, sweep=(1, 2, 5, 10, 40),
-    options=(MIN_KEEP,), also_off=-1, off_is_largest=True, nudge=_nudge_top_k, idle=_top_k_idle,
+    options=(MIN_KEEP,), also_off=-1, off_is_largest=True, scale_free=True,
+    nudge=_nudge_top_k, idle=_top_k_idle,
 )  # fmt: skip
 
 
@@ -158,7 +159,7 @@ def top_n_sigma(live: Candidates, value: float, context: Context) -> Candidates:
 TOP_N_SIGMA = Sampler(
     "top_n_sigma", "top-n-sigma", top_n_sigma, "keeps logits within n standard deviations of the top one",
     "cut", Range(-1, 100), off=0, step=0.1, usual=1, sweep=(0.5, 1, 1.5, 2, 3),
-    also_off=-1, needs_tail=True, needs_every_token=True,
+    also_off=-1, needs_tail=True, needs_every_token=True, scale_free=True,
 )  # fmt: skip
 
 

@@ -9,11 +9,9 @@ from logitlab.core.candidates import Candidates
 from logitlab.core.history import History
 from logitlab.core.moved import moved
 from logitlab.core.ranges import Range
-from logitlab.sampling.sampler import BY_ENGINE, WINDOW, Context, Option, Sampler
+from logitlab.sampling.sampler import BY_ENGINE, LOG_FLOAT32_MAX, WINDOW, Context, Sampler, StepOption
 from logitlab.sampling.texts import Texts
 
-FLOAT32_MAX = float(np.finfo(np.float32).max)
-LOG_FLOAT32_MAX = 88.7228391
 LONGEST_BREAKER = 40  # llama.cpp cuts a breaker to this length
 
 
@@ -34,7 +32,7 @@ def dry(live: Candidates, value: float, context: Context) -> Candidates:
     if base > 1.000001:
         exponents = np.minimum(exponents, LOG_FLOAT32_MAX // math.log(base))
     losses = value * base**exponents
-    overflows = losses > FLOAT32_MAX
+    overflows = losses > float(np.finfo(np.float32).max)
     if np.count_nonzero(overflows) < len(live):  # engines then have -inf, but something must be left to draw
         losses[overflows] = np.inf
     return moved(live, indices, live.logits_of(indices) - losses)
@@ -134,10 +132,10 @@ DRY = Sampler(
     "dry", "DRY", dry, "penalises the token that would extend a repeat, more as it grows",
     "move", Range(-100, 100), off=0, step=0.1, usual=0.8, sweep=(0, 0.2, 0.4, 0.8, 1.5),
     options=(
-        Option("base", Range(0, 100), 1.75),
-        Option("allowed_length", Range(0, 10**9, whole=True), 2),
+        StepOption("base", Range(0, 100), 1.75),
+        StepOption("allowed_length", Range(0, 10**9, whole=True), 2),
         WINDOW,
-        Option("breakers", Texts(), BY_ENGINE),
+        StepOption("breakers", Texts(), BY_ENGINE),
     ),
-    reads_history=True, idle=_idle,
+    reads_history=True, adds=True, idle=_idle,
 )  # fmt: skip

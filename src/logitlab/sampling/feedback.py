@@ -7,11 +7,11 @@ import numpy as np
 from logitlab.core.candidates import Candidates
 from logitlab.core.information import NATS_PER_BIT, bits
 from logitlab.core.ranges import SHARE, Range
-from logitlab.sampling.sampler import SLACK, Carried, Context, Option, Sampler
+from logitlab.sampling.sampler import LOG_FLOAT32_MAX, SLACK, Carried, Context, Sampler, StepOption
 
 ZIPF_TOKENS = 100  # Mirostat 1 fits its exponent to this many
 FLOAT32_END_BITS = 128
-LOG_INT32_END, LOG_FLOAT32_MAX = 31 * NATS_PER_BIT, FLOAT32_END_BITS * NATS_PER_BIT
+LOG_INT32_END = 31 * NATS_PER_BIT
 ADAPTIVE_PEAK, ADAPTIVE_SHARPNESS, ADAPTIVE_WIDTH = 5.0, 10.0, 0.3
 HIGHEST_DECAY = 0.99
 
@@ -21,7 +21,7 @@ def _next_mu(tau: float, context: Context, logprob_before: float, logprob_after:
 
 
 _MU = Carried("mu", start=lambda tau: 2 * tau, update=_next_mu, unit="bits")
-_ETA = Option("eta", Range(0, 10), 0.1)
+_ETA = StepOption("eta", Range(0, 10), 0.1)
 
 
 def mirostat_1(live: Candidates, value: float, context: Context) -> Candidates:
@@ -82,7 +82,7 @@ def _nudge_target(value: float, steps: int, vocabulary: int) -> float:
 ADAPTIVE_P = Sampler(
     "adaptive_p", "adaptive-p", adaptive_p, "favours tokens whose probability is near this target",
     "reshape", Range(-1, 1), off=-1, step=0.05, usual=0.5, sweep=(0.1, 0.3, 0.5, 0.7, 0.9),
-    options=(Option("decay", SHARE, 0.9),), also_off=-1, nudge=_nudge_target,
+    options=(StepOption("decay", SHARE, 0.9),), also_off=-1, nudge=_nudge_target,
     carries=Carried("mean", start=lambda target: target, update=_next_mean),
     needs_tail=True, needs_every_token=True, reorders=True,
 )  # fmt: skip

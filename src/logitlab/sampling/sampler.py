@@ -17,6 +17,7 @@ from logitlab.sampling.texts import Texts
 
 # A sum that reaches its threshold on paper reaches it here: 0.7 + 0.2 is 0.8999999999999999 in floats.
 SLACK = 1e-12
+LOG_FLOAT32_MAX = 88.7228391  # engines work in float32, and overflow from here
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,16 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Option:
+class StepOption:
     name: str
     range: Range | Texts
     default: Any  # or BY_ENGINE
 
 
 BY_ENGINE = math.inf  # the default of an option that the engine's rules settle
-MIN_KEEP = Option("min_keep", Range(0, 10**9, whole=True), 1)
-WINDOW = Option("window", Range(-1, 10**9, whole=True), BY_ENGINE)
-CHANCE = Option("chance", SHARE, 1)  # the chain tosses a coin for a step that has it
+MIN_KEEP = StepOption("min_keep", Range(0, 10**9, whole=True), 1)
+WINDOW = StepOption("window", Range(-1, 10**9, whole=True), BY_ENGINE)
+CHANCE = StepOption("chance", SHARE, 1)  # the chain tosses a coin for a step that has it
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Sampler:
     step: float  # one nudge
     usual: float  # where it starts when it is added
     sweep: tuple[float, ...]
-    options: tuple[Option, ...] = ()
+    options: tuple[StepOption, ...] = ()
     usual_options: Mapping[str, float] = field(default_factory=dict)  # what it is added with
     also_off: float | None = None  # -1 makes every negative value off, as engines read it
     on_with: str | None = None  # an option that keeps it on at its `off` value, unless that option is 0
@@ -97,6 +98,8 @@ class Sampler:
     needs_every_token: bool = False  # and on how that mass is spread
     reorders: bool = False  # it can change which token ranks above which, though it is no "move"
     drops_top: bool = False  # a cut that can remove the likeliest token
+    adds: bool = False  # it adds to logits an amount in proportion to its value, whatever they are
+    scale_free: bool = False  # dividing all logits before it gives what dividing them after it does
 
     # Why it changed nothing, if it knows better than the general reasons. {label} and {engine} are filled in.
     idle: Callable[[Candidates, Any, Context], str] | None = None

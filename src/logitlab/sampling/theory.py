@@ -14,15 +14,15 @@ from logitlab.sampling.steps import Step
 
 ROUNDING = 1e-9  # a logit that moved by less was only carried along in a sum
 
-# XTC's coin splits a chain in two. A branch is its chance and the tokens in play on it.
-Branches = tuple[tuple[float, Candidates], ...]
+# XTC's coin splits a chain in two. A side is its chance and the tokens in play on it.
+Sides = tuple[tuple[float, Candidates], ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     step: Step
-    before: Branches  # branch by branch in step with `after`
-    after: Branches
+    before: Sides  # in the same order as `after`
+    after: Sides
     context: Context
 
     @cached_property
@@ -69,11 +69,11 @@ class Stage:
         return float(np.clip(state, -HUGE, HUGE))
 
 
-def _in_play(branches: Branches) -> int:
-    if len(branches) == 1:
-        return len(branches[0][1])
-    in_play = np.zeros(branches[0][1].vocabulary, bool)
-    for _, live in branches:
+def _in_play(sides: Sides) -> int:
+    if len(sides) == 1:
+        return len(sides[0][1])
+    in_play = np.zeros(sides[0][1].vocabulary, bool)
+    for _, live in sides:
         in_play[live.indices] = True
     return int(np.count_nonzero(in_play))
 
@@ -84,8 +84,8 @@ def _cut_mass(before: Candidates, after: Candidates) -> float:
     return before.share_of(before.others_than(before.shared_with(after)[0]))
 
 
-def _alive(branches: Branches, indices: Ints) -> np.typing.NDArray[np.bool]:
-    return np.asarray(np.logical_or.reduce([live.logits_of(indices) > -np.inf for _, live in branches]))
+def _alive(sides: Sides, indices: Ints) -> np.typing.NDArray[np.bool]:
+    return np.asarray(np.logical_or.reduce([live.logits_of(indices) > -np.inf for _, live in sides]))
 
 
 class Theory(Distribution):

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from logitlab.core.candidates import Candidates
 from logitlab.core.progress import Progress, silent
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import make_step
+from logitlab.text.rankings import ranking
 from logitlab.text.source import Source
 from logitlab.text.walk import Edited, history_at, shares_tokens, taken
 
@@ -108,9 +108,7 @@ def cures(
     settings = settings if shares_tokens(source) else settings.for_other_tokens()
     # A sampler's state has to be found again for every value, from the start of the text.
     needed = range(source.text_start(places[0]), places.stop) if settings.carries_state else places
-    lives = {
-        at: Candidates.of(source.positions[at].logits) for at in needed if source.positions[at].alternatives
-    }
+    lives = {at: ranking(source.positions[at]).whole for at in needed if source.positions[at].alternatives}
     lives |= edited or {}
     before = history_at(source, places[0], lives)
 
@@ -139,7 +137,7 @@ def cures(
 def _cure(settings: Settings, chance_under: Callable[[Settings], float], name: str) -> Cure:
     """Strides that double find a value that works, and halving then finds the smallest."""
     step = settings.step(name)
-    present: Any = step.value if step and not step.bypassed else SAMPLERS[name].off
+    present = step.value if step and not step.bypassed else make_step(name, "off").value
 
     def chance_at(units: int) -> float:
         return chance_under(settings.with_value(name, units / PER_UNIT))

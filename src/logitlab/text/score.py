@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from weakref import WeakKeyDictionary
 
 from logitlab.core.distribution import Distribution
@@ -16,12 +17,13 @@ from logitlab.text.caveats import state_warnings
 from logitlab.text.loops import Loop, find_loops, turn_chances
 from logitlab.text.rankings import keep_rankings, ranking
 from logitlab.text.source import Chosen, Position, Source
+from logitlab.text.stream import numbered_texts
 from logitlab.text.walk import Edited, Outcome, shares_tokens, walk
 
 MAX_TEXT_TOKENS = 256  # a token's logits take 0.2 MB with GPT-2 and 1 MB with the largest vocabularies
 UNREPORTED = -9999.0  # what an API writes for a sampled token whose logprob it withholds
 
-# A few numbers a position, gone when it goes. They make one more token cost one position, not the text.
+# No setting changes them, so they are kept as long as their position is.
 _RAW: WeakKeyDictionary[Position, tuple[float | None, float]] = WeakKeyDictionary()
 
 
@@ -117,7 +119,7 @@ def score(
         settings = settings.for_other_tokens()
     tokens: list[TokenScore] = []
     loops: list[ScoredLoop] = []
-    for text in _texts(source):
+    for text in texts(source):
         scored = []
         for token in _score_text(source, text, settings, edited):
             progress("Scoring the text", token.position / len(source.positions))
@@ -180,16 +182,11 @@ def by_certainty(source: Source) -> list[int]:
     return sorted(chosen, key=likelihood)
 
 
-def _texts(source: Source) -> Iterator[dict[int, Chosen]]:
-    text: dict[int, Chosen] = {}
-    for at, position in enumerate(source.positions):
-        if text and (position.starts_text or not position.chosen):
+def texts(source: Source) -> Iterator[dict[int, Chosen]]:
+    """For each text of a source, its tokens by position."""
+    for _, places in groupby(numbered_texts(source.positions), lambda place: place.text):
+        if text := {place.at: place.position.chosen for place in places if place.position.chosen}:
             yield text
-            text = {}
-        if position.chosen:
-            text[at] = position.chosen
-    if text:
-        yield text
 
 
 def _raw(source: Source, at: int) -> tuple[float | None, float]:

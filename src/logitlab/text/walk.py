@@ -11,7 +11,7 @@ from logitlab.core.candidates import Candidates
 from logitlab.core.history import History, State
 from logitlab.sampling.settings import Settings
 from logitlab.text.rankings import keep_rankings, ranking
-from logitlab.text.source import Position, Source
+from logitlab.text.source import Chosen, Position, Source
 
 Edited = Mapping[int, Candidates]  # by position, the tokens in play where the user changed the logits
 
@@ -29,7 +29,7 @@ class Outcome:
     needed_logits: bool = False  # a step that depends on the logits' offset changed something
 
 
-# A few numbers a position, gone when it goes. They make one more token cost one position, not the text.
+# Kept as long as their position is, so that taking one more token does not run the chain over the whole text.
 _OUTCOMES: WeakKeyDictionary[Position, dict[object, Outcome]] = WeakKeyDictionary()
 
 
@@ -49,6 +49,17 @@ def history_at(source: Source, at: int, edited: Edited | None = None) -> History
     return history.among(here.tokens, here.stops)
 
 
+def prompt_history(position: Position) -> History:
+    """What came before the first position of a text."""
+    return History(position.prompt_ids, len(position.prompt_ids), position.tokens)
+
+
+def index_at(position: Position, chosen: Chosen) -> int | None:
+    """None if it was taken from another list, as a server's can be when it is asked again."""
+    index, tokens = chosen.index, position.tokens
+    return index if index is not None and index < len(tokens) and tokens[index] == chosen.token else None
+
+
 def shares_tokens(source: Source) -> bool:
     """Whether an index means the same token at every position."""
     return all(position.tokens is source.positions[0].tokens for position in source.positions)
@@ -56,7 +67,7 @@ def shares_tokens(source: Source) -> bool:
 
 def walk(text: Sequence[Position], settings: Settings, edited: Edited | None = None) -> Iterator[Outcome]:
     """One outcome for each position of one text, from its start. Every position has a chosen token."""
-    history = History(text[0].prompt_ids, len(text[0].prompt_ids), text[0].tokens)
+    history = prompt_history(text[0])
     for at, position in enumerate(text):
         if not settings.reads_history:
             history = History(tokens=position.tokens, state=history.state)

@@ -191,7 +191,7 @@ def _one_run(lab: Lab) -> None:
         counts = Counter({each.tokens: each.count for each in before.sampled.answers})
         run = next(each for each in after.sampled.answers if each.count > counts[each.tokens])
         lab.store.screen = CURSOR.set(lab.screen, route_of(run.tokens))
-        chance, text = percent(min(run.probability, 1)), printable(run.text.strip())
+        chance, text = percent(run.probability), printable(run.text.strip())
         lab.store.say(f'Run {scope.runs:,} wrote "{text}", which has a chance of {chance}')
 
     def add(before: Survey) -> None:
@@ -213,7 +213,7 @@ def _read(lab: Lab) -> None:
     paragraphs = [
         printable(each, lab.config.ascii_only) for each in (cursor.before + cursor.text).strip().split("\n")
     ]
-    title = f"An answer with a chance of {percent(min(cursor.probability or 0.0, 1.0))}"
+    title = f"An answer with a chance of {percent(cursor.probability)}"
     lab.ask(Page(title, lambda width: [line for each in paragraphs for line in wrap(each, width)]))
 
 
@@ -225,13 +225,20 @@ def _in_turn(action: Action) -> Action:
     return lambda lab: lab.tasks.when_free(partial(action, lab))
 
 
+def cursor_actions(move: Callable[[int, Lab], None]) -> dict[str, Action]:
+    """The commands that move a cursor by some rows."""
+    return {
+        "up": partial(move, -1),
+        "down": partial(move, 1),
+        "page_up": lambda lab: move(-lab.terminal.page_rows(), lab),
+        "page_down": lambda lab: move(lab.terminal.page_rows(), lab),
+        "first": partial(move, -FAR),
+        "last": partial(move, FAR),
+    }
+
+
 ACTIONS: dict[str, Action] = {
-    "up": partial(_move, -1),
-    "down": partial(_move, 1),
-    "page_up": lambda lab: _move(-lab.terminal.page_rows(), lab),
-    "page_down": lambda lab: _move(lab.terminal.page_rows(), lab),
-    "first": partial(_move, -FAR),
-    "last": partial(_move, FAR),
+    **cursor_actions(_move),
     "decrease": _outward,
     "increase": _inward,
     "type_value": _in_turn(_go_there),

@@ -115,7 +115,7 @@ def _text_lines(row: TreeRow, label: str, notes: str, is_on_path: bool, width: i
 
 
 def _figures(frame: Frame, node: Node, runs: int | None, bar_width: int) -> Line:
-    theory = None if node.probability is None else min(node.probability, 1.0)
+    theory = node.probability
     if runs is None:
         return [
             (f"{WAITING if theory is None else percent(theory):>7}", "theory"),

@@ -25,7 +25,6 @@ from logitlab.reports.answers import (
 )
 from logitlab.reports.report import Report
 from logitlab.reports.sentences import fit_sentence
-from logitlab.text.score import text_pieces
 from logitlab.tui.actions import answers as moves
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
@@ -62,7 +61,6 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
         root = (
             frame.figures.get("answers_shown", inputs, lambda _: tree_now(experiment, at, root), True) or root
         )
-    prompt = shown.prefix.prompt + "".join(text_pieces(shown.prefix.taken))
     cursor = moves.cursor_in(root, screen, experiment)
     listed = sum(not node.children for node in root.walk())
     about = (
@@ -73,7 +71,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     lines = tree_lines(
         frame,
         root,
-        prompt,
+        shown.prompt,
         cursor,
         shown.fork,
         width,
@@ -93,7 +91,7 @@ def _pointed(cursor: Node, found: Survey, width: int) -> str:
     runs = found.sampled.runs
     if not cursor.tokens:
         return fork_sentence(found.fork, runs) if found.fork else ""
-    theory = min(cursor.probability or 0.0, 1.0)
+    theory = cursor.probability or 0.0
     band = float(noise_band(np.array([theory]), runs)[0])
     figures = (
         f"{percent(theory)} {points(band, '±')}, measured {percent(cursor.count / runs)}"

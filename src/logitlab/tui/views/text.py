@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import takewhile
 
 from logitlab.display.numbers import fixed, percent
 from logitlab.display.text import pad, printable
@@ -11,7 +10,7 @@ from logitlab.reports.loops import loop_sentences
 from logitlab.reports.shared_text import shared_text_report
 from logitlab.sampling.labels import state_label
 from logitlab.text import tree
-from logitlab.text.score import Score, TokenScore, Total, text_pieces
+from logitlab.text.score import Score, TokenScore, Total, text_pieces, texts
 from logitlab.tui import actions
 from logitlab.tui.charts.axes import share_axis
 from logitlab.tui.charts.histogram import draws_histogram
@@ -179,13 +178,7 @@ def _state(frame: Frame) -> str:
 
 
 def _one_text(frame: Frame, found: Score | None, start: int) -> Iterator[TokenScore]:
-    positions = frame.experiment.source.positions
-    inside = takewhile(lambda at: at == start or not positions[at].starts_text, range(start, len(positions)))
-    taken = {
-        at: chosen
-        for at in takewhile(lambda at: positions[at].chosen, inside)
-        if (chosen := positions[at].chosen)
-    }
+    taken = next((text for text in texts(frame.experiment.source) if start in text), {})
     if found:
         return (token for token in found.tokens if token.position in taken)
     pieces = zip(taken.items(), text_pieces(list(taken.values())), strict=True)
