@@ -153,6 +153,7 @@ def test_a_stop_string_is_no_gap(url):
         "--engine llama.cpp -t 1.5 --top-p 0.8 --chat",
         "--engine llama.cpp --dry 2:allowed_length=1 --xtc 0.1:chance=0.5",
         "--engine llama.cpp --mirostat-2 3",
+        "--engine llama.cpp --mirostat-1 2",
         "--engine llama.cpp --adaptive-p 0.3",
         "-t 0.9 --top-k 0 --top-p 1 --min-p 0",
     ],

@@ -120,7 +120,7 @@ def _lack(recording: Recording, replay: Replay) -> Finding | None:
         )
     if replay.count("undefined"):
         return Finding(
-            f"llama.cpp's typical sampler keeps arbitrary tokens once one of probability 0 reaches it; {so_far}",
+            f"llama.cpp's typical keeps arbitrary tokens once one of probability 0 reaches it; {so_far}",
             "Switch typical off, or let top-k or min-p first remove what a ban or top-n-sigma left behind",
         )
     if recording.has_gap:
