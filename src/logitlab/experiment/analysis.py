@@ -1,5 +1,6 @@
 """What follows from an experiment. Each result is computed when first asked for, and once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -134,7 +135,7 @@ class Analysis:
                 "theory": prob,
                 "count": count if tally else None,
                 "measured": count / draws if draws else None,
-                "delta": count / draws - prob if draws else None,
+                "delta": _delta(count / draws, prob) if draws else None,
                 "cut_by": "ban" if index in self.table.edits.banned else cut,
                 "noise": band if draws else None,
                 "outside_noise": mark,
@@ -151,6 +152,11 @@ class Analysis:
         pool = pool[np.argsort(self.order.places[pool], kind="stable")]
         best = np.max([side.probs_of(pool) for side in sides], axis=0)
         return pool[np.sort(np.argsort(-best, kind="stable")[:count])]
+
+
+def _delta(measured: float, theory: float) -> float:
+    """0 where the two differ only by the rounding of exp and log."""
+    return 0.0 if math.isclose(measured, theory, rel_tol=1e-12) else measured - theory
 
 
 # Keyed by what each result depends on, so that moving the cursor or drawing more reuses the rest.

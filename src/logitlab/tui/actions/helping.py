@@ -8,15 +8,18 @@ from logitlab.tui.render.lines import Line, beside, wrap
 TWO_COLUMNS = 90
 TERM_WIDTH = 13
 GLOSSARY = {
+    "token": "A word, or a piece of one: what a model picks at each step.",
     "logit": "A model's score for a token: the higher, the likelier.",
     "softmax": "Turns logits into shares that add up to 100%: exp of each, divided by their sum.",
-    "temperature": "Divides the logits first. Below 1 the favourite gains, and 0 always picks it; "
+    "temperature": "Divides the logits first. Below 1 the favourite gains, and 0 (greedy) always picks it; "
     "above 1 the shares even out.",
     "cuts": "Remove unlikely tokens. Top-k keeps k of them, top-p the fewest that hold a share p, "
     "and min-p those with at least p times the favourite's share.",
     "theory": "A token's share after the samplers. Measured is its share of the draws, "
     "and delta the gap in percentage points.",
-    "noise": "How far chance alone moves a measured share, 19 times in 20. A * marks a row beyond it.",
+    "noise": "How far chance alone moves a measured share, 19 times in 20. A * marks a row beyond it. "
+    "The p of a verdict is how often chance gives gaps as large.",
+    "seed": "Fixes the random numbers, so that the same settings give the same draws.",
     "entropy": "The average surprise of a draw, in bits: 0 is certain, 1 a coin toss. "
     "Perplexity is the number of equal choices that would be as varied.",
     "KL": "The extra surprise from expecting one distribution when the draws come from another. "
@@ -28,7 +31,7 @@ PASTING = "Paste logits, a table, an API reply or settings at any time to open t
 def _glossary(width: int) -> list[Line]:
     lines: list[Line] = []
     for term, meaning in GLOSSARY.items():
-        lines += beside([[(term, "accent bold")]], TERM_WIDTH, wrap(meaning, width - TERM_WIDTH))
+        lines += beside([[(term, "accent bold")]], TERM_WIDTH, wrap(meaning, width - TERM_WIDTH - 1))
     return lines
 
 

@@ -80,6 +80,10 @@ def current_value(frame: Frame, over: str) -> float:
     return cast(float, step.value if step and settings.runs(step) else SAMPLERS[over].off)
 
 
+def _entropy_top(most: float) -> float:
+    return math.ceil(most) if 0.5 < most <= 6 else round_up(max(most, 0.5))
+
+
 def _slide(over: str, lab: "Lab", value: float) -> None:
     limits = SAMPLERS[over].range
     rounded = round(value) if limits.whole else float(f"{value:.2g}")
@@ -98,7 +102,7 @@ def curve_chart(
     theory, unit, x, sampler = frame.analysis.theory, frame.screen.unit, curves.axis, SAMPLERS[curves.over]
     scale = NATS_PER_BIT if entropy and unit == "nats" else 1.0
     values = [value * scale for value in (curves.entropies_bits if entropy else curves.shares)]
-    y = Axis(0, round_up(max(*values, 0.5))) if entropy else Axis(0, 1, share_label)
+    y = Axis(0, _entropy_top(max(values))) if entropy else Axis(0, 1, share_label)
 
     def along(value: float) -> float:
         return math.inf if sampler.off_is_largest and value == sampler.off else value

@@ -68,7 +68,7 @@ class Grid:
             row[inside.start : inside.stop] = [(each, role)] * len(inside)
 
     def whisker(self, column: int, low: float, high: float, role: str) -> None:
-        """A thin line over a range of values, to half a row. Half 0 is the lower one of the baseline's row."""
+        """A thin line over a range of values, to half a row. Halves count from the foot of row 0."""
         start = round(2 * self.y.at(low)) + 1
         halves = range(start, max(round(2 * self.y.at(high)), start) + 1)
         for row in {half // 2 for half in halves}:

@@ -14,6 +14,7 @@ from logitlab.display.numbers import percent
 from logitlab.tui.charts.axes import Axis, round_up, share_axis, share_label
 from logitlab.tui.charts.grid import Grid, legend
 from logitlab.tui.frame import Frame
+from logitlab.tui.panels.rows import shown_count
 from logitlab.tui.render.lines import Line, line_width
 from logitlab.tui.render.targets import clickable
 
@@ -39,8 +40,8 @@ class Bars:
 def tokens_that_fit(frame: Frame, width: int, sides: Sequence[Distribution]) -> Ints:
     """Those that get bars of their own. If that is not all, one more pair stands for the others."""
     analysis, room = frame.analysis, width - Y_LABELS
-    if len(analysis.table) <= min(room // NARROWEST_PAIR, 16):
-        return analysis.leading(len(analysis.table))
+    if (listed := shown_count(frame)) <= min(room // NARROWEST_PAIR, 16):
+        return analysis.leading(listed)
     count = max(room // USUAL_PAIR - 1, 1)
     if frame.store.presenting:
         count = min(count, PRESENTED)
@@ -62,7 +63,8 @@ def histogram(
     earlier: Floats | None = None,
 ) -> list[Line]:
     """With `draws`, the second series gets its noise band. `earlier` is where its bars stood before."""
-    has_other = len(indices) < len(frame.analysis.table)
+    known = (bars.shares for bars in pair if bars.shares is not None)
+    has_other = len(indices) < shown_count(frame) or any(shares.sum() < 1 - 1e-9 for shares in known)
     grid = Grid(width, height - 1, axis)
     slot = max((grid.columns - 1) // (len(indices) + has_other), 3)
     between = int(draws is not None and slot > 3)  # a column for the noise band

@@ -51,7 +51,9 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
             lines = [*lines[: height - TABLE_ROWS - 1], [(f"{frame.key('zoom')} shows the rest", "muted")]]
         return lines + table_lines(frame, width, height - len(lines))
     left = height - len(lines) - 1
-    return lines + ([[], *draws_histogram(frame, width, left)] if left >= 8 else [])
+    return lines + (
+        [[], *draws_histogram(frame, width, left)] if left >= 8 and frame.experiment.counts_here else []
+    )
 
 
 def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:

@@ -73,7 +73,7 @@ def _findings(frame: Frame, sides: Sides, width: int) -> list[Finding]:
     variation = f"Total variation {percent(round(found.total_variation, 12))}  "
     divergences = [
         ("KL({} || {}) ".format(*sides.names) + f"{forward}, ", "text"),
-        (f"reverse {reverse}", "text"),
+        (f"the other way {reverse}", "text"),
     ]
     first, *rest = flow([(variation, "text bold"), *divergences], width)
     closing = ANSWER_ASSUMPTION if any(only) else "Both can produce the same tokens."
@@ -108,7 +108,7 @@ def _overlaid(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]
     def figures(label: str, first: float, second: float) -> str:
         return f"{pad(label, label_width)}{percent(first):>7}{percent(second):>7} "
 
-    keys = [(f"{glyph:>7}", role) for glyph, role in zip(GLYPHS, sides.roles, strict=True)]
+    keys = [(f"{clip(name, 6):>7}", role) for name, role in zip(sides.names, sides.roles, strict=True)]
     lines = [[(f" {pad('token', label_width)}", "muted"), *keys, (" ━ both", "muted")]]
     for row, (index, label) in enumerate(zip(indices.tolist(), labels, strict=True)):
         bar = overlaid_bar(pair, row, axis, width - label_width - 16)
@@ -140,7 +140,7 @@ def _engines(frame: Frame, sides: Sides, width: int) -> list[Line]:
             )
         )
     more = f"; {frame.key('zoom')} lists all {len(ENGINES)}" if len(names) < len(ENGINES) else ""
-    return [*lines, [(f" * its default; ! has a trap{more}", "muted")]]
+    return [*lines, [(f" * its default; ! alters a setting{more}", "muted")]]
 
 
 def _against(name: str, lab: Lab, column: int) -> None:

@@ -89,7 +89,7 @@ def _funnel(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
     path = path[above[-1] + 1 :] if above else path
     keys = [
         (f"{line_key(frame, 'measured')} measured", "measured"),
-        (f"{line_key(frame, 'theory')} theory, noise", "theory"),
+        (f"{line_key(frame, 'theory')} noise band", "theory"),
     ]
     caption = wrap(told, width)
     chart = line_chart(
@@ -162,7 +162,7 @@ def _seeds(frame: Frame, tally: Tally, width: int, height: int) -> list[Line]:
         )
     for row in range(len(grid.cells)):
         grid.put(grid.x.cell(prob), row, ("┃", "theory"))
-    return [legend(f"runs, of {SEEDS} seeds", [("┃ theory", "theory")], width), *grid.lines(), *caption]
+    return [legend(f"results of {SEEDS} seeds", [("┃ theory", "theory")], width), *grid.lines(), *caption]
 
 
 def _fine_label(share: float) -> str:

@@ -13,6 +13,7 @@ from logitlab.tui.charts.histogram import bars_axis, overlaid_bar
 from logitlab.tui.charts.rows import token_row
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
+from logitlab.tui.panels.rows import shown_count
 from logitlab.tui.panels.steps import steps_in_a_row
 from logitlab.tui.render.lines import Line, flow, line_width, window, wrap
 from logitlab.tui.render.targets import running
@@ -51,9 +52,12 @@ def _totals(frame: Frame, sides: Sides, width: int) -> list[Line]:
 
 def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     """The page of tokens that holds the selected one, and a row that counts the others."""
-    analysis, count = frame.analysis, len(frame.analysis.table)
+    analysis, total = frame.analysis, len(frame.analysis.table)
+    count = (
+        shown_count(frame) if set(sides.names) == {"current", "raw"} else total
+    )  # others may give any token
     cursor = int(analysis.order.places[frame.selected])
-    shown = window(count, cursor, count if count < height else height - 2)
+    shown = window(count, cursor, count if total < height else height - 2)
     indices = analysis.order.indices[shown.start : shown.stop]
     rows = term_rows(analysis, sides.first, sides.second, indices)
     columns = term_columns(frame.screen.unit)
@@ -75,8 +79,8 @@ def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     for row, (index, text) in enumerate(zip(indices.tolist(), table, strict=True)):
         bar = overlaid_bar(pair, row, axis, bar_width) if has_bars else []
         lines.append(token_row(frame, index, [(f" {pad(text, min(used, width - 2))}", "text"), *bar], width))
-    hidden = {"above": shown.start, "below": count - shown.stop}
-    if cue := " and ".join(f"{number:,} more {where}" for where, number in hidden.items() if number):
+    hidden = {"more above": shown.start, "more below": count - shown.stop, "impossible": total - count}
+    if cue := " and ".join(f"{number:,} {where}" for where, number in hidden.items() if number):
         lines.append(
             running("page_down", [(f"  {cue}; {frame.key('up')}/{frame.key('down')} scrolls", "muted")])
         )
@@ -116,7 +120,9 @@ VIEW = View(
     ),
     lambda analysis, screen, _: info_report(analysis, SIDES.of(screen, analysis.experiment), screen.unit),
     {"type_value": lambda lab: choose_sides(lab, SIDES, OFFERED, ("P is", "Q is"))},
+    wants_room=True,
     explains=lambda frame: (
-        f"KL is the extra surprise if you expect Q and P draws. Try {frame.key('cooler')} to part them."
+        f"KL is the extra surprise of expecting Q when draws come from P. "
+        f"Try {frame.key('cooler')}/{frame.key('hotter')}."
     ),
 )

@@ -24,13 +24,14 @@ from logitlab.tui.views.view import View
 
 LOWEST_CHART = 5
 STACKED_FROM = 20  # rows for the two charts
+HEADINGS = {"expected_distinct": "exp. distinct"}
 SHORT_HEADINGS = {"top_token": "top", "measured": "share", "distinct": "seen", "expected_distinct": "expect"}
 
 
 def _table(frame: Frame, report: Report, width: int, height: int) -> list[Line]:
     """A click on a row takes its value."""
     plan = frame.experiment.sweep
-    short = SHORT_HEADINGS if width < (60 if plan.over == "temperature" else 70) else {}
+    short = SHORT_HEADINGS if width < (66 if plan.over == "temperature" else 76) else HEADINGS
     columns = [replace(column, heading=short.get(column.key, column.heading)) for column in report.columns]
     heading, *table = aligned(columns, report.rows, frame.ascii_only, width)
     here = current_value(frame, plan.over)
@@ -79,8 +80,10 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     left = height - len(lines)
     if left < LOWEST_CHART:
         return [*lines, *sentences][:height] if len(sentences) <= left else lines
-    if left - len(sentences) > LOWEST_CHART + 2:
+    if left - len(sentences) > 2 * LOWEST_CHART:
         lines += [*sentences, []]
+    elif collapse and left > LOWEST_CHART + 3:
+        lines += wrap(collapse_sentence(collapse), width, "muted")
     return lines + (_charts(frame, curves, rows, width, height - len(lines)) if curves else frame.waiting(1))
 
 
@@ -116,6 +119,7 @@ VIEW = View(
     ),
     lambda analysis, screen, progress: sweep_report(analysis, progress),
     {"type_value": _type_values, **{name: partial(_nudge, steps) for name, steps in NUDGES.items()}},
+    wants_room=True,
     explains=lambda frame: (
         f"What each {axis_label(frame.experiment.sweep.over)} does to the draws. "
         f"Try {frame.key('decrease')}/{frame.key('increase')} to move ◆ along the curves."
