@@ -40,7 +40,7 @@ class Bars:
 def tokens_that_fit(frame: Frame, width: int, sides: Sequence[Distribution]) -> Ints:
     """Those that get bars of their own. If that is not all, one more pair stands for the others."""
     analysis, room = frame.analysis, width - Y_LABELS
-    if (listed := shown_count(frame)) <= min(room // NARROWEST_PAIR, 16):
+    if (listed := shown_count(frame.store)) <= min(room // NARROWEST_PAIR, 16):
         return analysis.leading(listed)
     count = max(room // USUAL_PAIR - 1, 1)
     if frame.store.presenting:
@@ -64,7 +64,7 @@ def histogram(
 ) -> list[Line]:
     """With `draws`, the second series gets its noise band. `earlier` is where its bars stood before."""
     known = (bars.shares for bars in pair if bars.shares is not None)
-    has_other = len(indices) < shown_count(frame) or any(shares.sum() < 1 - 1e-9 for shares in known)
+    has_other = len(indices) < shown_count(frame.store) or any(shares.sum() < 1 - 1e-9 for shares in known)
     grid = Grid(width, height - 1, axis)
     slot = max((grid.columns - 1) // (len(indices) + has_other), 3)
     between = int(draws is not None and slot > 3)  # a column for the noise band

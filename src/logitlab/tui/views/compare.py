@@ -235,4 +235,5 @@ VIEW = View(
     _report,
     {"type_value": _choose, "least_certain": _jump},
     explains=_explains,
+    wants_room=True,
 )

@@ -54,7 +54,7 @@ def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     """The page of tokens that holds the selected one, and a row that counts the others."""
     analysis, total = frame.analysis, len(frame.analysis.table)
     count = (
-        shown_count(frame) if set(sides.names) == {"current", "raw"} else total
+        shown_count(frame.store) if set(sides.names) == {"current", "raw"} else total
     )  # others may give any token
     cursor = int(analysis.order.places[frame.selected])
     shown = window(count, cursor, count if total < height else height - 2)

@@ -59,8 +59,8 @@ def _charts(frame: Frame, curves: Curves, rows: Sequence[SweepRow], width: int, 
         lower = curve_chart(frame, width, height - 1 - upper, curves, True, entropies)
         return [*curve_chart(frame, width, upper, curves, False, shares), [], *lower]
     half = width // 2
-    first = curve_chart(frame, half - 2, height, curves, False, shares)
-    return beside(first, half, curve_chart(frame, width - half, height, curves, True, entropies))
+    first = curve_chart(frame, half - 1, height, curves, False, shares)
+    return beside(first, half + 1, curve_chart(frame, width - half - 1, height, curves, True, entropies))
 
 
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
