@@ -44,7 +44,7 @@ ENGINE = Engine(
          "dynamic_temperature": 5, "smoothing": 5, "repetition_penalty": 6, "presence_penalty": 6},
         unlisted_run=True,
     ),
-    tells=r"sampler_order|max_context_length|sampler_seed",
+    tells=r"sampler_order|max_context_length|sampler_seed|gendefaults",
     hints=r"rep_pen.*",
     programs=r"koboldcpp[\w-]*",
     server=Server(owned_by="koboldcpp", most_logprobs=1000, native=Route("/api/v1/generate")),

@@ -11,6 +11,7 @@ from logitlab.readers.settings.vocabulary import is_setting, snake_case
 
 _VALUES = re.compile(r"logits|logprobs|probs|probabilities|scores|logitlab-")
 _PRINTED_VALUE = re.compile(r"\b(?:(?:log)?prob|logits?|tensor|array)\W{1,6}\d")
+_ROW = re.compile(r"(?m)^(?:(\S+)[,;]|[| ]*(\w+)[ \t|]+)-?\d*\.\d+[%|\s]*$")  # a token and its value
 _REQUEST_KEY = re.compile(r"n|seed|stream|(n|num|max)_\w+|\w+_id")
 _NOT_VALUES = {"timings", "usage", "lora", "tensor_split", "extensions"}
 # A token can be called "temperature" or "typical", but a list of likely tokens holds few such names.
@@ -19,7 +20,8 @@ SURELY_SETTINGS = 4
 
 def reads_as_settings(text: str) -> bool:
     """False for anything that also holds logits, such as a reply that repeats its settings."""
-    if _PRINTED_VALUE.search(text):
+    rows = [names for names in _ROW.findall(text) if not is_setting(snake_case("".join(names)))]
+    if len(rows) > 1 or _PRINTED_VALUE.search(text):
         return False
     try:
         documents = parse_document(text.lstrip("\ufeff").strip()) or []
@@ -50,13 +52,20 @@ def _is_table(part: dict[Any, Any], is_nested: bool) -> bool:
         return True
     if "token" in part and any(isinstance(value, float) for value in part.values()):
         return True
-    numbers = [key for key, value in part.items() if isinstance(value, float)]
+    # A whole number under a name such as n_ctx or nCtx is a program's option.
+    numbers = [
+        key
+        for key, value in part.items()
+        if type(value) is float or (type(value) is int and "_" not in snake_case(key))
+    ]
     is_all_numbers = is_nested and len(numbers) == len(part) > 1
     return is_all_numbers and not any(is_setting(snake_case(key)) for key in numbers)
 
 
 def _is_mostly_settings(stanza: Stanza) -> bool:
-    if stanza.kind in ("command", "INI preset", "LM Studio preset"):
+    if stanza.kind in ("command", "INI preset", "LM Studio preset") or "gendefaults" in stanza.fields:
+        return True
+    if stanza.kind == "Modelfile" and stanza.has_settings:
         return True
     if stanza.kind == "request":
         return stanza.has_settings or bool(stanza.fault)

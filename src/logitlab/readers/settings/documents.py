@@ -25,7 +25,7 @@ DEEPEST = 12
 # Objects that hold part of their parent's settings.
 _NESTS = ("body", "extra_body", "options", "parameters", "params", "default_generation_settings",
           "generation_settings", "generation_config", "sampling_params", "inference_params",
-          "inference_config", "override_generation_config", "model_kwargs")
+          "inference_config", "override_generation_config", "model_kwargs", "gendefaults")
 # What a model reads or writes, which may speak of temperatures too.
 _CONTENT = ("messages", "contents", "tools", "functions", "choices", "completion_probabilities")
 # fmt: on
@@ -101,8 +101,10 @@ def _belongs_to_parent(key: str, path: tuple[str, ...]) -> bool:
 
 
 def _stanza(part: dict[Any, Any]) -> Stanza:
-    fields = _flattened(part, DEEPEST)
+    fields = flattened(part)
     if any(isinstance(value, dict) and "override" in value for value in part.values()):
+        if fields.get("adaptive_target") == 1:  # which is off in TabbyAPI alone
+            del fields["adaptive_target"]
         return Stanza(fields, "TabbyAPI preset")
     if "inference_params" in fields:
         return Stanza(fields, "LM Studio preset", llama_cpp.ENGINE)
@@ -128,17 +130,19 @@ def stray_fault(engine: Engine, nest: str, beside: Fields) -> str:
     return strays and f"{engine.title} ignores {strays} outside {nest}: move it into {nest}"
 
 
-def _flattened(part: dict[Any, Any], depth: int) -> Fields:
+def flattened(part: dict[Any, Any], depth: int = DEEPEST) -> Fields:
     fields: Fields = {}
     nested: Fields = {}
     for written, value in part.items():
         key = snake_case(written)
         if isinstance(value, dict) and "override" in value:
             value = value["override"]
+        if key == "gendefaults" and isinstance(value, str) and value:  # KoboldCpp's .kcpps quotes its JSON
+            value = parse_json(value)[0]
         if key in _NESTS and isinstance(value, dict) and depth and value is not part:
             # Each nest leaves less depth for the next, which bounds the work on YAML that repeats itself.
             depth -= 1
-            nested |= _flattened(value, depth // 2 + 1 if depth > 1 else 0)
+            nested |= flattened(value, depth // 2 + 1 if depth > 1 else 0)
         if isinstance(value, dict) and is_setting(key) and not key.endswith("_bias"):
             value = value.get("value", "an object")
         elif isinstance(value, list) and is_setting(key) and not all(map(_is_shallow, value)):
@@ -171,6 +175,6 @@ def _studio_fields(document: Any) -> Fields:
                 fields |= {names[name]: value[name] for name in names if name in value}
             elif key == "structured" and isinstance(value, dict):
                 fields["json_schema"] = value.get("type") not in (None, "none")
-            elif value != "off" or is_setting(key):
+            elif value != "off" or (is_setting(key) and key != "logit_bias"):
                 fields[key] = scalar(value)
     return fields

@@ -9,7 +9,7 @@ from itertools import pairwise
 from logitlab.engines import ENGINES, llama_cpp
 from logitlab.errors import LogitlabError
 from logitlab.readers.settings.documents import document_stanzas, parse_json, stray_fault
-from logitlab.readers.settings.shell import commands, is_variable
+from logitlab.readers.settings.shell import code_of, commands, is_variable
 from logitlab.readers.settings.stanza import Stanza
 from logitlab.readers.settings.vocabulary import UNMODELLED, engine_told_by, is_setting, scalar, snake_case
 from logitlab.sampling.engine import Engine, Fields
@@ -19,6 +19,7 @@ _FLAG = re.compile(r"--?[A-Za-z]")
 _MODEL_FLAGS = ("--alias", "-a", "--served-model-name", "-m", "--model", "-hf", "--model-path", "serve")
 _ENVIRONMENT = {"LLAMA_ARG_TOP_K": "--top-k"}  # the only sampler that llama.cpp reads from there
 _PAIRED_BIAS = re.compile(r"(\d+)([+-].+)")
+_FLAG_WITH_NUMBER = re.compile(r"(--[\w-]+)[\s\"'=][\s\"',]*-?\.?\d")
 _TOP = "*"  # the section of an INI file that every other inherits
 
 
@@ -32,6 +33,12 @@ def script_stanzas(script: str, label: str = "") -> list[Stanza]:
         is_launch = program and (model or stanza.notes)
         if stanza.has_settings or stanza.fault or is_launch or (stanza.engine and "seed" in stanza.fields):
             stanzas.append(replace(stanza, label=label or _file_name(model)))
+    # A script can pass a flag in more ways than are followed here, and a default must not take its place.
+    read = {field for stanza in stanzas for field in stanza.fields}
+    for flag in _FLAG_WITH_NUMBER.findall(code_of(script)):
+        if is_setting(field := _field(flag, _LLAMA)) and field not in read:
+            fault = f"it holds {flag}, but no command plainly gets it: give the launch line by itself"
+            return [Stanza({}, "command", label=label, fault=fault)]
     return stanzas
 
 
@@ -50,6 +57,7 @@ def _request_stanza(words: list[str], program: Engine | None) -> Stanza | None:
 
 
 def _command_stanza(words: list[str], variables: dict[str, str], program: Engine | None) -> Stanza:
+    variables = variables | dict(word.partition("=")[::2] for word in words)  # as after docker's -e
     inherited = [(flag, variables[key]) for key, flag in _ENVIRONMENT.items() if key in variables]
     stanza = _flag_stanza([*(inherited if program is _LLAMA else ()), *_flags(words)], program, "command")
     if not stanza.engine and (_FLAG.match(words[0]) or "--temp" in words):

@@ -10,6 +10,7 @@ from logitlab.readers.settings.order import arranged, engines_ordered
 from logitlab.readers.settings.stanza import Stanza
 from logitlab.readers.settings.texts import stanzas_in
 from logitlab.readers.settings.values import read_steps, unknown_keys, unmodelled_notes
+from logitlab.readers.settings.vocabulary import ALIASES
 from logitlab.sampling.catalog import COMMON
 from logitlab.sampling.engine import NO_ENGINE, Engine
 from logitlab.sampling.labels import option_labels, value_label
@@ -129,7 +130,7 @@ def _reading(stanza: Stanza, place: int, title: str, engine: Engine, ordered_for
         notes += engine.form.notes(settings.given)
     if engine is NO_ENGINE and len(_given(settings.active)) > 1:
         notes.append("It does not tell which engine it is for, so logitlab's own order is used")
-    seeds = (fields.get(key) for key in ("seed", "sampler_seed", "random_seed", "sampling_seed"))
+    seeds = (value for key, value in fields.items() if ALIASES.get(key, key) == "seed")
     seed = next((check_seed(each) for each in seeds if each not in _RANDOM_SEEDS), None)
     if unknown := ", ".join(f"{key!r:.40}" for key in unknown_keys(fields)[:12]):
         if not steps:

@@ -7,23 +7,26 @@ from typing import Any
 
 from logitlab.engines import ollama, transformers, webui
 from logitlab.errors import LogitlabError
-from logitlab.readers.settings.documents import document_stanzas, parse_json, parse_yaml, parts
+from logitlab.readers.settings.documents import document_stanzas, flattened, parse_json, parse_yaml, parts
 from logitlab.readers.settings.file import LONGEST_TEXT
 from logitlab.readers.settings.launch import ini_stanzas, script_stanzas
-from logitlab.readers.settings.shell import expand
+from logitlab.readers.settings.shell import code_of, expand
 from logitlab.readers.settings.stanza import Stanza
 from logitlab.readers.settings.vocabulary import engine_told_by, is_setting, scalar, snake_case
+from logitlab.sampling.engine import Fields
 
-_INSTRUCTION = re.compile(r"(?im)^[ \t]*(FROM|PARAMETER)[ \t]+(\S+)[ \t]*(.*)")
+_COMMAND_KEYS = ("entrypoint", "cmd", "command", "args")
+_INSTRUCTION = re.compile(r"(?im)^[ \t]*(?:/set )?(FROM|PARAMETER)[ \t]+(\S+)[ \t]*(.*)")
 _SECTION = re.compile(r"(?m)^[ \t]*\[[^\s\]][^\]\n]*\][ \t]*$")
 _FLAG = re.compile(r"(?:^|[\s\"'(])[-\u2013\u2014]-?[a-z]")
 _YAML_KEY = re.compile(r"(?:- )?[\"']?[\w. -]+[\"']?:(?:\s|$)")
 _COLUMNS = re.compile(r"(?m)^[ \t]*(\w+)[ \t]+([^\s=:].*?)[ \t]*$")
 # As model cards, logs and Python calls write them. A decimal comma stays in the value, to be refused.
-_PAIR = re.compile(
-    r"(?i)\b((?:(?:top|min|typical|repeat|repetition|presence|frequency) )?[a-z][\w-]{0,40})[\"'`*]*"
-    r"[ \t]*[=:][ \t`*]*([^\s,;)`*]+(?:,\d+)?)"
-)
+_KEY = r"(?i)\b((?:[a-z]{1,20}\.? ){0,2}?[a-z][\w-]{0,40})[\"'`*]*"
+_MARK = r"[ \t]*[=:|][ \t`*]*"
+_VALUE = r"(?=([^\s,;)}`*|]{1,200}(?:,\d+)?))"  # looked at but not consumed, since it may hold the next key
+_PAIR = re.compile(_KEY + _MARK + _VALUE)
+_PROSE_PAIR = re.compile(_KEY + r" (?:of |to |at |is )?[`*]*(?=-?\.?\d)" + _VALUE)  # "temperature of 0.6"
 
 
 def parse_document(text: str) -> list[Any] | None:
@@ -57,14 +60,23 @@ def stanzas_in(text: str, name: str) -> list[Stanza]:
         return stanzas
     text = re.sub(r"(?m)(^|\s)#.*", "", text)
     pairs = _PAIR.findall(text)
-    if (stanza := Stanza(_fields(pairs), "settings")).has_settings:
+    if Stanza(_fields(pairs), "settings").has_settings:
+        pairs += _PROSE_PAIR.findall(text)
+        stanza = Stanza(_fields(pairs), "settings")
         return [replace(stanza, engine=engine_told_by(stanza.fields), fault=_repeated(pairs))]
     stanza = Stanza(_fields(_COLUMNS.findall(text)), "Ollama parameters", ollama.ENGINE)
     return [stanza] if stanza.has_settings else []
 
 
 def _fields(pairs: list[tuple[str, str]]) -> dict[str, Any]:
-    return {snake_case(key): scalar(value.strip().strip("\"'").removesuffix(".")) for key, value in pairs}
+    return {_key(words): scalar(value.strip().strip("\"'").removesuffix(".")) for words, value in pairs}
+
+
+def _key(words: str) -> str:
+    """The setting that the words end with, as in "and DRY Multiplier", or else the last word."""
+    split = words.split()
+    keys = [snake_case(" ".join(split[at:])) for at in range(len(split))]
+    return next(filter(is_setting, keys), keys[-1])
 
 
 def _repeated(pairs: list[tuple[str, str]]) -> str:
@@ -92,28 +104,45 @@ def _structured(document: Any, name: str) -> list[Stanza]:
 
 
 def _commands(document: Any) -> list[Stanza]:
-    """The launch lines in llama-swap's models and in Docker Compose's services."""
+    """The launch lines in llama-swap's models, Docker Compose's services and Kubernetes' containers."""
     stanzas = []
     for path, part in parts(document):
-        if not isinstance(part, dict) or not (command := part.get("cmd") or part.get("command")):
+        if not isinstance(part, dict) or not any(part.get(key) for key in _COMMAND_KEYS):
             continue
-        if isinstance(command, list):
-            command = shlex.join(str(word) for word in command if not isinstance(word, dict | list))
-        if not isinstance(command, str):
-            continue
-        macros: dict[str, str] = {}
-        for holder in (document, part):
-            if isinstance(holder, dict) and isinstance(holder.get("macros"), dict):
-                given = holder["macros"].items()
-                macros |= {
-                    str(key): str(text).strip() for key, text in given if not isinstance(text, dict | list)
-                }
+        variables = part.get("environment") or part.get("env")
+        if isinstance(variables, dict):
+            variables = [f"{key}={value}" for key, value in _texts(variables).items()]
+        pieces = (variables, part.get("image"), *map(part.get, _COMMAND_KEYS))
+        command = "\n".join(map(_as_script, pieces))
+        macros = _texts(_inner(document, "macros")) | _texts(_inner(part, "macros"))
         for _ in range(2):  # a macro can use others
             command = expand(command, macros)[:LONGEST_TEXT]
-        image = part.get("image")
-        lines = [line for line in command.splitlines() if not line.lstrip().startswith("#")]
-        script = " \\\n".join(line.removesuffix("\\") for line in lines)
-        stanzas += script_stanzas(
-            f"{image} {script}" if isinstance(image, str) else script, path[-1] if path else ""
-        )
+        script = " ".join(line.removesuffix("\\") for line in code_of(command).splitlines())
+        for stanza in script_stanzas(script, path[-1] if path else ""):
+            stanzas += _filtered(stanza, _inner(part, "filters"))
     return stanzas
+
+
+def _filtered(stanza: Stanza, filters: Fields) -> list[Stanza]:
+    """llama-swap's filters set fields in each request, over the flags. Each ID is a variant of the model."""
+    by_id = _inner(filters, "setParamsByID")
+    variants: dict[str, Fields] = {stanza.label: {}}
+    for name in by_id:
+        variants[expand(str(name), {"MODEL_ID": stanza.label})] = flattened(_inner(by_id, name))
+    shared = stanza.fields | flattened(_inner(filters, "setParams"))
+    return [replace(stanza, label=label, fields=shared | own) for label, own in variants.items()]
+
+
+def _as_script(piece: Any) -> str:
+    if isinstance(piece, list):
+        return shlex.join(_texts(dict(enumerate(piece))).values())
+    return piece if isinstance(piece, str) else ""
+
+
+def _inner(holder: Any, key: Any) -> dict[Any, Any]:
+    inner = holder.get(key) if isinstance(holder, dict) else None
+    return inner if isinstance(inner, dict) else {}
+
+
+def _texts(given: dict[Any, Any]) -> dict[str, str]:
+    return {str(key): str(text).strip() for key, text in given.items() if not isinstance(text, dict | list)}

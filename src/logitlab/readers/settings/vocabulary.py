@@ -20,6 +20,8 @@ ALIASES = {
     "nsigma": "top_n_sigma", "top_nsigma": "top_n_sigma", "penalty_range": "repetition_penalty_range",
     "dry_range": "dry_penalty_last_n", "min_temp": "dynatemp_low", "max_temp": "dynatemp_high",
     "temp_exponent": "dynatemp_exponent", "dynatemp": "dynamic_temperature", "mirostat_mode": "mirostat",
+    "typ_s": "typical_p", "tfs_s": "tfs", "miro_type": "mirostat", "miro_tau": "mirostat_tau",
+    "miro_eta": "mirostat_eta", "mirostat_ent": "mirostat_tau", "mirostat_lr": "mirostat_eta",
     "sampler_seed": "seed", "random_seed": "seed", "sampling_seed": "seed",
 }
 # Fields that switch or order other settings, and are read by name.
@@ -30,8 +32,8 @@ UNMODELLED: dict[str, tuple[str, object]] = {
     "num_beams": ("beam search", 1), "use_beam_search": ("beam search", False),
     "best_of": ("best-of-n", 1), "penalty_alpha": ("contrastive search", 0), "dola_layers": ("DoLa", None),
     "guidance_scale": ("guidance", 1), "cfg_scale": ("guidance", 1), "skew": ("skew sampling", 0),
-    "allowed_token_ids": ("a list of allowed tokens", None), "watermarking_config": ("a watermark", None),
-    "begin_suppress_tokens": ("a ban on first tokens", None),
+    "watermarking_config": ("a watermark", None), "begin_suppress_tokens": ("a ban on first tokens", None),
+    **dict.fromkeys(("allowed_token_ids", "allowed_tokens"), ("a list of allowed tokens", None)),
     "exponential_decay_length_penalty": ("a length penalty", None),
     "response_format": ("constrained output", {"type": "text"}),
     **dict.fromkeys(("ignore_eos", "ignore_eos_token", "ban_eos_token"), ("a ban on ending", False)),
@@ -96,7 +98,7 @@ def engine_told_by(fields: Fields) -> Engine | None:
 def snake_case(key: object) -> str:
     """topK, top-k and "Top K" are all top_k."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", str(key).strip()[:80])
-    return re.sub(r"[-\s]+", "_", spaced).lower()
+    return re.sub(r"\.?[-\s]+", "_", spaced).lower()
 
 
 def scalar(value: object) -> object:
