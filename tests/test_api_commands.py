@@ -1,5 +1,6 @@
 """The commands as functions: the same meaning, as a result that suits a notebook."""
 
+import dataclasses
 import pickle
 import re
 import sys
@@ -121,11 +122,26 @@ def test_loaded_logprobs_keep_their_warning():
         lambda: logitlab.diff(logitlab.load_model("toy"), "eight-words"),
         lambda: logitlab.load_model(),
         lambda: logitlab.load_model(3),
+        lambda: logitlab.load_model("toy", chat=np.ones(2)),
+        lambda: logitlab.show(rng=np.ones(2)),
+        lambda: logitlab.study("toy", "the", regex="no"),
     ],
 )
 def test_a_wrong_argument_is_our_error(call):
     with pytest.raises(LogitlabError):
         call()
+
+
+def test_pandas_labels_are_the_tokens():
+    plain = logitlab.show({"yes": 2.0, "no": 1.0})
+    assert logitlab.show(pandas.Series({"yes": 2.0, "no": 1.0})) == plain
+    assert logitlab.show(pandas.DataFrame({"yes": [2.0], "no": [1.0]})) == plain
+    assert list(plain) == list(dict(plain))
+
+
+def test_logits_keep_their_five_fields():
+    fields = ["tokens", "logits", "positions", "covered_mass", "notes"]
+    assert list(dataclasses.asdict(logitlab.load("the-cat"))) == fields
 
 
 def test_the_worked_example_runs_as_written(capsys):

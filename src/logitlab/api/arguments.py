@@ -6,9 +6,8 @@ from numbers import Integral
 from os import PathLike
 from typing import Any
 
-from logitlab.api.inputs import list_from, path_from, source_from, text_from
+from logitlab.api.inputs import list_from, path_from, source_from, text_from, whole_number
 from logitlab.core.draws import check_seed
-from logitlab.core.ranges import Range
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
@@ -20,12 +19,6 @@ from logitlab.readers.settings.file import SettingsNotLogits
 from logitlab.sampling.catalog import sampler_named
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, as_step, as_steps, parse_value
-
-WHOLE = Range(0, 10**9, whole=True)
-
-
-def whole_number(given: Any, name: str) -> int:
-    return int(WHOLE.check(given, name))
 
 
 def token_name(given: Any) -> str:
@@ -89,7 +82,8 @@ def experiment_from(
         experiment = edits.go_to(experiment, whole_number(position, "the position"))
     given = settings_from(steps, rest, experiment.table.tokens, experiment.settings)
     experiment = edits.set_settings(experiment, given.settings)
-    experiment = replace(experiment, seed=seed_from(seed, given, experiment.seed), rng=rng or experiment.rng)
+    rng = experiment.rng if rng is None else text_from(rng, "rng")
+    experiment = replace(experiment, seed=seed_from(seed, given, experiment.seed), rng=rng)
     if history is not None:
         experiment = edits.set_history(experiment, list(map(token_name, list_from(history, "the history"))))
     return edits.set_draws(experiment, experiment.draws if draws is None else draws), given.notes

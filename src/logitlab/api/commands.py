@@ -20,9 +20,8 @@ from logitlab.api.arguments import (
     settings_from,
     token_name,
     varied,
-    whole_number,
 )
-from logitlab.api.inputs import Steps, list_from, path_from, source_from, text_from
+from logitlab.api.inputs import Steps, list_from, path_from, source_from, switch_from, text_from, whole_number
 from logitlab.api.models import LoadedModel, model_from
 from logitlab.api.result import Result, result_of
 from logitlab.core.draws import DEFAULT_SEED
@@ -32,10 +31,11 @@ from logitlab.experiment import edits
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.opening import DEFAULT_SOURCE, open_counts
 from logitlab.experiment.table import token_index
+from logitlab.models.base import SamplingServer
 from logitlab.readers.options import ReadOptions
 from logitlab.readers.prompts import Prompt, read_prompts
 from logitlab.reports.answers import find_answers
-from logitlab.reports.compare import compare_report, engine_names
+from logitlab.reports.compare import OWN_ORDER, compare_report, engine_names
 from logitlab.reports.diff import WORST, diff_and_report, model_stream, source_stream
 from logitlab.reports.port import port_report
 from logitlab.reports.score import score_and_report, text_under
@@ -95,16 +95,19 @@ def compare(
     """The same settings in several engines. Each fills what is unset with its own defaults."""
     names = engine_names(engines if isinstance(engines, str) else list_from(engines, "engines"))
     experiment, notes = experiment_from(source, steps, given)
-    return result_of(compare_report(Analysis(experiment), names), notes)
+    return result_of(
+        compare_report(Analysis(experiment), names), notes if steps is None else (*notes, OWN_ORDER)
+    )
 
 
 def score(
     source: Any, text: str | None = None, *, prompt: str = "", steps: Steps | None = None, **given: Any
 ) -> Result:
     """The chain rule over a saved reply or, with `text`, over that text under a model."""
+    prompt = text_from(prompt, "the prompt")
     if text is not None:
         with model_from(source) as model:
-            experiment = text_under(model, text_from(prompt, "the prompt"), text_from(text, "the text"))
+            experiment = text_under(model, prompt, text_from(text, "the text"))
     elif isinstance(source, LoadedModel) or prompt:
         raise LogitlabError("there is no text to score", hint="Give text= with a model")
     else:
@@ -160,8 +163,10 @@ def study(
     else:
         questions, notes = list(map(_question, list_from(prompts, "prompts"))), ()
     with model_from(model) as opened:
+        # A server lists only its top tokens, whose places are not the ids that its bias needs.
         is_biased = any(isinstance(value, Mapping) for value in given.values())
-        found = settings_from(steps, given, opened.next_position("", ()).tokens if is_biased else ())
+        needs_texts = is_biased and not isinstance(opened, SamplingServer)
+        found = settings_from(steps, given, opened.next_position("", ()).tokens if needs_texts else ())
         chains = [
             path_from(each, "a try")
             if isinstance(each, str | PathLike)
@@ -177,7 +182,7 @@ def study(
             answers=answers,
             max_tokens=max_tokens,
             expect=None if expect is None else text_from(expect, "expect"),
-            regex=bool(regex),
+            regex=switch_from(regex, "regex"),
             seed=seed_from(seed, found, DEFAULT_SEED),
             output=None if output is None else Path(path_from(output, "output")),
         )
@@ -211,12 +216,13 @@ def diff(
     **given: Any,
 ) -> Result:
     """Two sources or, with `text`, two models over it: their KL, and how often they would draw alike."""
+    prompt = text_from(prompt, "the prompt")
     with ExitStack() as stack:
 
         def stream(side: Any) -> PositionStream:
             if text is not None:
                 model = stack.enter_context(model_from(side))
-                return model_stream(model, text_from(prompt, "the prompt"), text_from(text, "the text"))
+                return model_stream(model, prompt, text_from(text, "the text"))
             if isinstance(side, LoadedModel) or prompt:
                 raise LogitlabError("models are compared over a text", hint="Give text=")
             if isinstance(side, str | PathLike):

@@ -1,14 +1,15 @@
 """What a caller may pass as logits, tokens, steps or a path."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike, fsdecode
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logitlab.core.arrays import as_floats
+from logitlab.core.ranges import Range
 from logitlab.errors import LogitlabError
 from logitlab.text.source import Position, Source, Values, index_names
 
@@ -26,7 +27,8 @@ class Logits:
     positions: int  # how many the source has
     covered_mass: float | None  # below 1 for a top-N list; None where it cannot be known
     notes: tuple[str, ...]
-    _values: Values = field(default="logits", kw_only=True)  # a repetition penalty needs to know
+    # A repetition penalty needs this. As a field, it would show in `dataclasses.asdict`.
+    _values: ClassVar[Values] = "logits"
 
     def __repr__(self) -> str:
         top = np.argsort(-self.logits, kind="stable")[:TOKENS_IN_REPR]
@@ -56,8 +58,9 @@ def array_from(logits: Any) -> NDArray[np.float64]:
 def texts_from(logits: Any, tokens: Any, size: int) -> tuple[str, ...]:
     """Those given, or else the ones that came with the logits; empty if there are none."""
     if tokens is None:
-        own = logits.tokens if isinstance(logits, Logits) else logits if isinstance(logits, Mapping) else ()
-        return own if isinstance(own, tuple) else tuple(map(str, own))
+        if isinstance(logits, Logits):
+            return logits.tokens
+        return tuple(map(str, logits.keys())) if hasattr(logits, "keys") else ()  # a dict, or from pandas
     if not isinstance(tokens, Iterable):
         raise LogitlabError(f"tokens must be a list of texts, not {type(tokens).__name__}")
     if len(texts := tuple(map(str, tokens))) != size:
@@ -88,6 +91,16 @@ def text_from(given: Any, name: str) -> str:
     if not isinstance(given, str):
         raise LogitlabError(f"{name} must be text, not {type(given).__name__}")
     return given
+
+
+def switch_from(given: Any, name: str) -> bool:
+    if not isinstance(given, bool | np.bool_):
+        raise LogitlabError(f"{name} must be True or False, not {type(given).__name__}")
+    return bool(given)
+
+
+def whole_number(given: Any, name: str) -> int:
+    return int(Range(0, 10**9, whole=True).check(given, name))
 
 
 def list_from(given: Any, name: str) -> list[Any]:

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from os import PathLike, fsdecode
 from typing import Any
 
+from logitlab.api.inputs import switch_from
 from logitlab.errors import LogitlabError
 from logitlab.models.base import Model
 from logitlab.models.connect import ModelSpec, open_model
@@ -31,6 +32,7 @@ def load_model(
     proxy: str | None = None,
 ) -> LoadedModel:
     """A Hugging Face name, a folder, "toy" or a server's address; or a loaded model with its tokenizer."""
+    chat = switch_from(chat, "chat")
     if not isinstance(model, str | PathLike | None):
         if not hasattr(model, "can_generate"):
             raise LogitlabError(
@@ -39,7 +41,7 @@ def load_model(
             )
         from logitlab.models.local.model import wrap_model
 
-        return LoadedModel(wrap_model(model, tokenizer, bool(chat)))
+        return LoadedModel(wrap_model(model, tokenizer, chat))
     name = None if model is None else fsdecode(model)
     if name and "://" in name and url is None:
         name, url = None, name
@@ -53,7 +55,7 @@ def load_model(
         extra = None if extra_body is None else json.dumps(extra_body)
     except (TypeError, ValueError):
         raise LogitlabError("extra_body must hold only JSON values") from None
-    return LoadedModel(open_model(ModelSpec(name, url, bool(chat), extra, proxy)))
+    return LoadedModel(open_model(ModelSpec(name, url, chat, extra, proxy)))
 
 
 @contextmanager

@@ -8,12 +8,11 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from logitlab.api.inputs import Logits, Steps, array_from, path_from, texts_from
+from logitlab.api.inputs import Logits, Steps, array_from, path_from, text_from, texts_from, whole_number
 from logitlab.core.arrays import as_indices
 from logitlab.core.candidates import Candidates, check_logits
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED, check_draws, check_seed, draw
 from logitlab.core.history import History
-from logitlab.core.ranges import Range
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.sampling.chain import run_chain
@@ -21,7 +20,6 @@ from logitlab.sampling.steps import as_steps
 from logitlab.sampling.theory import Theory
 from logitlab.text.source import Values
 
-CHOICE = Range(0, 10**9, whole=True)
 Earlier = Iterable[tuple[Any, int]]
 
 
@@ -53,7 +51,7 @@ def sample(
     prompt: Iterable[int] | None = None,
 ) -> NDArray[np.int64]:
     """How often each token comes up in `draws` draws: the same counts as the app and `logitlab show`."""
-    draws, seed = check_draws(draws, rng), check_seed(seed)
+    draws, seed = check_draws(draws, text_from(rng, "rng")), check_seed(seed)
 
     def counts(theory: Theory) -> NDArray[np.int64]:
         return draw(theory, draws, seed, rng).dense()
@@ -85,31 +83,24 @@ def load(
     from logitlab.experiment.opening import open_experiment
     from logitlab.readers.options import ReadOptions
 
-    if values is not None and values not in get_args(Values):
+    if values is not None and text_from(values, "values") not in get_args(Values):
         raise LogitlabError(f"values must be one of {', '.join(get_args(Values))}, not {values!r}")
-    if not isinstance(encoding, str | None):
-        raise LogitlabError(f"the encoding must be a name such as 'utf-8', not {encoding!r}")
     if not isinstance(position, int | Integral | None):
         raise LogitlabError(f"the position must be a whole number, not {position!r}")
     options = ReadOptions(
         values,
         None if vocab is None else path_from(vocab, "vocab"),
-        encoding,
-        choice=int(CHOICE.check(choice, "the choice")),
+        None if encoding is None else text_from(encoding, "the encoding"),
+        choice=whole_number(choice, "the choice"),
     )
     experiment = open_experiment(path_from(source, "the source"), options)
     table = (experiment if position is None else go_to(experiment, position)).table
     logits = table.logits()
     logits[list(table.edits.banned | table.edits.deleted)] = -np.inf
     found = experiment.source
-    return Logits(
-        tuple(table.tokens),
-        logits,
-        len(found.positions),
-        table.position.covered,
-        found.notes,
-        _values=table.position.values,
-    )
+    loaded = Logits(tuple(table.tokens), logits, len(found.positions), table.position.covered, found.notes)
+    object.__setattr__(loaded, "_values", table.position.values)
+    return loaded
 
 
 def _each_position(

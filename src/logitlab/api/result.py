@@ -1,6 +1,6 @@
 """What the functions that are named after commands return."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,8 +26,8 @@ class Result:
     def __getitem__(self, key: str) -> Any:
         return self._data[key]
 
-    def __contains__(self, key: object) -> bool:
-        return key in self._data
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._data)
 
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or key not in self._data:

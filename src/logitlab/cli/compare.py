@@ -6,7 +6,7 @@ from logitlab.cli.experiment_flags import add_experiment, experiment_from
 from logitlab.cli.output import add_format, emit, tell
 from logitlab.engines import COMPARED
 from logitlab.experiment.analysis import Analysis
-from logitlab.reports.compare import compare_report, engine_names
+from logitlab.reports.compare import OWN_ORDER, compare_report, engine_names
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,6 +22,6 @@ def run(args: Namespace) -> int:
     experiment, notes = experiment_from(args)
     emit(compare_report(Analysis(experiment), names), args)
     if args.chain:
-        notes += ("Each engine runs the chain's values in its own order",)
+        notes += (OWN_ORDER,)
     tell(notes)
     return 0

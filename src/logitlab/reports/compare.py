@@ -19,6 +19,7 @@ from logitlab.text.caveats import source_warnings
 
 NAMED_IN_JSON = 20
 MOST_PAIRS = 6  # beyond four engines, a grid takes the place of a paragraph for each pair
+OWN_ORDER = "Each engine runs the chain's values in its own order"
 COLUMNS = (
     Column("engine", "engine", str, left=True),
     Column("kept", "kept", whole),
