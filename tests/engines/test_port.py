@@ -9,7 +9,7 @@ from logitlab.core.history import History
 from logitlab.core.information import total_variation
 from logitlab.engines import ENGINES
 from logitlab.engines.export import TARGETS, target_named
-from logitlab.engines.fit import Estimate, pooled
+from logitlab.engines.fit import PooledError, pooled
 from logitlab.engines.port import port
 from logitlab.examples.positions import bundled_positions
 from logitlab.readers.settings.read import read_settings
@@ -91,7 +91,7 @@ def test_a_fit_halves_the_error_of_copying_and_also_helps_on_positions_from_else
 def test_the_searchs_estimate_is_near_the_true_error(chain):
     goal, steps = Settings(parse_chain("min_p=0.01,temperature=1.2")), parse_chain(chain)
     lives = [Candidates.of(position()) for position in bundled_positions()[::32]]
-    estimate = Estimate([pooled(live, goal.run(live)) for live in lives], [step.name for step in steps])
+    estimate = PooledError([pooled(live, goal.run(live)) for live in lives], [step.name for step in steps])
     true = np.mean([total_variation(goal.run(live), Settings(steps).run(live)) for live in lives])
     assert estimate.error({step.name: step.value for step in steps}) == pytest.approx(true, abs=0.005)
 
@@ -128,3 +128,13 @@ def test_a_source_is_fitted_on_only_if_it_has_enough_positions(cli, tmp_path):
     few = cli("port eight-words --chain min_p=0.3,temperature=2 --to vllm --format json")
     assert few.json["positions"]["checked"] == 1
     assert "too few to fit on" in few.err
+
+
+@pytest.mark.parametrize(
+    ("chain", "cause"),
+    [("temperature=3", "would refuse temperature 3"), ("logit_bias=1=-inf", "-100 to 100")],
+)
+def test_a_value_past_the_targets_limit_is_named_and_is_not_exact(chain, cause):
+    found = ported(chain, "vllm")
+    assert not found.is_exact
+    assert cause in found.notes[0]

@@ -9,15 +9,17 @@ from logitlab.engines.notes import dropped_notes, refusals
 from logitlab.engines.reorder import reordered
 from logitlab.engines.transfer import transfer
 from logitlab.errors import LogitlabError
-from logitlab.sampling.engine import NO_ENGINE, Engine, Form
+from logitlab.sampling.engine import NO_ENGINE, Engine, SettingsFormat
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, number_text
 
 _TARGETS = {**ENGINES, openai.API.name: openai.API}
 
 
-def form_of(engine: Engine) -> Form:
-    return engine.form or Form(f"{engine.title} request body", lambda fields: json.dumps(fields, indent=2))
+def form_of(engine: Engine) -> SettingsFormat:
+    return engine.form or SettingsFormat(
+        f"{engine.title} request body", lambda fields: json.dumps(fields, indent=2)
+    )
 
 
 TARGETS = {
@@ -65,16 +67,26 @@ def effective_order(steps: Iterable[Step], engine: Engine) -> list[Step]:
     return steps
 
 
+def clipped_bias(step: Step, engine: Engine) -> Iterator[str]:
+    is_limited = step.sampler.names_tokens and step.name not in engine.writers
+    if is_limited and any(abs(by) > LARGEST_BIAS for _, by in step.value):
+        yield (
+            f"{engine.title} takes a bias from -100 to 100, so a larger one or a ban is written as that limit"
+        )
+
+
+def refused_in_writing(step: Step, engine: Engine) -> Iterable[str]:
+    """Every format has a way to ask for greedy, even where a temperature of 0 is refused."""
+    return () if step.name == "temperature" and not step.value else refusals(step, engine)
+
+
 def _value_notes(step: Step, engine: Engine) -> Iterator[str]:
     title = engine.title
     if step.sampler.names_tokens:
         yield "The bias names tokens by index, which is the model's token id only with its whole vocabulary"
-        if step.name not in engine.writers and any(abs(by) > LARGEST_BIAS for _, by in step.value):
-            yield f"{title} takes a bias from -100 to 100, so a larger one or a ban is written as that limit"
+        yield from clipped_bias(step, engine)
         return
-    is_greedy = step.name == "temperature" and not step.value  # a form has its own way to say that
-    if not is_greedy:
-        yield from (f"{title} will refuse {refusal}" for refusal in refusals(step, engine))
+    yield from (f"{title} will refuse {refusal}" for refusal in refused_in_writing(step, engine))
     if step.value > HOTTEST:
         yield f"A temperature of {number_text(step.value)} is written as {HOTTEST:.0f}"
     if step.name == "temperature" and 0 < step.value < engine.rules.lowest_temperature:

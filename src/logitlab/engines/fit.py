@@ -39,7 +39,7 @@ def pooled(live: Candidates, goal: Distribution) -> Floats:
     return np.array([sizes, gaps, np.add.reduceat(goal.dense()[live.indices], starts)])
 
 
-class Estimate:
+class PooledError:
     """The mean total variation between the goals and a chain of the samplers in GRIDS."""
 
     def __init__(self, positions: Sequence[Floats], order: Sequence[str]) -> None:
@@ -74,7 +74,7 @@ class Estimate:
         return 1 - float(shared.sum(where=np.arange(most) < kept[:, None])) / len(rows)
 
 
-def fit(estimate: Estimate, start: Values, accepts: Mapping[str, Range]) -> Values:
+def fit(estimate: PooledError, start: Values, accepts: Mapping[str, Range]) -> Values:
     """A pattern search from `start`, and from each cut on its own, since the error has several valleys."""
     names = estimate.order
     grids = [

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from logitlab.engines import openai
 from logitlab.engines.fields import bias_totals
-from logitlab.sampling.engine import Engine, Fields, Form, Ordering, Route, Server
+from logitlab.sampling.engine import Engine, Fields, Ordering, Route, Server, SettingsFormat
 from logitlab.sampling.rules import Rules
 from logitlab.sampling.steps import Step, number_text
 
@@ -120,7 +120,7 @@ ENGINE = Engine(
         aliases={"temp": "temperature", "typ": "typ_p", "typical": "typ_p", "typical_p": "typ_p",
                  "nucleus": "top_p"},
     ),
-    form=Form("llama.cpp flags", _write_flags, _flag_notes, lacks=("min_keep",)),
+    form=SettingsFormat("llama.cpp flags", _write_flags, _flag_notes, lacks=("min_keep",)),
     tells=r"samplers|n_(predict|probs|keep)|cache_prompt",
     hints=r"min_keep|top_n_sigma|(repeat|dynatemp|xtc|dry|adaptive)_.*|mirostat",
     programs=r"llama-(server|cli|completion|run)|.*llamafile|llama\.cpp:.*",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from logitlab.engines import llama_cpp
-from logitlab.sampling.engine import Engine, Fields, Form, Route, Server
+from logitlab.sampling.engine import Engine, Fields, Route, Server, SettingsFormat
 from logitlab.sampling.steps import Step, number_text
 
 
@@ -34,7 +34,7 @@ ENGINE = Engine(
     names=llama_cpp.PENALTY_NAMES,
     off=llama_cpp.PENALTY_OFF,
     hidden=("repetition_penalty", "temperature", "top_k", "top_p", "min_p"),
-    form=Form("Ollama Modelfile", _write_modelfile, _modelfile_notes),
+    form=SettingsFormat("Ollama Modelfile", _write_modelfile, _modelfile_notes),
     tells=r"options|num_ctx|num_predict",
     programs=r"ollama",
     # `owned_by` is the model's namespace, so only a model from Ollama's own library is recognised by it.

@@ -11,10 +11,16 @@ from logitlab.core.candidates import Candidates
 from logitlab.core.information import total_variation
 from logitlab.core.progress import Progress, silent
 from logitlab.engines import openai
-from logitlab.engines.export import effective_order, unpublished_order, written
+from logitlab.engines.export import (
+    clipped_bias,
+    effective_order,
+    refused_in_writing,
+    unpublished_order,
+    written,
+)
 from logitlab.engines.fields import as_run, off_steps
-from logitlab.engines.fit import GRIDS, WORTH_HAVING, Estimate, fit, pooled
-from logitlab.engines.notes import dropped_notes, refusals
+from logitlab.engines.fit import GRIDS, WORTH_HAVING, PooledError, fit, pooled
+from logitlab.engines.notes import dropped_notes
 from logitlab.engines.reorder import keeps_top, reordered
 from logitlab.engines.transfer import transfer
 from logitlab.sampling.engine import Engine
@@ -64,13 +70,15 @@ def port(
         f"{target.title} runs {second.sampler.label} before {first.sampler.label}, which can matter"
         for first, second in unseen
     ]
+    losses += [f"{target.title} would refuse {refusal}" for refusal in _refused(direct)]
+    losses += [note for step in steps for note in clipped_bias(step, target)]
     if target is openai.API:
         losses += unpublished_order(steps)
 
     trial = fitting[:: max(len(fitting) // TRIAL_POSITIONS, 1)]
     is_whole = len(unsafe) == len(unseen) and all(step.sampler.moves_tokens for step in moved.missing)
     is_right = (
-        is_whole and _is_accepted(direct) and _errors(settings, [direct], trial, progress)[0].worst < SAME
+        is_whole and not _refused(direct) and _errors(settings, [direct], trial, progress)[0].worst < SAME
     )
     best = direct if is_right else _nearest(settings, direct, fitting, progress)
 
@@ -129,9 +137,8 @@ def _lost_note(step: Step, target: Engine) -> str:
     return f"{lost}: the errors show how well other samplers stand in for it{when}"
 
 
-def _is_accepted(settings: Settings) -> bool:
-    steps = (step for step in settings.active if step.name != "temperature" or step.value)
-    return not any(any(refusals(step, settings.engine)) for step in steps)
+def _refused(settings: Settings) -> list[str]:
+    return [refusal for step in settings.active for refusal in refused_in_writing(step, settings.engine)]
 
 
 def _nearest(settings: Settings, direct: Settings, fitting: Positions, progress: Progress) -> Settings:
@@ -147,7 +154,7 @@ def _nearest(settings: Settings, direct: Settings, fitting: Positions, progress:
         for live in _each(fitting, "Fitting the settings", progress)
     ]
     found = [_fitted([pool[at] for pool in pools], frame) for at, (_, frame) in enumerate(goals)]
-    choices = [each for each in (direct, *found) if _is_accepted(each)] or found
+    choices = [each for each in (direct, *found) if not _refused(each)] or found
     errors = [error.mean for error in _errors(settings, choices, fitting[:: 1 if others else 3], progress)]
     best = next(
         each for each, error in zip(choices, errors, strict=True) if error <= min(errors) + WORTH_HAVING
@@ -164,7 +171,7 @@ def _fitted(pools: Sequence[NDArray[np.float64]], frame: Settings) -> Settings:
         frame = frame.with_step(step)
     chain = as_run(frame.chain, target)
     start = {step.name: step.value for step in effective_order(chain, target) if step.name in names}
-    values = fit(Estimate(pools, list(start)), start, target.accepts)
+    values = fit(PooledError(pools, list(start)), start, target.accepts)
     return Settings(
         tuple(make_step(s.name, values[s.name]) if s.name in values else s for s in chain), target
     )

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from logitlab.engines.fields import bias_totals
-from logitlab.sampling.engine import Engine, Fields, Form
+from logitlab.sampling.engine import Engine, Fields, SettingsFormat
 from logitlab.sampling.rules import Rules
 from logitlab.sampling.steps import Step
 
@@ -45,7 +45,7 @@ ENGINE = Engine(
     names={"epsilon": "epsilon_cutoff", "eta": "eta_cutoff"},
     writers={"logit_bias": _bias},
     hidden=("repetition_penalty", "temperature", "top_k", "top_p", "min_p"),
-    form=Form("generation_config.json", _write_config, _config_notes),
+    form=SettingsFormat("generation_config.json", _write_config, _config_notes),
     tells=r"transformers_version|_from_model_config|[be]os_token_id",
     hints=r"do_sample|max_new_tokens|.*_cutoff",
 )

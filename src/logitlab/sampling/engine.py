@@ -56,7 +56,7 @@ class Ordering:
 
 
 @dataclass(frozen=True)
-class Form:
+class SettingsFormat:
     """How an engine's settings are written down."""
 
     label: str
@@ -93,7 +93,7 @@ class Engine:
     switches: Mapping[str, Fields] = field(default_factory=dict)  # sent with a sampler that is on
     hidden: tuple[str, ...] = ()  # samplers that it or a model's own file can turn on unasked
     ordering: Ordering | None = None
-    form: Form | None = None  # None for a JSON request body
+    form: SettingsFormat | None = None  # None for a JSON request body
 
     tells: str = ""  # a pattern for the fields that mark a file as meant for it
     hints: str = ""  # and for those that suggest it, though other engines have them too
