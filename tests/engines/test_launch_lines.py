@@ -46,7 +46,7 @@ def test_a_flag_that_was_not_followed_is_refused():
 
 def test_llama_swaps_variants_are_choices():
     text = "q:\n  cmd: llama-server --temp 1\n  filters:\n    setParamsByID:\n      "
-        "'${MODEL_ID}:few': {top_k: 6}"
+    text += "'${MODEL_ID}:few': {top_k: 6}"
     assert {each.label: chain_text(each.settings.given) for each in read_presets(text, "mine")} == {
         "q": "temperature=1",
         "q:few": "top_k=6,temperature=1",

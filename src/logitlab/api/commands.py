@@ -219,7 +219,7 @@ def diff(
     prompt = text_from(prompt, "the prompt")
     with ExitStack() as stack:
 
-        def stream(side: Any) -> PositionStream:
+        def stream(side: Any, name: str) -> PositionStream:
             if text is not None:
                 model = stack.enter_context(model_from(side))
                 return model_stream(model, prompt, text_from(text, "the text"))
@@ -227,8 +227,8 @@ def diff(
                 raise LogitlabError("models are compared over a text", hint="Give text=")
             if isinstance(side, str | PathLike):
                 return stack.enter_context(source_stream(path_from(side, "a source"), ReadOptions()))
-            return PositionStream.of(source_from(side))
+            return PositionStream.of(replace(source_from(side), name=name))
 
-        streams = stream(first), stream(second)
+        streams = stream(first, "the first"), stream(second, "the second")
         found = settings_from(steps, given, streams[0].first.tokens)
         return result_of(diff_and_report(*streams, found.settings, whole_number(top, "top")), found.notes)

@@ -87,12 +87,10 @@ def _positions(source: Source | None) -> tuple[Positions, Positions, str, list[s
     if source and source.processed:
         caveats.append("The source was recorded after its samplers, so these are not the model's own logits")
     if source and len(own) >= FEWEST_TO_FIT:
-        return own[::2], own[1::2], f"{len(own[1::2])} positions of {source.name}", caveats
+        return own[::2], own[1::2], f"{len(own[1::2])} of the source's positions", caveats
     bundled = bundled_positions()
     if not source or not own:
         return bundled[::2], bundled[1::2], f"{len(bundled[1::2])} bundled positions", caveats
     few = counted(len(own), "position")
-    caveats.append(
-        f"{source.name} has {few}, too few to fit on or to judge by: any fit is on the bundled ones"
-    )
-    return bundled[::2], own, f"{few} of {source.name}", caveats
+    caveats.append(f"The source has {few}, too few to fit on or to judge by: any fit is on the bundled ones")
+    return bundled[::2], own, f"the source's {few}", caveats
