@@ -21,6 +21,7 @@ def given(text):
         "llama-server -m a \\\n  # --temp 1.5 \\\n  --temp 0.4 \\\n  `# it's few` --top-k 6",
         'ARGS="--top-k 6"\nARGS+=" --temp 0.4"\nllama-server -m a $ARGS',
         'args=(\n  -m a  # (big)\n)\nargs+=(--temp 0.4)\nllama-server "${args[@]}" --top-k 6',
+        'llama-server -m a -p "Be brief.\n# Task" --temp 0.4 --top-k 6',
         'CMD="llama-server -m a --temp 0.4"\n$CMD --top-k 6',
         'nohup bash -c "llama-server -m a --temp 0.4 --top-k 6" > log &',
         "@echo off\nset A=--temp 0.4\nset A=!A! --top-k 6\nllama-server.exe -m a !A!",
@@ -58,7 +59,7 @@ def test_llama_swaps_variants_are_choices():
     [
         ("We suggest a temperature of 0.6, top_p = 0.9 and top_k 20.", "temperature=0.6,top_k=20,top_p=0.9"),
         ("| Name | Value |\n|-|-|\n| Temperature | 0.6 |\n| top_p | 0.9 |", "temperature=0.6,top_p=0.9"),
-        ("Suggested: temperature=0.6 top_k=20", "temperature=0.6,top_k=20"),
+        ('{"logit_bias": [{"bias": null, "token": 3}, {"bias": 2, "token": 4}]}', "logit_bias=3=-inf/4=2"),
         ("Temp: 1.1, Rep. Pen: 1.2, DRY Multiplier: 0.8", "repetition_penalty=1.2,dry=0.8,temperature=1.1"),
         ('create(temperature=0.4, extra_body={"top_k": 20})', "temperature=0.4,top_k=20"),
         ("temperature: {override: 0.7}\nadaptive_target: {override: 1.0}", "temperature=0.7"),

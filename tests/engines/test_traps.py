@@ -27,3 +27,9 @@ def test_compare_keeps_four_engines_and_gives_eight_a_grid(cli):
     lines = cli("compare -t 2 --top-p 0.9 --engines all").out.splitlines()
     assert len(lines) < 32
     assert next(line for line in lines if line.startswith("3 vllm")).split()[2:] == ["0%", "16.4%"]
+
+
+def test_typical_after_a_ban_is_named_unless_top_k_removes_the_ban(cli):
+    flags = ("show", "--engine", "llama.cpp", "--typical-p", "0.9", "--logit-bias", "the=-inf")
+    assert "arbitrarily" in cli(*flags, "--top-k", "0").err
+    assert "arbitrarily" not in cli(*flags, "--top-k", "3").err

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from logitlab.engines import ENGINES, openai
 from logitlab.engines.fields import HOTTEST, LARGEST_BIAS, as_run, off_steps, request_for
-from logitlab.engines.notes import dropped_notes, refusals
+from logitlab.engines.notes import dropped_notes, is_too_cold, refusals
 from logitlab.engines.reorder import reordered
 from logitlab.engines.transfer import transfer
 from logitlab.errors import LogitlabError
@@ -89,7 +89,7 @@ def _value_notes(step: Step, engine: Engine) -> Iterator[str]:
     yield from (f"{title} will refuse {refusal}" for refusal in refused_in_writing(step, engine))
     if step.value > HOTTEST:
         yield f"A temperature of {number_text(step.value)} is written as {HOTTEST:.0f}"
-    if step.name == "temperature" and 0 < step.value < engine.rules.lowest_temperature:
+    if is_too_cold(step, engine):
         yield f"{title} raises this temperature to {engine.rules.lowest_temperature}"
 
 

@@ -85,6 +85,9 @@ def _traps(steps: Sequence[Step]) -> Iterator[str]:
     names = {step.name for step in steps}
     if "adaptive_p" in names:
         yield "llama.cpp runs adaptive-p only if samplers lists adaptive_p, and its default list does not"
+    bans = any(step.sampler.names_tokens and -math.inf in bias_totals(step).values() for step in steps)
+    if "typical_p" in names and ("top_n_sigma" in names or (bans and "top_k" not in names)):
+        yield "llama.cpp's typical ranks tokens arbitrarily if a banned one reaches it, as after top-n-sigma"
     if "mirostat_1" in names:
         yield "On x86, llama.cpp's Mirostat 1 overflows after many sure tokens, and then stays greedy"
 

@@ -17,7 +17,7 @@ def engine_notes(settings: Settings) -> list[str]:
             notes.append(f"{engine.name} has no {label} sampler, so it is left out")
             continue
         notes += [f"{engine.name} would refuse {refusal}" for refusal in refusals(step, engine)]
-        if step.name == "temperature" and 0 < step.value < engine.rules.lowest_temperature:
+        if is_too_cold(step, engine):
             notes.append(f"{engine.name} raises this temperature to {engine.rules.lowest_temperature:g}")
         if step.sampler.names_tokens and any(abs(by) > engine.rules.largest_bias for _, by in step.value):
             notes.append(f"{engine.name} limits a bias to {engine.rules.largest_bias:g} either way")
@@ -29,6 +29,10 @@ def engine_notes(settings: Settings) -> list[str]:
 def dropped_notes(settings: Settings) -> list[str]:
     labels = ", ".join(step.sampler.label for step in settings.dropped)
     return [f"With Mirostat on, {settings.engine.name} silently drops {labels}"] if labels else []
+
+
+def is_too_cold(step: Step, engine: Engine) -> bool:
+    return step.name == "temperature" and 0 < step.value < engine.rules.lowest_temperature
 
 
 def refusals(step: Step, engine: Engine) -> Iterator[str]:

@@ -20,7 +20,7 @@ from logitlab.engines.export import (
 )
 from logitlab.engines.fields import as_run, off_steps
 from logitlab.engines.fit import GRIDS, WORTH_HAVING, PooledError, fit, pooled
-from logitlab.engines.notes import dropped_notes
+from logitlab.engines.notes import dropped_notes, is_too_cold
 from logitlab.engines.reorder import keeps_top, reordered
 from logitlab.engines.transfer import transfer
 from logitlab.sampling.engine import Engine
@@ -103,8 +103,8 @@ def _spelled_out(settings: Settings, target: Engine) -> list[Step]:
         steps = [step for step in steps if step.name != "top_p" or step.value]
     if rules.fixed_top_k and not target.rules.fixed_top_k and "top_k" not in names:
         steps.insert(sum(step.sampler.moves_tokens for step in steps), Step("top_k", rules.fixed_top_k))
-    if "temperature" in names and 0 < settings.temperature < rules.lowest_temperature:
-        steps = [replace(s, value=rules.lowest_temperature) if s.name == "temperature" else s for s in steps]
+    coldest = Step("temperature", rules.lowest_temperature)
+    steps = [coldest if is_too_cold(step, settings.engine) else step for step in steps]
     greedy = Step("temperature", 0.0)
     is_greedy = any(step.name == "temperature" and not step.value for step in steps)
     if is_greedy and rules.greedy_skips_cuts:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from logitlab.sampling.steps import Step
 
 DIGITS = 6  # enough that a cut moves by a token at about one position in a million
-_SCALE_FREE = ("top_k", "top_n_sigma", "repetition_penalty")  # dividing all logits changes nothing for them
-_ADDITIVE = ("logit_bias", "frequency_penalty", "presence_penalty", "dry")
 
 
 def reordered(steps: Sequence[Step], names: Sequence[str]) -> tuple[list[Step], list[tuple[Step, Step]]]:
@@ -27,8 +25,7 @@ def reordered(steps: Sequence[Step], names: Sequence[str]) -> tuple[list[Step], 
 
 def swapped(first: Step, second: Step) -> tuple[Step, Step] | None:
     """The two in the other order with the same result, or None if no values give it."""
-    names = {first.name, second.name}
-    if names == {"top_k", "min_p"} or names <= set(_ADDITIVE):
+    if {first.name, second.name} == {"top_k", "min_p"} or (first.sampler.adds and second.sampler.adds):
         return second, first
     if first.name == "temperature" and (other := _across(second, first.value, to_front=True)):
         return other, first
@@ -46,13 +43,13 @@ def _across(step: Step, temperature: float, to_front: bool) -> Step | None:
     """The step as it must be on the other side of a temperature."""
     if temperature == 0:
         return step if keeps_top(step) else None
-    if step.name in _SCALE_FREE:
+    if step.sampler.scale_free:
         return step
     scale = temperature if to_front else 1 / temperature
     if step.name == "min_p":  # it keeps a gap of -ln p below the top logit, and gaps scale
         value = _short(step.value**scale)
         return replace(step, value=value) if 0 < value < 1 or value == step.value else None
-    if step.name not in _ADDITIVE or not 0 < scale < float("inf"):
+    if not step.sampler.adds or not 0 < scale < float("inf"):
         return None
     if step.sampler.names_tokens:
         return replace(step, value=tuple((index, _short(by * scale)) for index, by in step.value))

@@ -19,7 +19,7 @@ _FLAG = re.compile(r"--?[A-Za-z]")
 _MODEL_FLAGS = ("--alias", "-a", "--served-model-name", "-m", "--model", "-hf", "--model-path", "serve")
 _ENVIRONMENT = {"LLAMA_ARG_TOP_K": "--top-k"}  # the only sampler that llama.cpp reads from there
 _PAIRED_BIAS = re.compile(r"(\d+)([+-].+)")
-_FLAG_WITH_NUMBER = re.compile(r"(--[\w-]+)[\s\"'=][\s\"',]*-?\.?\d")
+_FLAG_WITH_NUMBER = re.compile(r"(--[\w-]{1,40})[\s\"'=][\s\"',]*-?\.?\d")
 _TOP = "*"  # the section of an INI file that every other inherits
 
 

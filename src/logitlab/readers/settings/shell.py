@@ -11,7 +11,7 @@ LONGEST_VALUE = 10_000  # variables that double each other must not fill the mem
 _WINDOWS = re.compile(r"(?im)^@echo|\^\s*$|\s`\s*$|\b[a-z]:\\|\.\\\w|\w\\[\w-]+\.(exe|gguf)|^set \"?\w+=")
 _CONTINUATION = re.compile(r"(?:\\|\^|(?<=\s)`)[ \t]*\n")
 _BATCH_COMMENT = re.compile(r"(?im)^[ \t]*(?:@?rem\b|::).*$")
-_QUOTED_OR_COMMENT = re.compile(r"""(\\.|"(?:\\.|[^"\\\n])*"|'[^'\n]*')|`#[^`\n]*`|(?<!\S)#.*""")
+_QUOTED_OR_COMMENT = re.compile(r"""(\\.|"(?:\\.|[^"\\])*"|'[^']*')|`#[^`\n]*`|(?<!\S)#.*""")
 _ARRAY = re.compile(r"(?m)(?<!\S)(\w+\+?=)@?\(([^()]*)\)")
 _POWERSHELL_ASSIGNMENT = re.compile(r"(?m)^[ \t]*\$(?:env:)?(\w+)[ \t]*(\+?=)[ \t]*")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL)

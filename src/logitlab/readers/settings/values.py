@@ -183,6 +183,8 @@ def _bias(fields: Fields, notes: list[str]) -> Step | None:
         pairs = [(token, -math.inf) for token in fields.get("suppress_tokens") or ()]
         for given in (fields.get("logit_bias") or (), fields.get("sequence_bias") or ()):
             for entry in given.items() if isinstance(given, dict) else given:
+                if isinstance(entry, dict) and "token" in entry:  # llama-server's reply, where a ban is null
+                    entry = entry["token"], False if entry["bias"] is None else entry["bias"]
                 token, amount = (entry["text"], entry["value"]) if isinstance(entry, dict) else entry
                 token = token[0] if isinstance(token, list) and len(token) == 1 else token
                 if isinstance(entry, dict) or not str(token).isdecimal():
