@@ -100,15 +100,16 @@ def test_what_a_search_out_of_budget_guarantees_is_true(text, budget):
 
 def test_an_answer_that_the_budget_hides_is_not_ruled_out():
     class Needle(ToyModel):
-        """Of 100 first tokens, only the least likely ends the text. The others go on a hundred ways."""
+        """Of 100 first tokens, only the least likely has a sure sequel. The others go on a hundred ways."""
 
         tokens = tuple(map(str, range(100)))
 
         def next_position(self, prompt, taken, progress=None):
-            return Position(self.tokens, np.linspace(0, -0.1, 100), stops=frozenset({99}))
+            is_sure = taken and taken[0].index == 99
+            return Position(self.tokens, np.linspace(0, -1e4 if is_sure else -0.1, 100))
 
     short, full = (likeliest(Needle(), CAT, Settings.of(), 1, 2, budget) for budget in (5, 200))
-    assert (full.answers[0].text, full.certain) == ("99", 1)
+    assert (full.answers[0].text, full.certain) == ("990", 1)
     assert (short.answers[0].text, short.certain, short.ran_out) == ("00", 0, True)
     assert short.bound_nats >= full.answers[0].logprob_nats
 
@@ -204,13 +205,22 @@ def test_no_fork_is_named_where_more_runs_could_part_unseen(temperature, is_know
     assert (found.fork is not None) == is_known
 
 
+class Flat:
+    name, chat, tokens = "flat", False, tuple(map(str, range(100)))
+
+    def __init__(self, stops=()):
+        self.stops = frozenset(stops)
+
+    def next_position(self, prompt, taken, progress=None):
+        return Position(self.tokens, -np.arange(100) / 1000, stops=self.stops)
+
+
+def test_a_stop_token_of_low_rank_is_found_on_any_budget():
+    (best, *_) = likeliest(Flat([99]), CAT, Settings.of(), 2, 3, budget=1).answers
+    assert (best.text, best.ended) == ("99", True)
+
+
 def test_whole_answers_come_before_slight_unexplored_beginnings():
-    class Flat:
-        name, chat, tokens = "flat", False, tuple(map(str, range(100)))
-
-        def next_position(self, prompt, taken, progress=None):
-            return Position(self.tokens, -np.arange(100) / 1000)
-
     model, settings, scope = StoredModel(Flat()), Settings.of(), Scope(2, 3, 0, budget=1)
     survey(model, CAT, settings, scope)
     search = reweighted(model.stored(), CAT, settings, 2, 3)

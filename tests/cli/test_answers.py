@@ -38,7 +38,7 @@ def test_a_bias_names_its_token(cli):
 def test_a_search_out_of_budget_says_so(cli):
     outcome = cli(*CAT, "--budget 2 --top 2 -t 3")
     assert "The search ran out of budget" in outcome.out
-    assert "exactly" not in outcome.out
+    assert "search is exact" not in outcome.out
     assert "--budget" in outcome.err
 
 

@@ -146,6 +146,8 @@ class _Search:
         head = theory.live.first(len(self._reach) + 1)
         logprobs = head.gaps - theory.live.log_total
         is_last = len(beginning.tokens) + 1 == self._max_tokens
+        for index in sorted(position.stops):  # however low they rank, since a whole answer needs no budget
+            self._offer(beginning.then(position.choose(index), theory.logprob(index), ended=True))
         for place, (index, logprob) in enumerate(zip(head.indices.tolist(), logprobs.tolist(), strict=True)):
             total = beginning.logprob_nats + logprob
             if total <= self.floor_nats:
@@ -154,12 +156,18 @@ class _Search:
                 self._skipped_nats = max(self._skipped_nats, total)
                 return
             heapq.heappushpop(self._reach, total)
-            longer = beginning.then(position.choose(index), logprob, index in position.stops)
-            if longer.ended or is_last:
-                add = heapq.heappushpop if len(self._found) == self._top else heapq.heappush
-                add(self._found, (total, -next(self._arrivals), longer))
+            if index in position.stops:
+                continue
+            longer = beginning.then(position.choose(index), logprob, ended=False)
+            if is_last:
+                self._offer(longer)
             else:
                 self.push(longer, walk.after(position, theory, index))
+
+    def _offer(self, answer: Answer) -> None:
+        if answer.logprob_nats > self.floor_nats:
+            add = heapq.heappushpop if len(self._found) == self._top else heapq.heappush
+            add(self._found, (answer.logprob_nats, -next(self._arrivals), answer))
 
     def result(self) -> Likeliest:
         bound = max([self._skipped_nats, *(-each.cost_nats for each in self.open[:1])])

@@ -101,11 +101,15 @@ class Survey:
     def every(self) -> list[Answer]:
         """The listed answers, the other runs' and the main unexplored beginnings, in order of interest."""
         rest = {each.tokens: each for each in (*self.likeliest.unexplored, *self.others)}
-        ranked = [
-            *(((True, each.logprob_nats + LISTED_LEAD_NATS), each) for each in self.listed),
-            *(((each.probability >= MAIN_SHARE, each.logprob_nats), each) for each in rest.values()),
+        main = [
+            *((each.logprob_nats + LISTED_LEAD_NATS, each) for each in self.listed),
+            *((each.logprob_nats, each) for each in rest.values() if each.probability >= MAIN_SHARE),
         ]
-        return [each for _, each in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
+        slight = (each for each in rest.values() if each.probability < MAIN_SHARE)
+        return [
+            *(each for _, each in sorted(main, key=lambda pair: -pair[0])),
+            *sorted(slight, key=lambda each: (not each.count, -each.logprob_nats)),
+        ]
 
     @cached_property
     def tree(self) -> Node:

@@ -122,10 +122,11 @@ def _block_sums(
     middles, reaches, next_terms, coefficients = _series(live)
     with np.errstate(all="ignore"):  # a block that overflows is one of those that are summed in full
         middles, reaches = shifted(middles) / temperature, reaches / temperature
-        sums = np.append(np.exp(middles) * np.polyval(coefficients, 1 / temperature), np.nan)
+        powers = temperature ** -np.arange(TERMS, -1.0, -1)
+        sums = np.append(np.exp(middles) * np.einsum("k,kb", powers[1:], coefficients), np.nan)
         sums[absent // BLOCK] = np.nan
         is_sound = np.isfinite(sums)
-        errors = _exp(middles + reaches) * (next_terms / np.float64(temperature) ** TERMS)
+        errors = _exp(middles + reaches) * next_terms * powers[0]
         is_sound[:-1] &= errors <= PRECISION * _exp(middles - reaches)[is_sound[:-1]][1:].sum()
         in_full = np.flatnonzero(~is_sound)
         places = in_full[:, None] * BLOCK + np.arange(BLOCK)

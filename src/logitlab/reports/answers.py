@@ -167,7 +167,7 @@ def search_sentence(found: Survey) -> str:
         which = "The likeliest answer" if listed == 1 else f"The {listed:,} likeliest answers"
         if search.bound_nats == -math.inf and listed < found.scope.top:
             return f"The samplers allow only {counted(listed, 'answer')}."
-        return f"{which}, exactly, {holds} of the probability."
+        return f"{which} {holds} of the probability; the search is exact."
     cause = "The search ran out of budget" if search.ran_out else "Not all of the tree is explored"
     return f"{cause}: {counted(listed, 'answer')} found {holds}; {ranks_phrase(found)}."
 
@@ -182,10 +182,10 @@ def ranks_phrase(found: Survey) -> str:
 def fork_sentence(fork: Node, runs: int) -> str:
     text = printable((fork.before + fork.text).strip())
     where = (
-        f'after "{text if len(text) <= 22 else "…" + text[-21:]}"' if fork.tokens else "at the first token"
+        f'after "{text if len(text) <= 16 else "…" + text[-15:]}"' if fork.tokens else "at the first token"
     )
     share = percent(fork.parting_pairs / math.comb(runs, 2))
-    return f"{FORK_MARK} Runs most often part {where}: {share} of pairs."
+    return f"{FORK_MARK} Runs most often part {where}, where {share} of pairs differ."
 
 
 def _caveats(found: Survey) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from logitlab.display.numbers import MISSING, percent
-from logitlab.display.text import clip, visible
+from logitlab.display.text import clip, printable
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.text.loops import CURED, HIGHEST_CURE, Cure
 from logitlab.text.score import ScoredLoop
@@ -27,7 +27,7 @@ def loop_record(scored: ScoredLoop, cures: Sequence[Cure]) -> dict[str, object]:
 def loop_sentences(scored: ScoredLoop, cures: Sequence[Cure] = ()) -> list[str]:
     loop, last = scored.loop, scored.chances[-1]
     sentences = [
-        f"Loop: {clip(visible(scored.text), 36)} comes {loop.turns} times from position {loop.start}.",
+        f'Loop: "{clip(printable(scored.text), 34)}" comes {loop.turns} times from position {loop.start}.',
         f"Chance of each turn: {chances_text(scored.chances)}.",
     ]
     if scored.raw_chances != scored.chances:

@@ -13,6 +13,7 @@ from logitlab.core.moved import FEW
 from logitlab.text.source import Position
 
 HEAD = 512
+REMEMBERED_SEARCHES = 4
 TOKEN_BYTES = 12  # a gap and an index
 MAX_BYTES = 192 * 2**20  # 333 positions of GPT-2, or 64 of the largest vocabularies
 
@@ -80,10 +81,22 @@ class _SearchedOrder(Order):
     def __init__(self, logits: np.typing.NDArray[np.floating], live: Candidates) -> None:
         super().__init__(live.order.indices.astype(np.int32), live.vocabulary)
         self._logits, self._rising, self._top = logits, live.gaps[::-1], live.top
+        self._latest: dict[tuple[int, ...], Ints] = {}
 
     def places_of(self, indices: Ints) -> Ints:
         if len(indices) > FEW:
             return Order(self.indices, self.vocabulary).places[indices]
+        known = (
+            self._latest
+        )  # a text asks for the same tokens at every setting: those seen, and the one taken
+        if (places := known.get(key := tuple(indices.tolist()))) is None:
+            places = self._search(indices)
+            self._latest = dict(
+                [*known.items(), (key, places)][-REMEMBERED_SEARCHES:] if len(key) <= HEAD else ()
+            )
+        return places.copy()
+
+    def _search(self, indices: Ints) -> Ints:
         logits = self._logits[indices].astype(np.float64)
         gaps = np.maximum(np.minimum(logits, HUGE), -HUGE) - self._top
         ends = self._rising.searchsorted(gaps, side="right")

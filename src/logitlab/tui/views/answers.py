@@ -64,7 +64,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     cursor = moves.cursor_in(root, screen, experiment)
     listed = sum(not node.children for node in root.walk())
     about = (
-        f"{listed} of {len(shown.every):,}; {frame.key('toggle')} shows all"
+        f"{listed} of {len(shown.every):,} answers; {frame.key('toggle')}: all"
         if listed < len(shown.every)
         else ""
     )
@@ -153,8 +153,9 @@ def _title(frame: Frame) -> str:
 
 
 def _explains(frame: Frame) -> str:
-    keys = f"{frame.key('cooler')}/{frame.key('hotter')}"
-    return f"Answers that begin alike share a branch. Try {keys} to spread the runs."
+    advice = f"{frame.key('cooler')}/{frame.key('hotter')} to spread the runs"
+    has_text = frame.experiment.source.has_text(frame.experiment.position)
+    return f"Answers that begin alike share a branch. Try {advice if has_text else frame.key('prompt')}."
 
 
 def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:

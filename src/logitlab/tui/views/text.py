@@ -14,6 +14,7 @@ from logitlab.text.score import Score, TokenScore, Total, text_pieces, texts
 from logitlab.tui import actions
 from logitlab.tui.charts.axes import share_axis
 from logitlab.tui.charts.histogram import draws_histogram
+from logitlab.tui.charts.tinted_text import tinted_text
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
 from logitlab.tui.panels.footer import TEMPERATURE
@@ -24,7 +25,6 @@ from logitlab.tui.render.lines import (
     beside,
     filled,
     fit,
-    flow,
     line_width,
     selected,
     spread,
@@ -36,26 +36,9 @@ from logitlab.tui.views.text_rule import TINTS, now_label, product_lines, rule_t
 from logitlab.tui.views.view import View
 
 NEXT_WIDTH = 21
-PROMPT_SHOWN = 300
 SHARED_SHOWN = 12  # characters of what another branch has in common with this one
 CHART_ROWS = 10
 ROOMY = 16  # rows above which the parts stand apart
-
-
-def _text(frame: Frame, tokens: list[TokenScore], width: int, most: int) -> list[Line]:
-    source, at = frame.experiment.source, frame.experiment.position
-    prompt = source.positions[source.text_start(at)].prompt
-    words = printable(prompt[-PROMPT_SHOWN:], frame.ascii_only).split(" ")
-    spans = [(" " * bool(place) + word, "muted") for place, word in enumerate(words)]
-    for token in tokens:
-        text = printable(token.text, frame.ascii_only)
-        spans.append((text or " ", f"{tint(token)} reverse") if token.position == at else (text, tint(token)))
-    if not source.positions[at].chosen:
-        spans.append((" ", "accent reverse"))
-    lines = flow(spans, width)
-    cursor = next((row for row, line in enumerate(lines) if any("reverse" in role for _, role in line)), 0)
-    start = max(min(cursor - most // 2, len(lines) - most), 0)
-    return lines[start : start + most]
 
 
 def _candidates(frame: Frame, height: int) -> list[Line]:
@@ -87,7 +70,7 @@ def _totals(frame: Frame, tokens: list[TokenScore], width: int) -> list[Line]:
     ]
     part = f" ({now.known} of {len(tokens)} known)" if now.known < len(tokens) else ""
     text = f"Perplexity: raw {fixed(raw.perplexity)}, {now_label(frame)} {fixed(now.perplexity)}{part}"
-    figures, legend = [(text if tokens else "", "text bold")], [("  tint:", "muted"), *key]
+    figures, legend = [(text if tokens else "", "text bold")], [("  surprise:", "muted"), *key]
     lines = (
         [spread(figures, legend, width)] if line_width([*figures, *legend]) <= width else [figures, legend]
     )
@@ -193,7 +176,10 @@ def _scored(frame: Frame, found: Score | None, width: int, height: int) -> list[
     tokens = list(_one_text(frame, found, frame.experiment.source.text_start(frame.experiment.position)))
     is_roomy = height > ROOMY
     loop = _loop(frame, found, width) if found else []
-    above = _text(frame, tokens, width, max((height - len(loop)) // 3 - 1, 2))
+    tints = {token.position: tint(token) for token in tokens}
+    above = tinted_text(
+        frame, lambda at: tints.get(at, "accent"), width, max((height - len(loop)) // 3 - 1, 2)
+    )
     above += _branches(frame, width, 4 if is_roomy else 0 if loop else 1)
     if tokens and (is_roomy or len(loop) < 2):
         product = product_lines(frame, tokens, width, 3 if is_roomy else 1) if found else [[]]
@@ -203,14 +189,14 @@ def _scored(frame: Frame, found: Score | None, width: int, height: int) -> list[
         below.insert(0, [(f"Carried into this position: {state}", "text")])
     rows = max(height - len(above) - len(below), 0)
     rows = min(rows, max(len(tokens) + 1, 3)) if frame.table_shown else rows
-    rule_width = width if frame.table_shown else min(width - NEXT_WIDTH - 1, 76)
+    rule_width = width if frame.table_shown else min(width - NEXT_WIDTH - 2, 76)
     table = rule_table(frame, found, tokens, rule_width, rows) if found else frame.waiting(rows)
     if found and not tokens:
         take, force, run = frame.key("next_token"), frame.key("force_token"), frame.key("stream")
         how = f"{take} takes a sampled one, {force} forces the selected one, and {run} lets it run."
-        table += wrap(f"No token yet. {how}", rule_width, "muted")
+        table = wrap(f"No token yet. {how}", rule_width, "muted")
     if not frame.table_shown:
-        table = beside(filled(table, rows), rule_width + 1, _candidates(frame, rows))
+        table = beside(filled(table, rows), rule_width + 2, _candidates(frame, rows))
     return [*above, *table[:rows], *below]
 
 
@@ -219,6 +205,16 @@ def _title(frame: Frame) -> str:
     branches = tree.in_order(source) if source.branches else []
     which = f", branch {branches.index(source.positions) + 1} of {len(branches)}" if branches else ""
     return f"Text and the chain rule{which}"
+
+
+def _explains(frame: Frame) -> str:
+    experiment, key = frame.experiment, frame.key
+    about = "A text's chance is its tokens' chances multiplied."
+    if not experiment.source.has_text(experiment.position):
+        return f"{about} Try {key('prompt')}."
+    if experiment.settings.active and experiment.source.positions[0].chosen:
+        return f'Chances multiply. "raw" is the model\'s own, "{now_label(frame)}" after the samplers.'
+    return f"{about} Try {key('next_token')}, then {key('back')} and {key('force_token')}."
 
 
 def _play(lab: Lab) -> None:
@@ -243,8 +239,5 @@ VIEW = View(
     ),
     lambda analysis, screen, progress: shared_text_report(analysis.experiment, progress),
     {"stream": _play},
-    explains=lambda frame: (
-        f"A text's chance is its tokens' chances multiplied. Try {frame.key('next_token')}, "
-        f"then {frame.key('back')} and {frame.key('force_token')}."
-    ),
+    explains=_explains,
 )
