@@ -70,7 +70,7 @@ def port(
         f"{target.title} runs {second.sampler.label} before {first.sampler.label}, which can matter"
         for first, second in unseen
     ]
-    losses += [f"{target.title} would refuse {refusal}" for refusal in _refused(direct)]
+    losses += [f"{target.title} would refuse {refusal}" for refusal in refused_values(direct)]
     losses += [note for step in steps for note in clipped_bias(step, target)]
     if target is openai.API:
         losses += unpublished_order(steps)
@@ -78,7 +78,9 @@ def port(
     trial = fitting[:: max(len(fitting) // TRIAL_POSITIONS, 1)]
     is_whole = len(unsafe) == len(unseen) and all(step.sampler.moves_tokens for step in moved.missing)
     is_right = (
-        is_whole and not _refused(direct) and _errors(settings, [direct], trial, progress)[0].worst < SAME
+        is_whole
+        and not refused_values(direct)
+        and _errors(settings, [direct], trial, progress)[0].worst < SAME
     )
     best = direct if is_right else _nearest(settings, direct, fitting, progress)
 
@@ -137,7 +139,7 @@ def _lost_note(step: Step, target: Engine) -> str:
     return f"{lost}: the errors show how well other samplers stand in for it{when}"
 
 
-def _refused(settings: Settings) -> list[str]:
+def refused_values(settings: Settings) -> list[str]:
     return [refusal for step in settings.active for refusal in refused_in_writing(step, settings.engine)]
 
 
@@ -154,7 +156,7 @@ def _nearest(settings: Settings, direct: Settings, fitting: Positions, progress:
         for live in _each(fitting, "Fitting the settings", progress)
     ]
     found = [_fitted([pool[at] for pool in pools], frame) for at, (_, frame) in enumerate(goals)]
-    choices = [each for each in (direct, *found) if not _refused(each)] or found
+    choices = [each for each in (direct, *found) if not refused_values(each)] or found
     errors = [error.mean for error in _errors(settings, choices, fitting[:: 1 if others else 3], progress)]
     best = next(
         each for each, error in zip(choices, errors, strict=True) if error <= min(errors) + WORTH_HAVING

@@ -7,7 +7,7 @@ from operator import attrgetter
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, percent
 from logitlab.engines.export import form_of, target_named
-from logitlab.engines.port import Port, Positions, port
+from logitlab.engines.port import Port, Positions, port, refused_values
 from logitlab.examples.positions import bundled_positions
 from logitlab.reports.compare import short_chain
 from logitlab.reports.report import Column, Report
@@ -50,8 +50,12 @@ def port_report(
         "notes": [*found.notes, *caveats],
     }
     origin = "" if settings.engine is NO_ENGINE else f"{settings.engine.title}: "
-    summary = [
-        _verdict(found),
+    summary = [_verdict(found)]
+    if found.lost:
+        summary.append(f"Not carried over: {', '.join(step.sampler.label for step in found.lost)}.")
+    if refused_values(found.copied):
+        summary.append(f"{target.title} would refuse the copied values.")
+    summary += [
         f"Errors are total variation on {where}{', which the fit did not use' if found.was_fitted else ''}.",
         *(["* marks a default that copying leaves on."] if "*" in short_chain(found.copied) else []),
     ]
