@@ -99,8 +99,8 @@ def test_any_tree_comes_back_as_it_was_with_each_position_stored_once(tmp_path):
             for it in (source, back)
         )
         assert before == after
-        held = {id(each.logits) for branch in tree.in_order(source) for each in branch}
-        assert path.read_text().count('"vocabulary"') == len(held)
+        places = {tree.route(branch[:at]) for branch in tree.in_order(source) for at in range(len(branch))}
+        assert path.read_text().count('"vocabulary"') == len(places)
 
 
 def test_a_real_vocabulary_is_stored_exactly(tmp_path):
