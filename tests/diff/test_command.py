@@ -19,6 +19,7 @@ from logitlab.storage.capture import capture_blocks
 from logitlab.storage.files import write_atomic
 from logitlab.text.source import Position, index_names
 from tests.servers import llama
+from tests.servers.mock import MockServer
 
 
 @pytest.fixture
@@ -162,3 +163,22 @@ def test_two_real_servers_and_their_captures(run, tmp_path):
     assert live["positions"] == saved["positions"] >= 6
     assert live["kl_nats"]["mean"] == pytest.approx(saved["kl_nats"]["mean"], rel=1e-2)
     assert 0.5 < live["same_draw"] < 0.99 and not live["conditional"]
+
+
+def test_a_second_server_gets_nothing_that_is_private_to_the_first(run, monkeypatch):
+    monkeypatch.setenv("LOGITLAB_API_KEY", "first-key")
+    monkeypatch.setenv("LOGITLAB_HEADERS", "api-key: first-header")
+    with MockServer(key="first-key", echoes=True) as first, MockServer(key="other", echoes=True) as second:
+        flags = "--url", first.url, "--against", second.url, "--extra-body", '{"user": "first-body"}'
+        code, said = run(*flags, "--text", " w0 w1 w2")
+        assert code == 2 and "Set LOGITLAB_AGAINST_API_KEY" in said
+        monkeypatch.setenv("LOGITLAB_AGAINST_API_KEY", "other")
+        assert run(*flags, "--text", " w0 w1 w2")["same_top"] == 1
+    assert not any("first-" in str(dict(headers)) + str(body) for _, headers, body in second.requests)
+
+
+def test_two_models_of_one_server_share_its_key(run, monkeypatch):
+    monkeypatch.setenv("LOGITLAB_API_KEY", "first-key")
+    with MockServer(key="first-key", echoes=True, models=("f16", "q4")) as server:
+        found = run("--url", server.url, "--model", "f16", "--against-model", "q4", "--text", " w0 w1 w2")
+    assert found["second"] == f"q4 at {server.url}"

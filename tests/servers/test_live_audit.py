@@ -9,7 +9,7 @@ from logitlab.audit.plan import PROMPTS, plan_audit
 from logitlab.audit.run import run_audit
 from logitlab.cli.main import main
 from logitlab.errors import Cancelled, LogitlabError
-from logitlab.experiment.opening import open_named
+from logitlab.experiment.opening import open_experiment
 from logitlab.models.connect import ModelSpec
 from logitlab.models.server import client
 from logitlab.readers.options import ReadOptions
@@ -219,7 +219,7 @@ def test_a_saved_audit_reopens_with_its_findings(capsys, tmp_path):
     with MockServer(sampler=lambda asked: {}) as server:
         main(["audit", "--url", server.url, "-t", "0.7", "--format", "json", "-o", path])
     audited = json.loads(capsys.readouterr().out)
-    assert audit_report(open_named(path, ReadOptions()).audit).data == audited
+    assert audit_report(open_experiment(path, ReadOptions()).audit).data == audited
 
 
 def test_an_existing_file_is_replaced_only_with_force(capsys, tmp_path):
@@ -229,7 +229,7 @@ def test_an_existing_file_is_replaced_only_with_force(capsys, tmp_path):
         assert main(command) == 2 and "--force" in capsys.readouterr().err
         assert path.read_text() == "mine"
         assert main([*command, "--force"]) == 3
-    assert open_named(str(path), ReadOptions()).audit
+    assert open_experiment(str(path), ReadOptions()).audit
 
 
 def test_a_server_that_dies_midway_does_not_pass(capsys):

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_reading(parser)
     add_model(parser)
     parser.add_argument("--against", metavar="NAME_OR_URL", help="the second model, or its server")
-    parser.add_argument("--against-model", metavar="NAME", help="that server's model, if it has several")
+    parser.add_argument("--against-model", metavar="NAME", help="its model; alone, another model on --url")
     add_text(parser)
     parser.add_argument("--prompt", default="", help="what comes before the text; it is not compared")
     parser.add_argument(
@@ -55,10 +55,10 @@ def run(args: Namespace) -> int:
 
 def _specs(args: Namespace) -> list[ModelSpec]:
     specs = [spec] if (spec := model_spec(args)) else []
-    if args.against and "://" in args.against:
-        # The extra fields may hold one server's secrets, so they never go to another.
-        extra_body = args.extra_body if args.against == args.url else None
-        return [*specs, ModelSpec(args.against_model, args.against, args.chat, extra_body, args.proxy)]
+    against = args.against or (args.against_model and args.url)
+    if against and "://" in against:
+        second = ModelSpec(args.against_model, against, args.chat, args.extra_body, args.proxy)
+        return [*specs, second.beside(args.url)]
     if args.against_model is not None:
         raise LogitlabError("--against-model is for a server", hint="Give its address with --against")
-    return [*specs, ModelSpec(args.against, None, args.chat)] if args.against else specs
+    return [*specs, ModelSpec(against, None, args.chat)] if against else specs

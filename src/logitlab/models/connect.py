@@ -1,6 +1,6 @@
 """From what the user named to a model that answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
@@ -16,6 +16,15 @@ class ModelSpec:
     # These two may hold secrets, so they are never shown or saved.
     extra_body: str | None = field(default=None, repr=False)  # JSON, added to each request
     proxy: str | None = field(default=None, repr=False)
+    is_second_server: bool = False  # it then has a key and headers of its own
+
+    def beside(self, first_url: str | None) -> "ModelSpec":
+        """As the second of two models. What is private to the first's server never goes to another."""
+        from logitlab.models.server.access import origin
+
+        if self.url and first_url and origin(self.url) != origin(first_url):
+            return replace(self, extra_body=None, is_second_server=True)
+        return self
 
 
 def open_model(spec: ModelSpec, progress: Progress = silent) -> Model:
@@ -23,7 +32,7 @@ def open_model(spec: ModelSpec, progress: Progress = silent) -> Model:
     if spec.url:
         from logitlab.models.server.model import ServerModel
 
-        return ServerModel(spec.url, spec.model, spec.chat, spec.extra_body, spec.proxy)
+        return ServerModel(spec.url, spec.model, spec.chat, spec.extra_body, spec.proxy, spec.is_second_server)
     if spec.model and spec.model != toy.NAME:
         from logitlab.models.local.model import load_model
 

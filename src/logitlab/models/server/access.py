@@ -11,8 +11,9 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from logitlab.errors import LogitlabError
 
-KEY_VARIABLE = "LOGITLAB_API_KEY"
-HEADERS_VARIABLE = "LOGITLAB_HEADERS"
+# The environment variables that hold the key and the other headers.
+VARIABLES = "LOGITLAB_API_KEY", "LOGITLAB_HEADERS"
+SECOND_SERVER_VARIABLES = "LOGITLAB_AGAINST_API_KEY", "LOGITLAB_AGAINST_HEADERS"
 EXAMPLE = "Give one such as http://localhost:8080/v1"
 # What is asked of the server, and so how its reply is read, depends on these.
 OWN_FIELDS = ("model", "prompt", "messages", "stream", "logprobs", "top_logprobs", "echo", "n", "seed")
@@ -34,16 +35,20 @@ class Access:
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     proxy: str | None = None
     credentials: frozenset[str] = frozenset()
+    variables: tuple[str, str] = VARIABLES
 
     @classmethod
-    def of(cls, url: str, extra_body: str | None = None, proxy: str | None = None) -> "Access":
+    def of(
+        cls, url: str, extra_body: str | None = None, proxy: str | None = None, is_second_server: bool = False
+    ) -> "Access":
         """The key and the headers come from the environment."""
         parts = _split(url, "the server's address", EXAMPLE)
         path = parts.path.rstrip("/")
         ending = _ENDPOINT.search(path)
         is_native = bool(ending and ending["native"])
         path = _ENDPOINT.sub("/v1" if is_native else "", path) or "/v1"
-        key, own_headers = _key(), _headers()
+        key_variable, headers_variable = SECOND_SERVER_VARIABLES if is_second_server else VARIABLES
+        key, own_headers = _key(key_variable), _headers(headers_variable)
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         if basic := _basic(parts):
             headers["Authorization"] = f"Basic {basic}"
@@ -63,6 +68,7 @@ class Access:
             _extra_body(extra_body),
             proxy and proxy.strip(),
             frozenset(credentials),
+            (key_variable, headers_variable),
         )
 
     @property
@@ -76,6 +82,11 @@ class Access:
     def redacted(self, text: str) -> str:
         """A server's words, without anything private that they repeat."""
         return _blanked(text, self.credentials | frozenset(_private_values("", self.extra_body)))
+
+
+def origin(url: str) -> tuple[str, str | None, int]:
+    parts = _split(url, "the server's address", EXAMPLE)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
 def _split(url: str, what: str, hint: str) -> SplitResult:
@@ -100,25 +111,25 @@ def _credentials(parts: SplitResult) -> set[str]:
     return {password, _basic(parts), parts.query, *(value for _, value in parse_qsl(parts.query))}
 
 
-def _key() -> str:
-    key = os.environ.get(KEY_VARIABLE, "").strip()
+def _key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise LogitlabError(f"{KEY_VARIABLE} holds characters that no key has", hint="Set it again")
+        raise LogitlabError(f"{variable} holds characters that no key has", hint="Set it again")
     return key
 
 
-def _headers() -> dict[str, str]:
+def _headers(variable: str) -> dict[str, str]:
     """From a JSON object, or from a `Name: value` on each line."""
-    text = os.environ.get(HEADERS_VARIABLE, "").strip()
+    text = os.environ.get(variable, "").strip()
     if text.startswith("{"):
-        lines = [f"{name}: {value}" for name, value in _json_object(text, HEADERS_VARIABLE).items()]
+        lines = [f"{name}: {value}" for name, value in _json_object(text, variable).items()]
     else:
         lines = [line.strip() for line in text.splitlines() if line.strip()]
     headers = {}
     for number, line in enumerate(lines, 1):
         if not (header := _HEADER.fullmatch(line)):
             raise LogitlabError(
-                f"header {number} in {HEADERS_VARIABLE} is not a name and a value in ASCII",
+                f"header {number} in {variable} is not a name and a value in ASCII",
                 hint="Write each on a line of its own, such as api-key: VALUE",
             )
         headers[header[1]] = header[2].strip()

@@ -6,7 +6,7 @@ import ssl
 from dataclasses import dataclass
 
 from logitlab.errors import LogitlabError
-from logitlab.models.server.access import EXAMPLE, HEADERS_VARIABLE, KEY_VARIABLE, Access
+from logitlab.models.server.access import EXAMPLE, Access
 from logitlab.readers.replies import error_message
 
 BUSY = (429, 502, 503, 504, 529)
@@ -100,7 +100,8 @@ def refusal(response: Response, access: Access) -> ServerError:
     if status in (401, 403):
         detail = f"HTTP {status}"  # the server's words may quote part of the key
         problem = "the server refused the key" if access.headers else "the server wants a key"
-        return error(problem, f"Set {KEY_VARIABLE} to a valid key, or {HEADERS_VARIABLE} for another header")
+        key_variable, headers_variable = access.variables
+        return error(problem, f"Set {key_variable} to a valid key, or {headers_variable} for another header")
     if status == 407:
         return error("the proxy wants a password", "Give --proxy as http://user:password@host:port")
     if 300 <= status < 400:

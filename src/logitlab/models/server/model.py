@@ -30,8 +30,9 @@ class ServerModel:
         chat: bool = False,
         extra_body: str | None = None,
         proxy: str | None = None,
+        is_second_server: bool = False,
     ) -> None:
-        self._client = Client(Access.of(url, extra_body, proxy))
+        self._client = Client(Access.of(url, extra_body, proxy, is_second_server))
         self._model = model
         self.chat = chat or self._client.access.is_chat
         self._answerer: Answerer | None = None
