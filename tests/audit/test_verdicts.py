@@ -1,11 +1,13 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from logitlab.audit import audit_from_record, audit_record
 from logitlab.audit.evidence import Evidence
+from logitlab.audit.known_server import KnownServer
 from logitlab.audit.listed import ListedTokens
 from logitlab.audit.verdict import judge
 from logitlab.engines import engine_named
@@ -206,3 +208,19 @@ def test_a_damaged_record_is_refused(damage):
     audit = audited("", RAW)
     with pytest.raises(LogitlabError):
         audit_from_record(audit_record(audit) | damage, audit.position, audit.settings, audit.counts)
+
+
+@pytest.mark.parametrize(
+    ("temperature", "cut"), [(1, {"top_k": 3}), (1.5, {"top_k": 8}), (0.7, {"top_p": 0.6})]
+)
+def test_a_cut_that_is_named_does_not_pass_for_a_wrong_temperature(temperature, cut):
+    audit = audited(f"temperature={temperature}", sampled(temperature, **cut))
+    assert audit.verdict == "inconsistent"
+    assert audit.effective_temperature.estimate == pytest.approx(temperature, abs=0.02)
+
+
+def test_a_pass_names_the_known_defaults_that_the_draws_could_not_show():
+    engine = replace(engine_named("ollama"), defaults={"top_k": 40})
+    audit = audited("temperature=0.5", sampled(0.5, top_k=40), server=KnownServer(engine, engine))
+    assert audit.verdict == "consistent"
+    assert "Unasked, Ollama also applies top-k 40, though these draws cannot show it." in audit.notes

@@ -46,6 +46,12 @@ class KnownServer:
         ignored = (step for step in asked.given if step.name in self.drops and not step.bypassed)
         return [step for step in ignored if step.value != self.own.defaults.get(step.name, step.sampler.off)]
 
+    def unasked(self, theory: Settings) -> list[Step]:
+        """The defaults that it applies and that the theory lacks."""
+        expected = {step.name for step in theory.active}
+        runs = self.really_runs(theory)[0].active
+        return [step for step in runs if step.is_default and step.name not in expected]
+
     def switch_off(self, names: Sequence[str], asked: Settings) -> str:
         """A remedy that this server obeys, for samplers that are on unasked."""
         if not self.dropped(asked) and not set(names) & set(self.drops):

@@ -28,7 +28,8 @@ class Rival:
     settings: Settings
 
 
-def best_rival(evidence: Evidence, asked: Expectation) -> Finding:
+def best_rival(evidence: Evidence, asked: Expectation) -> tuple[Finding, Expectation]:
+    """With the theory that it names, or the one that was asked for if none fits."""
     scored: list[tuple[float, Rival]] = []
     for tier in _tiers(evidence, asked):
         scored += [(p_value(evidence, _expect(evidence, rival.settings)), rival) for rival in tier]
@@ -36,16 +37,12 @@ def best_rival(evidence: Evidence, asked: Expectation) -> Finding:
             break
     p, rival = max(scored, key=lambda pair: pair[0])
     if p >= POOR_FIT:
-        return Finding(rival.explanation, rival.remedy)
+        return Finding(rival.explanation, rival.remedy), _expect(evidence, rival.settings)
     if evidence.identical:
-        return Finding(
-            "every request identical (fixed seed or cache)",
-            "Look for a response cache, or a seed fixed at launch or by a proxy",
-        )
-    return Finding(
-        "no simple explanation fits",
-        "Look for a penalty, a bias, a grammar or another sampler that is on by default",
-    )
+        remedy = "Look for a response cache, or a seed fixed at launch or by a proxy"
+        return Finding("every request identical (fixed seed or cache)", remedy), asked
+    remedy = "Look for a penalty, a bias, a grammar or another sampler that is on by default"
+    return Finding("no simple explanation fits", remedy), asked
 
 
 def rival_below_list(evidence: Evidence, below: BelowList, asked: Settings) -> Finding:

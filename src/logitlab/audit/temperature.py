@@ -106,6 +106,7 @@ def tilt(evidence: Evidence, expectation: Expectation) -> tuple[Likelihood, floa
     return (found, beta) if found else None
 
 
-def effective_temperature(evidence: Evidence, expectation: Expectation) -> Estimate | None:
-    found = likelihood(evidence, expectation) or likelihood(evidence, None)
+def effective_temperature(evidence: Evidence, *theories: Expectation) -> Estimate | None:
+    """Under the first of these theories in which a temperature makes a difference."""
+    found = next(filter(None, (likelihood(evidence, theory) for theory in (*theories, None))), None)
     return found.estimate() if found else None

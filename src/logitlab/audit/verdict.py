@@ -15,11 +15,17 @@ from logitlab.audit.temperature import effective_temperature
 from logitlab.sampling.settings import Settings
 from logitlab.storage.audit import Verdict
 
+_FAILED_DRAWS = Finding(
+    "the failed draws may be those of the tokens that are missing",
+    "Mend the cause of the failures, or use another prompt",
+)
+
 
 def judge(evidence: Evidence, settings: Settings) -> Audit:
     asked, p = _theory(evidence, settings)
-    verdict, finding = _conclude(evidence, asked, p)
-    found, has_passed = effective_temperature(evidence, asked), verdict == "consistent"
+    verdict, finding, account = _conclude(evidence, asked, p)
+    # Under the theory that was asked for, a hidden cut or penalty would pass for a wrong temperature.
+    found, has_passed = effective_temperature(evidence, account, asked), verdict == "consistent"
     notes = list(_notes(evidence, asked, found if has_passed else None))
     if has_passed and evidence.server and _is_reordered(asked.settings, settings):
         order = ", ".join(step.sampler.label for step in asked.settings.active)
@@ -60,21 +66,21 @@ def _is_reordered(theory: Settings, asked: Settings) -> bool:
     return theory.active != asked.active and set(theory.active) == set(asked.active)
 
 
-def _conclude(evidence: Evidence, asked: Expectation, p: float | None) -> tuple[Verdict, Finding]:
+def _conclude(
+    evidence: Evidence, asked: Expectation, p: float | None
+) -> tuple[Verdict, Finding, Expectation]:
+    """With the theory that accounts for the main draws."""
     if obstacle := uncomputable(evidence.listed, asked) or evidence.obstacle:
-        return "inconclusive", obstacle
+        return "inconclusive", obstacle, asked
     if p is not None and p < LEVEL:
         if failures_explain(evidence, asked):
-            return "inconclusive", Finding(
-                "the failed draws may be those of the tokens that are missing",
-                "Mend the cause of the failures, or use another prompt",
-            )
-        return "inconsistent", best_rival(evidence, asked)
+            return "inconclusive", _FAILED_DRAWS, asked
+        return "inconsistent", *best_rival(evidence, asked)
     if evidence.below and below_p_value(evidence) < LEVEL:
-        return "inconsistent", rival_below_list(evidence, evidence.below, asked.settings)
+        return "inconsistent", rival_below_list(evidence, evidence.below, asked.settings), asked
     if reason := shortfall(evidence, asked):
-        return "inconclusive", reason
-    return "consistent", Finding("as asked", "")
+        return "inconclusive", reason, asked
+    return "consistent", Finding("as asked", ""), asked
 
 
 def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> Iterator[str]:
@@ -91,6 +97,9 @@ def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> I
     if passed and server and (dropped := server.dropped(settings)):
         names = " and ".join(map(step_name, dropped))
         yield f"{server.own.title} drops {names} on this endpoint, though these draws cannot show it."
+    if passed and server and (unasked := server.unasked(settings)):
+        names = " and ".join(map(step_name, unasked))
+        yield f"Unasked, {server.own.title} also applies {names}, though these draws cannot show it."
     if shared := int(listed.sizes[listed.sizes > 1].sum()):
         yield f"{shared} tokens have empty or duplicate texts, and are pooled by text."
     if listed.by_text:

@@ -32,7 +32,9 @@ def open_model(spec: ModelSpec, progress: Progress = silent) -> Model:
     if spec.url:
         from logitlab.models.server.model import ServerModel
 
-        return ServerModel(spec.url, spec.model, spec.chat, spec.extra_body, spec.proxy, spec.is_second_server)
+        return ServerModel(
+            spec.url, spec.model, spec.chat, spec.extra_body, spec.proxy, spec.is_second_server
+        )
     if spec.model and spec.model != toy.NAME:
         from logitlab.models.local.model import load_model
 

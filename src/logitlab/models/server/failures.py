@@ -114,7 +114,9 @@ def refusal(response: Response, access: Access) -> ServerError:
     if _FULL_CONTEXT.search(said):
         return error("the context is full", "Shorten the text, or give the server a larger context")
     if _NO_MODEL.search(said):
-        return error("the server has no such model", "Give --model a name that it lists under /models")
+        return error(
+            "the server has no such model", "Check the name, or leave out --model to have its models listed"
+        )
     if status in (404, 405, 501):
         hint = "Check that the address ends in /v1; a model that only chats needs --chat"
         return error("there is no such endpoint", hint)
