@@ -11,6 +11,7 @@ import pytest
 
 from logitlab.answers.study.plan import make_plan
 from logitlab.answers.study.run import run_study
+from logitlab.cli.main import main
 from logitlab.errors import Cancelled
 from logitlab.storage.study import StudyPrompt, StudyRow, open_study, read_study
 from tests.answers.test_sampled import Batching
@@ -214,3 +215,12 @@ def test_a_killed_study_has_its_answers_on_disk(cli, path):
         assert len([json.loads(line) for line in path.read_text().splitlines()]) == 1 + 4
         assert len(cli(*words).json["answers"]) == 12
         assert len(completions(server)) == 12 + 1
+
+
+def test_ctrl_c_says_how_to_go_on(path, monkeypatch, capsys):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("logitlab.answers.study.run.drawn_answers", interrupted)
+    assert main(["study", "--model", "toy", "--prompt", "the cat", "-o", str(path)]) == 130
+    assert f"{path}, and the same command goes on" in capsys.readouterr().err

@@ -47,14 +47,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    emit(_conducted(args) if args.saved is None else _saved(args), args)
+    try:
+        report = _conducted(args) if args.saved is None else _saved(args)
+    except KeyboardInterrupt:
+        kept = f"The finished answers are in {args.output}, and the same command goes on from there"
+        tell([f"Stopped. {kept if args.output else 'With -o FILE, a study keeps its answers and can go on'}"])
+        raise
+    emit(report, args)
     return 0
 
 
 def _saved(args: Namespace) -> Report:
-    if any(
-        value not in (None, False) for name, value in vars(args).items() if name not in _FOR_A_SAVED_STUDY
-    ):
+    others = (value for name, value in vars(args).items() if name not in _FOR_A_SAVED_STUDY)
+    if any(value is not None and value is not False for value in others):  # 0 equals False, but was given
         raise LogitlabError(
             f"{args.saved!r} is taken as a saved study, which goes only with --list and --format",
             hint="Give a file of prompts as --prompts FILE, and a model as --model NAME",

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import MISSING, counted, fixed, percent, whole
@@ -108,8 +109,12 @@ def _ending(context: str) -> str:
     return text if len(text) <= _CONTEXT_SHOWN else "…" + text[1 - _CONTEXT_SHOWN :]
 
 
-def _nats(value: float | None) -> str:
-    return MISSING if value is None else f"{value:.3g}"
+def _nats(value: float | None, digits: int = 3) -> str:
+    """A good quantisation's figures are small, and are easier to compare without exponents."""
+    if value is None:
+        return MISSING
+    text = f"{value:.{digits}g}"
+    return f"{Decimal(text):f}" if 1e-6 <= value < math.inf else text
 
 
 def _curve(result: Diff) -> Iterator[str]:
@@ -129,7 +134,7 @@ def _summary(result: Diff) -> Iterator[str]:
     yield f"They would draw the same token {percent(result.same_draw)} of the time, {chain}."
     yield f"Their top token is the same at {percent(result.same_top)} of the positions."
     if kl["mean"] is not None:
-        error = "" if kl["standard_error"] is None else f" ± {kl['standard_error']:.2g}"
+        error = "" if kl["standard_error"] is None else f" ± {_nats(kl['standard_error'], 2)}"
         yield (
             f"KL, nats: mean {_nats(kl['mean'])}{error}, median {_nats(kl['median'])}, "
             f"99th percentile {_nats(kl['p99'])}, worst {_nats(kl['max'])}."

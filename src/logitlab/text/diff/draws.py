@@ -13,6 +13,8 @@ from logitlab.text.diff.vocabularies import Shared
 from logitlab.text.source import Position
 from logitlab.text.walk import taken
 
+_FEW_TOKENS = 1024  # matching this many by a sort is quicker than by a table of the whole vocabulary
+
 
 class Sampled:
     """One model's way through the text under one chain, with the history and state that this builds up."""
@@ -51,6 +53,11 @@ def same_draw(first: Sampled, second: Sampled, shared: Shared | None) -> float:
         )
         scaled = others * (total / other_total)
         return min(float(np.minimum(ones, scaled, out=scaled).sum()) / total, 1.0)
+    if shared is None and max(first.theory.kept, second.theory.kept) <= _FEW_TOKENS:
+        _, here, there = np.intersect1d(
+            first.theory.live.indices, second.theory.live.indices, assume_unique=True, return_indices=True
+        )
+        return min(float(np.minimum(first.theory.probs[here], second.theory.probs[there]).sum()), 1.0)
     if shared is None:
         return max(1 - total_variation(first.theory, second.theory), 0.0)
     probs = first.theory.probs_of(shared.first), second.theory.probs_of(shared.second)

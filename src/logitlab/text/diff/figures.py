@@ -136,6 +136,8 @@ class _Walk:
             settings = settings.for_other_tokens()
         if is_unnamed(heads[0]) != is_unnamed(heads[1]):
             notes.append("Only one of them names its tokens, so they were matched by number")
+        elif is_unnamed(heads[0]):
+            notes.append("The tokens have only numbers; --vocab names them")
         if settings.reads_history and not (heads[0].chosen and heads[1].chosen):
             notes.append("Penalties act only on a text that the source records")
         self.settings = settings

@@ -18,6 +18,7 @@ from logitlab.reports.scatter import FRAME_LINES, HEIGHT
 from logitlab.reports.study import quality_plot, study_report
 from logitlab.storage.study import Study
 from logitlab.text.source import Chosen
+from logitlab.tui.actions.answers import cursor_actions
 from logitlab.tui.commands.moving import FAR
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
@@ -196,12 +197,7 @@ VIEW = View(
         _study(analysis.experiment), READING.of(screen, analysis.experiment)
     ),
     {
-        "up": partial(_move, -1),
-        "down": partial(_move, 1),
-        "page_up": lambda lab: _move(-lab.terminal.page_rows(), lab),
-        "page_down": lambda lab: _move(lab.terminal.page_rows(), lab),
-        "first": partial(_move, -FAR),
-        "last": partial(_move, FAR),
+        **cursor_actions(_move),
         "decrease": partial(_other_row, -1),
         "increase": partial(_other_row, 1),
         "previous_position": partial(_other_prompt, -1),
