@@ -37,6 +37,7 @@ def given(text):
 )
 def test_no_flag_is_missed(text):
     assert given(text) == given("\ufeff" + text.replace("\n", "\r\n")) == "top_k=6,temperature=0.4"
+    assert given(text.replace("\n", "\r")) == given(text)
     assert is_settings(text)
 
 

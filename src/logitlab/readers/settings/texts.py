@@ -45,7 +45,7 @@ def parse_document(text: str) -> list[Any] | None:
 
 
 def stanzas_in(text: str, name: str) -> list[Stanza]:
-    text = "\n".join(text.split("\r\n")).lstrip("\ufeff")
+    text = re.sub(r"\r\n?", "\n", text).lstrip("\ufeff")
     text = re.sub(r"\A\s*```\w*\n|\n```\s*\Z", "", text)  # pasted from a chat or a README
     if (documents := parse_document(text.strip() if text.lstrip()[:1] in "{[" else text)) is not None:
         return [stanza for document in documents for stanza in _structured(document, name)]
