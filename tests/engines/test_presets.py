@@ -93,6 +93,10 @@ def test_the_same_settings_however_they_are_written(text):
         ),
         ('{"inputs": "a", "parameters": {"temperature": 0.6, "max_new_tokens": 5}}', "none: temperature=0.6"),
         ("vllm serve m --override-generation-config.temperature=0.6", "vllm: temperature=0.6"),
+        (
+            "vllm serve m --override-generation-config.temperature=0.6 --speculative-config '{\"top_k\": 4}'",
+            "vllm: temperature=0.6",
+        ),
         ("python -m mlx_lm.server --model m --top-p 0.9", "mlx-lm: top_p=0.9,temperature=0"),
         (
             '{"temperature": 0.6, "extra_body": {"top_k": -1, "min_p": 0.1}}',

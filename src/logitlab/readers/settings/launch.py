@@ -18,6 +18,8 @@ _LLAMA = llama_cpp.ENGINE
 _FLAG = re.compile(r"--?[A-Za-z]")
 _MODEL_FLAGS = ("--alias", "-a", "--served-model-name", "-m", "--model", "-hf", "--model-path", "serve")
 _ENVIRONMENT = {"LLAMA_ARG_TOP_K": "--top-k"}  # the only sampler that llama.cpp reads from there
+# These configure a draft model or the network, where a top_k counts guesses or experts.
+_OF_A_MODEL = re.compile(r"--(speculative[-_]config|hf[-_]overrides|json[-_]model[-_]override[-_]args)\b")
 _PAIRED_BIAS = re.compile(r"(\d+)([+-].+)")
 _FLAG_WITH_NUMBER = re.compile(r"(--[\w-]{1,40})[\s\"'=][\s\"',]*-?\.?\d")
 _TOP = "*"  # the section of an INI file that every other inherits
@@ -108,6 +110,8 @@ def _flag_stanza(flags: Iterable[tuple[str, str]], engine: Engine | None, kind: 
     fields: Fields = {}
     fault = ""
     for flag, value in flags:
+        if _OF_A_MODEL.match(flag):
+            continue
         field = _field(flag, engine or _LLAMA)
         if field == "logit_bias":
             if bias := _PAIRED_BIAS.fullmatch(value):
