@@ -224,3 +224,8 @@ def test_ctrl_c_says_how_to_go_on(path, monkeypatch, capsys):
     monkeypatch.setattr("logitlab.answers.study.run.drawn_answers", interrupted)
     assert main(["study", "--model", "toy", "--prompt", "the cat", "-o", str(path)]) == 130
     assert f"{path}, and the same command goes on" in capsys.readouterr().err
+
+
+def test_rows_that_come_to_one_chain_are_pointed_out(capsys):
+    main(["study", "--model", "toy", "--prompt", "the cat", "--engine", "vllm", "--over", "dry=0,0.8"])
+    assert "Rows 0 and 1 are one chain" in capsys.readouterr().err

@@ -223,4 +223,4 @@ def test_a_pass_names_the_known_defaults_that_the_draws_could_not_show():
     engine = replace(engine_named("ollama"), defaults={"top_k": 40})
     audit = audited("temperature=0.5", sampled(0.5, top_k=40), server=KnownServer(engine, engine))
     assert audit.verdict == "consistent"
-    assert "Unasked, Ollama also applies top-k 40, though these draws cannot show it." in audit.notes
+    assert "By default, Ollama also applies top-k 40, though these draws cannot show it." in audit.notes

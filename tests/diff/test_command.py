@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax, rel_entr, softmax
 
+import logitlab
 from logitlab.cli.main import main
 from logitlab.errors import LogitlabError
 from logitlab.readers.read import read_data
@@ -182,3 +183,11 @@ def test_two_models_of_one_server_share_its_key(run, monkeypatch):
     with MockServer(key="first-key", echoes=True, models=("f16", "q4")) as server:
         found = run("--url", server.url, "--model", "f16", "--against-model", "q4", "--text", " w0 w1 w2")
     assert found["second"] == f"q4 at {server.url}"
+
+
+@pytest.mark.parametrize("given_as", [str, logitlab.load_model])
+def test_from_python_a_second_address_does_not_get_the_key_either(given_as, monkeypatch):
+    monkeypatch.setenv("LOGITLAB_API_KEY", "first-key")
+    with MockServer(key="first-key", echoes=True) as first, MockServer(echoes=True) as second:
+        assert logitlab.diff(given_as(first.url), second.url, text=" w0 w1 w2").same_top == 1
+    assert not any("Authorization" in headers for _, headers, _ in second.requests)

@@ -95,7 +95,7 @@ def test_a_server_that_ignores_echo_is_not_mistaken_for_one_that_scores():
     ("options", "model", "remedy"),
     [
         ({"key": KEY}, None, "Set LOGITLAB_API_KEY"),
-        ({}, "other", "Give --model"),
+        ({}, "other", "leave out --model"),
         ({"models": ("a", "b")}, None, "Choose with --model: a, b"),
         ({"most_logprobs": 0}, None, "no logprobs"),
         ({"fault": lambda *_: error(400, "logprobs are not supported")}, None, "that return logprobs"),

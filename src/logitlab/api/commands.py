@@ -1,7 +1,7 @@
 """The commands as functions. `**given` takes `engine`, `settings` and any sampler by its name."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -22,7 +22,7 @@ from logitlab.api.arguments import (
     varied,
 )
 from logitlab.api.inputs import Steps, list_from, path_from, source_from, switch_from, text_from, whole_number
-from logitlab.api.models import LoadedModel, model_from
+from logitlab.api.models import LoadedModel, model_from, second_model_from
 from logitlab.api.result import Result, result_of
 from logitlab.core.draws import DEFAULT_SEED
 from logitlab.engines import COMPARED
@@ -31,7 +31,7 @@ from logitlab.experiment import edits
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.opening import DEFAULT_SOURCE, open_counts
 from logitlab.experiment.table import token_index
-from logitlab.models.base import SamplingServer
+from logitlab.models.base import Model, SamplingServer
 from logitlab.readers.options import ReadOptions
 from logitlab.readers.prompts import Prompt, read_prompts
 from logitlab.reports.answers import find_answers
@@ -219,9 +219,9 @@ def diff(
     prompt = text_from(prompt, "the prompt")
     with ExitStack() as stack:
 
-        def stream(side: Any, name: str) -> PositionStream:
+        def stream(side: Any, name: str, as_model: AbstractContextManager[Model]) -> PositionStream:
             if text is not None:
-                model = stack.enter_context(model_from(side))
+                model = stack.enter_context(as_model)
                 return model_stream(model, prompt, text_from(text, "the text"))
             if isinstance(side, LoadedModel) or prompt:
                 raise LogitlabError("models are compared over a text", hint="Give text=")
@@ -229,6 +229,9 @@ def diff(
                 return stack.enter_context(source_stream(path_from(side, "a source"), ReadOptions()))
             return PositionStream.of(replace(source_from(side), name=name))
 
-        streams = stream(first, "the first"), stream(second, "the second")
+        streams = (
+            stream(first, "the first", model_from(first)),
+            stream(second, "the second", second_model_from(second, first)),
+        )
         found = settings_from(steps, given, streams[0].first.tokens)
         return result_of(diff_and_report(*streams, found.settings, whole_number(top, "top")), found.notes)

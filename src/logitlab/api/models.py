@@ -15,8 +15,8 @@ from logitlab.models.connect import ModelSpec, open_model
 class LoadedModel:
     """What `load_model` returns. It has a name, and is otherwise only for passing to the other functions."""
 
-    def __init__(self, model: Model) -> None:
-        self._model, self.name = model, model.name
+    def __init__(self, model: Model, url: str | None = None) -> None:
+        self._model, self.name, self._url = model, model.name, url
 
     def __repr__(self) -> str:
         return f"<Model {self.name[:100]!r}>"
@@ -55,7 +55,7 @@ def load_model(
         extra = None if extra_body is None else json.dumps(extra_body)
     except (TypeError, ValueError):
         raise LogitlabError("extra_body must hold only JSON values") from None
-    return LoadedModel(open_model(ModelSpec(name, url, chat, extra, proxy)))
+    return LoadedModel(open_model(ModelSpec(name, url, chat, extra, proxy)), url)
 
 
 @contextmanager
@@ -66,3 +66,19 @@ def model_from(given: Any) -> Iterator[Model]:
     else:
         with closing(load_model(given)._model) as model:
             yield model
+
+
+@contextmanager
+def second_model_from(given: Any, first: Any) -> Iterator[Model]:
+    """An address is not sent the key of the first model's server."""
+    first_url = first._url if isinstance(first, LoadedModel) else _address(first)
+    if url := _address(given):
+        with closing(open_model(ModelSpec(url=url).beside(first_url))) as model:
+            yield model
+    else:
+        with model_from(given) as model:
+            yield model
+
+
+def _address(given: Any) -> str | None:
+    return given if isinstance(given, str) and "://" in given else None

@@ -99,7 +99,7 @@ def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> I
         yield f"{server.own.title} drops {names} on this endpoint, though these draws cannot show it."
     if passed and server and (unasked := server.unasked(settings)):
         names = " and ".join(map(step_name, unasked))
-        yield f"Unasked, {server.own.title} also applies {names}, though these draws cannot show it."
+        yield f"By default, {server.own.title} also applies {names}, though these draws cannot show it."
     if shared := int(listed.sizes[listed.sizes > 1].sum()):
         yield f"{shared} tokens have empty or duplicate texts, and are pooled by text."
     if listed.by_text:

@@ -127,7 +127,7 @@ def _setting_columns(figures: Sequence[RowFigures]) -> tuple[Column, ...]:
         Column("chain"),
         Column("answers"),
         Column("pass_rate", "pass" if is_marked else "", percent),
-        Column("interval", "95% in" if is_marked else "", str),
+        Column("interval", "95% in" if is_marked else "", lambda interval: interval or MISSING),
         Column("pass_low"),
         Column("pass_high"),
         Column("distinct", "distinct", whole),
@@ -154,10 +154,10 @@ def _perplexity(value: float | None) -> str:
     return fixed(value, 2 if value is None or value < 10 else 1 if value < 1000 else 0)
 
 
-def _interval(figures: RowFigures) -> str:
+def _interval(figures: RowFigures) -> str | None:
     """Rounded outwards, so that it never claims more than the interval does."""
     if figures.pass_low is None or figures.pass_high is None:
-        return MISSING
+        return None
     return f"{math.floor(100 * figures.pass_low)}-{math.ceil(100 * figures.pass_high)}%"
 
 
@@ -230,6 +230,9 @@ def _caveats(study: Study) -> Iterator[str]:
             f"This study is unfinished, with {len(answers):,} of {plan.size:,} answers, so no best is named. "
             "Repeat its command to go on"
         )
+    chains = [(row.chain, row.engine) for row in plan.settings]
+    if repeat := next((at for at, chain in enumerate(chains) if chain in chains[:at]), None):
+        yield f"Rows {chains.index(chains[repeat])} and {repeat} are one chain, and differ only by chance"
     marked = sum(question.expect is not None for question in plan.prompts)
     if 0 < marked < len(plan.prompts):
         yield f"The pass rates cover the {marked:,} of {len(plan.prompts):,} prompts that expect something"
