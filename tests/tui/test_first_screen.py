@@ -178,3 +178,29 @@ async def test_the_samplers_can_be_reached_where_they_have_given_way():
         assert app.row("8 Answers") and "Samplers" not in app.text
         await app.press("tab")
         assert app.row("▸temperature")
+
+
+async def test_the_bottom_line_says_what_the_last_change_does():
+    async with running() as app:
+        assert app.row("A logit is a score", "Try -/+.")
+        await app.press("-")
+        assert app.row("Colder: the favourite gains", "repeat more.")
+        await app.press("+++")
+        assert app.row("Hotter: the shares even out", "vary more.")
+        await app.press("T", "0", "enter")
+        assert app.row("Greedy: the word with the highest logit")
+        await app.press("l")
+        assert app.row("The higher a word's logit", "100%.")
+
+
+async def test_a_narrow_sampler_keeps_its_knob_beside_a_remark():
+    async with running("--top-k 8 --min-p 0.01") as app:
+        assert app.row("top-k", "no effect", "●") and app.row("min-p", "●", "no effect")
+        await app.press("tab", "jjj", "x", "tab")
+        assert app.row("min-p", "●", "bypassed")
+
+
+async def test_a_share_that_is_met_exactly_has_no_delta():
+    async with running("--model toy") as app:
+        await app.press("f", "1")
+        assert app.row("65.0% 65.0% 0 ")

@@ -105,7 +105,9 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
     has_room = main.height >= VIEW_ROWS if needs.draws_view else body.width >= VERY_WIDE
     if wide and has_room and not needs.zoom:
         return places | dict(zip(("tokens", "view"), main.split_vertical(left_width), strict=True))
-    table = min(needs.table_rows + 2, max(main.height // 2, TABLE_ROWS + 2))
+    # Above another view the table has a steady height, or it would come and go as a text is written.
+    table_rows = needs.table_rows if needs.draws_view else max(needs.table_rows, TABLE_ROWS)
+    table = min(table_rows + 2, max(main.height // 2, TABLE_ROWS + 2))
     if not needs.zoom and main.height - table >= (CHART_ROWS if needs.draws_view else VIEW_ROWS):
         return places | _stacked(main, {"tokens": table, "view": None})
     return places | {"tokens" if needs.draws_view and not needs.zoom else "view": main}

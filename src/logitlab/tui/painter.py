@@ -126,6 +126,8 @@ class Painter:
         strip, below = self._places.get("strip"), self._places["status"].bottom
         samplers = self._places.get("samplers")
         foot = defaults_note(frame.experiment.settings) if samplers and samplers.bottom == below else ""
+        if not strip and _view(frame).wants_room:  # it is about something else than the last draws
+            return [status.resting_line(frame, "", foot, width)]
         if not strip or strip.bottom == below:
             return [status.resting_line(frame, None, foot, width)]
         guide = "" if "view" in self._places else _view(frame).explains(frame)

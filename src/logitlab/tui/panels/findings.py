@@ -6,7 +6,7 @@ from logitlab.display.numbers import MISSING, counted, fixed, percent, whole
 from logitlab.experiment.analysis import Statistics, statistics
 from logitlab.reports.sentences import chance_sentence, information
 from logitlab.tui.frame import Frame
-from logitlab.tui.panels.header import token_noun
+from logitlab.tui.panels.rows import token_noun
 from logitlab.tui.render.lines import WAITING, Line, boxed, spread, wrap
 
 FAR_BELOW_NATS = 0.15  # a measured entropy this far under theory looks like a fault unless it is explained
@@ -43,7 +43,7 @@ def _variety(frame: Frame, found: Statistics | None) -> list[str]:
     size = _size(perplexity(nats))
     full, short = f"As varied as a fair pick of {size} {noun}s", f"Like a fair pick of {size}"
     if measured is None:
-        return [f"{full} (entropy {entropy}).", f"{short} ({entropy})."]
+        return [f"{full} (entropy {entropy}).", f"{short} {noun}s ({entropy})."]
     seen, draws = information(measured, unit, 2), analysis.draws
     if nats - measured > FAR_BELOW_NATS and draws < fit.MIN_EXPECTED * analysis.theory.kept:
         cause = f"in {counted(draws, 'draw')}, many never come up"
@@ -52,7 +52,7 @@ def _variety(frame: Frame, found: Statistics | None) -> list[str]:
             f"{full} ({entropy}). Measured {seen}: {cause}.",
             f"{short} ({entropy}). Measured {seen}: too few draws.",
         ]
-    return [f"{full} (entropy {entropy}; measured {seen}).", f"{short} ({entropy})."]
+    return [f"{full} (entropy {entropy}; measured {seen}).", f"{short} {noun}s ({entropy})."]
 
 
 def _missing(frame: Frame) -> str:

@@ -15,7 +15,7 @@ DRAWING = (("draw_one", "draw one"), ("draw_batch", "draw {batch}"))
 TOUR = ("next_scene", "tour")
 ALWAYS = (("help", "help"), ("quit", "quit"))
 TOKEN_HINTS = (
-    TEMPERATURE, *DRAWING, ("type_value", "edit"), TOUR, ("next_panel", "panel"), ("stream", "play"),
+    TEMPERATURE, *DRAWING, TOUR, ("type_value", "edit"), ("next_panel", "panel"), ("stream", "play"),
     ("softmax_table", "softmax"), ("open", "open"), ("decrease increase", "nudge"), ("present", "present"),
     ("zoom", "chart"), ("toggle", "ban"), ("find", "find"), ("undo", "undo"), ("engine", "engine"),
     ("save", "save"), ("theme", "theme"), ("palette", "commands"),
@@ -58,7 +58,7 @@ def footer_line(frame: Frame, hints: Sequence[Hint], width: int) -> Line:
 def pressed_line(frame: Frame, width: int) -> Line:
     """An audience cannot see the keyboard, so the presenter's footer shows the last key."""
     store, leave = frame.store, _item(frame, ("present", "leaves"))
-    if not store.last_command:
+    if store.last_command is None or store.last_command == "present":
         return spread([span for hint in TOKEN_HINTS[:3] for span in _item(frame, hint)], leave, width)
     key = store.last_key or frame.key(store.last_command)
     pressed = [(" ", "text"), (f"  {key}  ", "accent bold reverse")]

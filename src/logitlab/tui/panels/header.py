@@ -2,22 +2,14 @@
 
 from logitlab.display.numbers import counted
 from logitlab.display.text import clip, printable
-from logitlab.experiment.table import Table
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.text.caveats import coverage_label
 from logitlab.tui.frame import Frame
+from logitlab.tui.panels.rows import token_noun
 from logitlab.tui.panels.tokens import context_text
 from logitlab.tui.render.lines import Line, centred, line_width, spread
 from logitlab.tui.render.targets import running
 from logitlab.tui.views import VIEWS
-
-WORD_LIST = 64  # a longer vocabulary is a real model's, which holds parts of words
-
-
-def token_noun(table: Table) -> str:
-    """A newcomer has not met tokens yet, so they are called words where that is true."""
-    are_words = table.size <= WORD_LIST and all(token.isalpha() for token in table.tokens)
-    return "word" if are_words else "token"
 
 
 def _tabs(frame: Frame, width: int) -> Line:
@@ -58,7 +50,7 @@ def _title(frame: Frame, width: int) -> Line:
         (f"  {printable(source.reading)}".rstrip(), "muted"),
     ]
     for fact in facts:
-        if line_width([*line, fact]) < width:
+        if line_width([*line, fact]) < width - 1:
             line.insert(2 if fact is question else len(line), fact)
     return line
 

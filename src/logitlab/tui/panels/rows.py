@@ -9,6 +9,7 @@ from rich.cells import cell_len
 
 from logitlab.core.candidates import Ints
 from logitlab.display.numbers import counted, fixed
+from logitlab.experiment.table import Table
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.labels import cut_label
 from logitlab.tui.frame import Frame
@@ -19,6 +20,13 @@ from logitlab.tui.runtime.store import Store
 FOLDED_FROM = 4  # fewer impossible tokens than this are worth their rows
 SHIFT_WIDTH = 8
 ROOM_FOR_ONE_SHIFT = 64
+WORD_LIST = 64  # a longer vocabulary is a real model's, which holds parts of words
+
+
+def token_noun(table: Table) -> str:
+    """A newcomer has not met tokens yet, so they are called words where that is true."""
+    are_words = table.size <= WORD_LIST and all(token.isalpha() for token in table.tokens)
+    return "word" if are_words else "token"
 
 
 def shown_count(store: Store) -> int:

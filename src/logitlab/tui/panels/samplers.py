@@ -11,6 +11,7 @@ from logitlab.sampling.steps import Step
 from logitlab.sampling.theory import Stage
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.sliders import Track
+from logitlab.tui.render.bars import knob_cell, with_marks
 from logitlab.tui.render.lines import Line, Span, boxed, fit, selected, window, wrap
 from logitlab.tui.render.targets import clickable
 
@@ -18,6 +19,7 @@ LABEL_WIDTH = 11
 REMOVED_WIDTH = 7
 SHORTEST_SLIDER = 6
 ROOM_FOR_REMARKS = 28
+SHORT_REMARKS = {"bypassed": "skip", "left out": "out", "no effect": "idle"}
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,24 @@ def _remark(frame: Frame, step: Step) -> Span | None:
 
 
 def _middle(frame: Frame, step: Step, width: int, room: int, role: str) -> Line:
-    """Its slider and remark. Where both do not fit, the remark matters more."""
+    """Its slider and remark. Where both do not fit, the remark covers the track beside the knob."""
     value = dict(step.value).get(frame.selected, 0) if step.sampler.names_tokens else step.value
-    slider = Track(step.sampler, len(frame.analysis.table)).line(value, width, role) if width > 2 else []
+    track = Track(step.sampler, len(frame.analysis.table))
+    slider = track.line(value, width, role) if width > 2 else []
     if not (remark := _remark(frame, step)):
         return slider
-    return [*slider, (" ", role), remark] if width + len(remark[0]) + 1 < room else [remark]
+    words, tone = remark
+    if width + len(words) + 1 < room:
+        return [*slider, (" ", role), remark]
+    knob = knob_cell(track.fraction(value), width)
+    before, after = knob, room - knob - 2
+    if len(words) > max(before, after):
+        words = SHORT_REMARKS.get(words, words)
+    if not slider or len(words) > max(before, after):
+        return [remark]
+    target, *drawn = fit(slider, room)
+    start = room - 1 - len(words) if after >= before else 0
+    return [target, *with_marks(drawn, {start + at: (letter, tone) for at, letter in enumerate(words)})]
 
 
 def _rows(frame: Frame, step: Step, kept: int, widths: _Widths) -> list[Line]:
@@ -115,13 +129,15 @@ def samplers_panel(frame: Frame, width: int, height: int) -> list[Line]:
         if step is frame.store.step if focused else len(rows) > 1:
             cursor = len(lines) - 1
     shown = window(len(lines), cursor, room)
-    hidden, lines = len(lines) - len(shown), lines[shown.start : shown.stop]
+    total, lines = len(lines), lines[shown.start : shown.stop]
     tab, nudges = frame.key("next_panel"), f"{frame.key('decrease')}/{frame.key('increase')}"
     hint = (
-        f"Press {frame.key('add')} to add a sampler." if focused else f"Set them with {tab}, then {nudges}."
+        f"Press {frame.key('add')} to add a sampler."
+        if focused
+        else f"Press {tab} to select one; {nudges} changes it."
     )
     if len(lines) + len(about := wrap(hint, width - 4, "muted")) <= room:
         lines += about
-    title = f"Samplers, {hidden} more" if hidden else "Samplers, in order"
+    title = f"Samplers, {len(shown)} of {total}" if len(shown) < total else "Samplers, in order"
     corner = "removed kept" if widths.removed else "kept"
     return boxed(lines, width, height, title, focused, corner, defaults_note(settings))

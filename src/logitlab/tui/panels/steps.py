@@ -19,7 +19,7 @@ def steps_panel(frame: Frame, width: int, height: int) -> list[Line]:
     rows = [*softmax_steps(analysis, frame.selected), (f"loss, -log p ({unit})", loss)]
     notes = {
         "logit": "the model's score",
-        "÷ T": "temperature scales every gap",
+        "÷ T": "T scales every gap",
         "- top": "so that exp cannot overflow",
         "exp": "a weight above 0",
         "÷ sum": "its probability",

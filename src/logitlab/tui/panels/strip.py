@@ -13,7 +13,7 @@ from logitlab.display.text import clip, visible
 from logitlab.experiment.replayed import is_replayed, server_line
 from logitlab.experiment.state import Experiment
 from logitlab.tui.frame import Frame
-from logitlab.tui.panels.header import token_noun
+from logitlab.tui.panels.rows import token_noun
 from logitlab.tui.panels.segments import Segment, Strip, pointer_cell, segments
 from logitlab.tui.panels.status import last_draws
 from logitlab.tui.render.lines import WAITING, Line, centred, rule, sided

@@ -24,7 +24,7 @@ Row = dict[str, Any]
 COLUMNS: dict[str, tuple[int, Callable[[Any], str]]] = {
     "theory": (8, percent),
     "measured": (9, percent),
-    "delta": (7, points),
+    "delta": (7, lambda delta: points(delta and round(delta, 12))),  # without the noise of float sums
     "noise": (7, lambda band: points(band, "±")),
     "count": (9, lambda count: whole(count, 8)),
 }

@@ -32,8 +32,12 @@ def marked_bar(measured: float, theory: float | None, width: int, ascii_only: bo
     return with_marks([(bar(measured, width, ascii_only), "measured")], marks)
 
 
+def knob_cell(fraction: float, width: int) -> int:
+    return round(fraction * (width - 1))
+
+
 def slider(fraction: float, width: int, role: str, was: float | None = None) -> Line:
-    at = round(fraction * (width - 1))
+    at = knob_cell(fraction, width)
     track = [("━" * at + "●" + "─" * (width - 1 - at), role)]
-    ghost = at if was is None else round(was * (width - 1))
+    ghost = at if was is None else knob_cell(was, width)
     return track if ghost == at else with_marks(track, {ghost: GHOST})

@@ -6,6 +6,7 @@ from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels import softmax
 from logitlab.tui.panels.footer import DRAWING, TEMPERATURE
+from logitlab.tui.panels.rows import token_noun
 from logitlab.tui.render.lines import Line
 from logitlab.tui.views.view import View
 
@@ -23,11 +24,30 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     )
 
 
+def _last_change(frame: Frame) -> str:
+    """What a new temperature or logit does, in words; empty after any other change."""
+    if not frame.store.before:
+        return ""
+    earlier, now = frame.store.before.analysis, frame.analysis
+    was, temperature, noun = earlier.settings.temperature, now.settings.temperature, token_noun(now.table)
+    if temperature == was:
+        is_edited = earlier.table.edits != now.table.edits
+        return (
+            f"The higher a {noun}'s logit, the larger its share. Shares add up to 100%." if is_edited else ""
+        )
+    if temperature == 0:
+        return f"Greedy: the {noun} with the highest logit wins every draw. Try {frame.key('hotter')}."
+    if temperature < was:
+        return f"Colder: the favourite gains, rare {noun}s fade, and draws repeat more."
+    return f"Hotter: the shares even out, rare {noun}s gain, and draws vary more."
+
+
 def _explains(frame: Frame) -> str:
     cooler, hotter = frame.key("cooler"), frame.key("hotter")
     if frame.table_shown and softmax.SHOWN.of(frame.screen, frame.experiment):
         return f"share = exp(logit ÷ T) ÷ the sum of them all. Try {cooler} and {hotter}."
-    return f"Theory is the chance; measured, how often it came up. Try {cooler}/{hotter}."
+    guide = f"A logit is a score, theory its chance, measured what came up. Try {cooler}/{hotter}."
+    return _last_change(frame) or guide
 
 
 VIEW = View(
