@@ -1,5 +1,6 @@
 """The bundled tour, and a teacher's own."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -21,7 +22,8 @@ async def test_every_scene_fits_in_80_by_23_with_its_figures_and_keys():
             title, *caption, footer = app.lines[-4:]
             assert f"{number}/{len(scenes)} {scene['title']}" in title and "…" not in title + "".join(caption)
             assert " ".join(caption).strip().endswith(scene["caption"].rpartition("}")[2].split()[-1])
-            assert scene.get("zoom") or app.row("One draw:")
+            assert app.row(" 0 ▏", " 1 ") and app.text.count("Try") == 1
+            assert app.row("Softmax, step by step") if scene.get("softmax") else app.row(": logit ", "÷ T")
             keys = footer.replace("/", " ").split()
             assert all(app.lab.keys.label(name) in keys for name in app.lab.scenes[number - 1].commands)
             await app.press("]")
@@ -29,6 +31,30 @@ async def test_every_scene_fits_in_80_by_23_with_its_figures_and_keys():
         assert "after it and keeps 7" in " ".join(app.text.split())
         await app.press("-" * 20)
         assert "after it and keeps 5" in " ".join(app.text.split())
+
+
+async def test_the_strip_beside_a_text_or_a_tree_shows_the_numbers_that_make_it():
+    def landed():
+        return app.row("▼", "lands on").split('"')[1]
+
+    def runs_through(word):
+        return int(re.search(r"% (\d+)", app.row(f"├ {word}"))[1])
+
+    async with running("tour", size=(120, 40)) as app:
+        await app.press("]" * 9)
+        for at in (3, 4):
+            word, top = landed(), app.lines.index(next(line for line in app.lines if "Text and" in line))
+            await app.press("n")
+            assert app.experiment.source.positions[at].chosen.token.strip() == word
+            assert "Text and" in app.lines[top]
+        await app.press("]")
+        seen = set()
+        for _ in range(6):
+            before = runs_through("sat")
+            await app.press("s")
+            assert runs_through("sat") - before == (landed() == "sat")
+            seen.add(landed())
+        assert "sat" in seen and len(seen) > 1
 
 
 async def test_the_lab_starts_the_tour_and_is_there_again_after_it():

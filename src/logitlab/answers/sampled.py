@@ -100,7 +100,7 @@ def _step(party: Party, position: Position, ranked: Ranking, uniforms: Sequence[
 
 
 @lru_cache(maxsize=1024)
-def _uniforms(seed: int, run: int, length: int) -> Floats:
+def run_uniforms(seed: int, run: int, length: int) -> Floats:
     """Kept, since the app draws the same runs again at every key."""
     return generator(seed, _ANSWER_STREAM, run).random(length)
 
@@ -121,7 +121,7 @@ def sample_answers(
     answers: dict[tuple[Chosen, ...], Answer] = {}
     conditional, most = False, _UNIFORMS_AT_ONCE // length
     for start in range(0, runs, most):
-        uniforms = [_uniforms(seed, run, length) for run in range(start, runs)[:most]]
+        uniforms = [run_uniforms(seed, run, length) for run in range(start, runs)[:most]]
         part = within(progress, f"Asking {runs:,} times", start / runs, len(uniforms) / runs)
         for party in finish(model, [Party(prefix, walk, range(len(uniforms)))], uniforms, part):
             answer = party.answer

@@ -55,8 +55,13 @@ def is_finished(source: Source) -> bool:
 
 
 def sample_next(theory: Distribution, seed: int, at: int) -> int:
-    """A token's index. The same seed and position always give the same random number."""
-    return draw_one(theory, generator(seed, _TEXT_STREAM, at).random())
+    """A token's index."""
+    return draw_one(theory, text_uniform(seed, at))
+
+
+def text_uniform(seed: int, at: int) -> float:
+    """The same seed and position always give the same random number."""
+    return generator(seed, _TEXT_STREAM, at).random()
 
 
 def _with_choice(source: Source, at: int, index: int | None) -> Source:

@@ -34,6 +34,7 @@ class Frame:
     ascii_only: bool
     no_color: bool
     table_shown: bool
+    in_tour: bool
 
     @property
     def analysis(self) -> Analysis:

@@ -66,12 +66,13 @@ class Painter:
         lab, store, draws_view = self.lab, self.lab.store, self.lab.screen.view == "draws"
         softmax_table = softmax.SHOWN.of(lab.screen, lab.experiment)
         is_replay = lab.screen.view == "text" and shows_server_draw(lab.experiment, "text")
+        is_tree_lesson = lab.screen.view == "answers" and bool(lab.scenes)
         return Needs(
             table_rows=tokens.rows_wanted(store) + (softmax.extra_rows(lab.analysis) if softmax_table else 0),
             sampler_rows=sampler_rows(lab.experiment.settings),
             draws_view=draws_view,
             zoom=lab.screen.zoom,
-            strip=draws_view or ((bool(lab.scenes) or is_replay) and not lab.screen.zoom),
+            strip=draws_view or is_tree_lesson or ((bool(lab.scenes) or is_replay) and not lab.screen.zoom),
             # "No effect" comes and goes as a key is held, so it shares the status line if there is one.
             note=bool(status.pressing_notes(store) if lab.scenes else lab.analysis.notes),
             caption_rows=self._caption_rows(width, height),
@@ -91,7 +92,13 @@ class Painter:
     def _frame(self, table_shown: bool) -> Frame:
         lab = self.lab
         return Frame(
-            lab.store, self.figures, lab.keys.label, lab.config.ascii_only, self.no_color, table_shown
+            lab.store,
+            self.figures,
+            lab.keys.label,
+            lab.config.ascii_only,
+            self.no_color,
+            table_shown,
+            bool(lab.scenes),
         )
 
     def frame(self, places: dict[str, Region]) -> Frame:
@@ -103,9 +110,7 @@ class Painter:
         places = self._places
         if name == "tokens":
             charted = "view" in places and frame.screen.view == "draws"
-            return tokens.tokens_panel(
-                frame, width, height, is_joined(places), charted, "steps" in places, bool(self.lab.scenes)
-            )
+            return tokens.tokens_panel(frame, width, height, is_joined(places), charted, "steps" in places)
         if name == "strip":
             return strip_panel(frame, width, height, is_joined(places))
         if name == "footer":

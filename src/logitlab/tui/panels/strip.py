@@ -16,6 +16,7 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.panels.rows import token_noun
 from logitlab.tui.panels.segments import Segment, Strip, pointer_cell, segments
 from logitlab.tui.panels.status import last_draws
+from logitlab.tui.panels.text_draws import text_draw
 from logitlab.tui.render.lines import WAITING, Line, centred, rule, sided
 from logitlab.tui.render.targets import clickable
 
@@ -50,6 +51,8 @@ def strip_of(frame: Frame) -> Strip:
     if _is_servers(frame):
         return _server_strip(frame)
     theory, number = frame.analysis.theory, frame.tally.last_number if frame.tally else None
+    if draw := text_draw(frame):
+        return Strip(theory.indices, theory.live.running, True, draw.number)
     if frame.experiment.rng == "python":
         running = _running_in_source_order(theory)
         return Strip(np.arange(len(running)), running, False, number)
@@ -147,6 +150,8 @@ def strip_panel(frame: Frame, width: int, height: int, joined: bool = False) -> 
     if _is_servers(frame):
         title, (meaning, role) = "The server's draw", _taken(frame, strip)
         foot: Line = [(" its own random number, found again from the seed ", "muted")]
+    elif draw := text_draw(frame):
+        title, meaning, role, foot = draw.title, draw.meaning, "text", []
     else:
         (title, meaning), role, foot = _title(frame, strip), "text", last_draws(frame, width - 4)
     lines = [_pointer_line(frame, strip, parts, inner), *_band(frame, strip, parts, height - 3)]

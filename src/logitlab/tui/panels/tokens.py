@@ -138,13 +138,13 @@ def context_text(frame: Frame, width: int) -> str:
 
 
 def tokens_panel(
-    frame: Frame, width: int, height: int, joined: bool, charted: bool, has_steps: bool, in_tour: bool
+    frame: Frame, width: int, height: int, joined: bool, charted: bool, has_steps: bool
 ) -> list[Line]:
     """`joined` leaves its bottom border to the strip. A chart or the softmax steps may be shown elsewhere."""
     analysis, room = frame.analysis, height - (1 if joined else 2)
     is_softmax = softmax.SHOWN.of(frame.screen, frame.experiment)
     steps = [] if has_steps or is_softmax else steps_in_a_row(frame, width - 4)
-    if not in_tour and rows_wanted(frame.store) + len(steps) > room:
+    if not frame.in_tour and rows_wanted(frame.store) + len(steps) > room:
         steps = []
     room -= len(steps)
     if is_softmax:

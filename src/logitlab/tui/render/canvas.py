@@ -18,11 +18,12 @@ def _merged(line: Line) -> Line:
     """Fewer spans for the same picture: each one costs some forty bytes of escape codes."""
     merged: Line = []
     for text, role in (span for span in line if span[0]):
-        if merged and (
-            role == merged[-1][1]
-            or (text.isspace() and not any(flag in role + merged[-1][1] for flag in _SHOWS_ON_BLANKS))
-        ):
-            merged[-1] = (merged[-1][0] + text, merged[-1][1])
+        last_text, last_role = merged[-1] if merged else ("", None)
+        blanks_match = last_role and not any(flag in role + last_role for flag in _SHOWS_ON_BLANKS)
+        if last_role and (role == last_role or (blanks_match and text.isspace())):
+            merged[-1] = (last_text + text, last_role)
+        elif blanks_match and last_text.isspace():
+            merged[-1] = (last_text + text, role)
         else:
             merged.append((text, role))
     return merged

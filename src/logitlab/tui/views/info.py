@@ -96,7 +96,8 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     loss = [f'Loss with "{frame.token(index, 16)}" as the target: ', f"-log q = {q}, ", f"-log p = {p}"]
     bottom = flow([(part, "text") for part in loss], width)
     if height >= ROOMY:
-        top, bottom = [*top, []], [[], *steps_in_a_row(frame, width), *bottom]
+        steps = [] if frame.in_tour else steps_in_a_row(frame, width)  # a tour shows them already
+        top, bottom = [*top, []], [[], *steps, *bottom]
     elif height - len(top) - len(bottom) < FEWEST_ROWS:
         bottom = []
     room = height - len(top) - len(bottom)

@@ -10,6 +10,7 @@ from logitlab.reports.report import Report
 from logitlab.tui.commands.command import Action
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import Hint
+from logitlab.tui.panels.steps import steps_in_a_row
 from logitlab.tui.render.lines import Line, boxed, wrap
 from logitlab.tui.render.targets import running
 from logitlab.tui.screen import Screen
@@ -26,9 +27,15 @@ class View:
     explains: Callable[[Frame], str]  # what it shows and what to try, in 76 cells
     wants_room: bool = False  # the panels under it give way, unless they have the focus
 
+    def _about(self, frame: Frame, width: int) -> list[Line]:
+        """In a tour the caption says what to try, and a second suggestion could contradict it."""
+        if not frame.in_tour:
+            return wrap(self.explains(frame), width, "muted")
+        return [] if frame.table_shown else steps_in_a_row(frame, width)
+
     def panel(self, frame: Frame, width: int, height: int) -> list[Line]:
         """In its box, under the line that explains it."""
-        about = wrap(self.explains(frame), width - 4, "muted")
+        about = self._about(frame, width - 4)
         try:
             lines = self.draw(frame, width - 4, height - 2 - len(about))
         except LogitlabError as error:
