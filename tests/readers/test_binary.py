@@ -14,7 +14,8 @@ from logitlab.readers.read import read_data
 from logitlab.readers.tables.reader import read_cells
 
 ROWS = np.array([[1.5, 2, -3], [4, 5, 6]], np.float32)
-SHEET = (Path(__file__).parents[1] / "data" / "misread" / "sheet.xlsx").read_bytes()
+MISREAD = Path(__file__).parents[1] / "data" / "misread"
+SHEET = (MISREAD / "sheet.xlsx").read_bytes()
 
 
 def logits(data):
@@ -115,3 +116,9 @@ def test_torch_files_give_their_weights_and_run_nothing(tmp_path):
     with pytest.raises(LogitlabError, match="never run"):
         read_data(saved({"logits": tensor, "more": Acts()}), "f")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_sheet_of_notes_before_the_table_is_passed_over():
+    source = read_data((MISREAD / "notes_first.xlsx").read_bytes(), "f")
+    assert source.positions[0].tokens == ("the", "a", "cat")
+    assert "The sheet 'Data' was read, and not 'Notes'" in source.notes[0]

@@ -6,7 +6,14 @@ from logitlab.errors import LogitlabError
 
 # A table has too few words to tell a hundred code pages apart, so only these are considered.
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_CODE_PAGES = {"cp1252": "Windows-1252", "gb18030": "GBK", "cp932": "Shift-JIS"}
+_CODE_PAGES = {
+    "cp1252": "Windows-1252",
+    "cp1251": "Windows-1251",
+    "gb18030": "GBK",
+    "big5hkscs": "Big5",
+    "cp932": "Shift-JIS",
+    "cp949": "EUC-KR",
+}
 # Control characters are ordinary tokens, but chardet takes a few of them for the sign of a binary file.
 _CONTROLS = bytes([*range(0x01, 0x09), 0x0B, 0x0C, *range(0x0E, 0x20), 0x7F])
 _WITHOUT_CONTROLS = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))

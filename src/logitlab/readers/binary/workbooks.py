@@ -4,6 +4,7 @@ import io
 
 from logitlab.readers.binary.archives import check_unpacked_size, member_sizes
 from logitlab.readers.common.input_file import InputFile
+from logitlab.readers.common.numerals import is_number
 from logitlab.readers.common.raw import RawSource, brief
 from logitlab.readers.tables.reader import read_cells
 from logitlab.storage import limits
@@ -14,24 +15,27 @@ def recognises(data: bytes) -> bool:
     return bool(members) or data.startswith(b"\xd0\xcf\x11\xe0")
 
 
-def cells(data: bytes, file: InputFile, notes: list[str]) -> list[list[str]]:
-    """The rows of the first sheet that holds anything."""
+def cells(data: bytes, file: InputFile, notes: list[str], numbers: bool = False) -> list[list[str]]:
+    """The rows of the first sheet that holds anything or, with `numbers`, the first that holds several."""
     import python_calamine
 
     check_unpacked_size(data, limits.MAX_TEXT, file)
+    name, rows = "", []
     try:
         book = python_calamine.load_workbook(io.BytesIO(data))
         sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
-        for sheet in sheets[:1]:
+        for sheet in sheets:
             limits.check_count(sheet.total_height * sheet.total_width, limits.MAX_CELLS, "cells", file.name)
-        rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
+            name, rows = sheet.name, sheet.to_python(skip_empty_area=False)
+            if not numbers or sum(is_number(cell) for row in rows[:100] for cell in row) > 1:
+                break
     except python_calamine.CalamineError as error:
         raise file.error(
             f"this workbook cannot be read ({brief(str(error), 80)})", "Save it again, or save a sheet as CSV"
         ) from None
     if len(sheets) > 1:
-        others = ", ".join(brief(sheet.name) for sheet in sheets[1:5])
-        notes.append(f"The sheet {brief(sheets[0].name)} was read, and not {others}; save another as CSV.")
+        others = ", ".join(brief(sheet.name) for sheet in sheets[:5] if sheet.name != name)
+        notes.append(f"The sheet {brief(name)} was read, and not {others}; save another as CSV.")
     # A spreadsheet holds every number as a float, the token 7 among them.
     return [
         [str(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in row] for row in rows
@@ -40,6 +44,6 @@ def cells(data: bytes, file: InputFile, notes: list[str]) -> list[list[str]]:
 
 def read(data: bytes, file: InputFile) -> RawSource:
     notes: list[str] = []
-    raw = read_cells(cells(data, file, notes), "spreadsheet", file)
+    raw = read_cells(cells(data, file, notes, numbers=True), "spreadsheet", file)
     raw.notes += notes
     return raw

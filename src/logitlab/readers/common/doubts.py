@@ -12,7 +12,7 @@ from logitlab.readers.common.scale import OVER_ONE
 from logitlab.text.source import Chosen
 
 LARGEST_LIKELY_LOGIT = 100
-_SETTING = re.compile(r"(top|min)[_-]?[kp]|\w+_(penalty|tokens|ctx|predict|token_id|size)")
+_SETTING = re.compile(r"(top|min)[_-]?[kp]|\w+_(penalty|tokens|ctx|predict|token_id|size|stderr)|\w+,none")
 _FRACTION_APART = re.compile(r"\S.*?[\s(\[:=,;|]-?(\d*\.\d+|\d+ ?%)|-?(\d*\.\d+%?|\d+%)[)\]]?[\s:,;|]+\S")
 _ABOUT_THE_REST = ("id", "idx", "index", "step", "position", "rank", "label", "seed", "epoch", "layer")
 _SAMPLE = 100
@@ -22,11 +22,14 @@ def check_unlabelled(raw: RawSource, rows: Rows, scale: Scale, file: InputFile) 
     """Refuses what is plainly something else, and notes what may be."""
     first = raw.positions[0]
     tokens = list(first.tokens or ())[:_SAMPLE]
-    if len(tokens) < _SAMPLE and (setting := next(filter(_SETTING.fullmatch, tokens), None)):
+    settings = [token for token in tokens if _SETTING.fullmatch(token)] if len(tokens) < _SAMPLE else []
+    # One such name among words may be a token of code.
+    if len(settings) > 1 or (settings and (len(tokens) == 1 or {"temperature", "temp"} & set(tokens))):
         raise file.error(
-            f"{brief(setting)} is a setting or a statistic, not a token",
+            f"{brief(settings[0])} is a setting or a statistic, not a token",
             "Give settings with --settings; if it is a token, say what the numbers are with --values",
         )
+    raw.notes += [f"{brief(token)} was read as a token; if it is not one, take it out." for token in settings]
     holding = [token for token in tokens if len(token) < 200 and _FRACTION_APART.match(token)]
     if len(holding) * 2 > len(tokens):
         raise file.error(
@@ -38,7 +41,11 @@ def check_unlabelled(raw: RawSource, rows: Rows, scale: Scale, file: InputFile) 
         is_odd = token.lower() in _ABOUT_THE_REST and float(first.numbers[at]).is_integer()
         if token.lower().strip(": ") == "temperature" or (is_odd and not rows.are_whole):
             others = np.delete(first.numbers, at)
-            if others.min() >= 0 and abs(others.sum() - 1) < OVER_ONE - 1 < abs(first.numbers[at]):
+            if (
+                len(others) > 1
+                and others.min() >= 0
+                and abs(others.sum() - 1) < OVER_ONE - 1 < abs(first.numbers[at])
+            ):
                 raise file.error(
                     f"the other values add up to 1 without {brief(token)}, so it does not look like a token",
                     "Take it out, or say what the numbers are with --values",

@@ -35,6 +35,10 @@ _ABOUT_A_ROW = re.compile(
     r"(.* )?(labels?|class|answer|target|gold|truth|correct|pred|predicted|prediction|choice|id|idx|index)"
     r"|y( true| pred)?|text|sentence|input|query|subject|category|split|fold|seed|epoch|item|example|sample"
 )
+_MEASURE = re.compile(
+    r"(.* )?(conf|confidence|margin|acc|accuracy|difficulty|cost|time|seconds|ms|elapsed|duration|length"
+    r"|year|total|sum|max|mean)( .*)?"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -48,6 +52,11 @@ def role_of(name: str) -> Role | None:
 def describes_a_row(name: str) -> bool:
     """Whether, in a table with a column for each option, such a column is about the example instead."""
     return role_of(name) in ("id", "rank", "position") or bool(_ABOUT_A_ROW.fullmatch(_words(name)))
+
+
+def names_a_measure(name: str) -> bool:
+    """Whether a column beside a row's options could describe the row. These words can be tokens too."""
+    return role_of(name) in (*VALUE_ROLES, "other") or bool(_MEASURE.fullmatch(_words(name)))
 
 
 def _words(name: str) -> str:

@@ -64,6 +64,12 @@ def name_tokens(raw: RawSource, file: InputFile) -> None:
 
 def read_vocab(path: str, encoding: str | None = None) -> tuple[str, ...]:
     """An id that the file leaves out is named by its number."""
+    if path.lower().endswith(".gguf"):  # by its name, since a model is too large to be opened
+        raise LogitlabError(
+            "this is a GGUF model, not a vocabulary",
+            where=path,
+            hint="Give the tokenizer.json of the model that it was converted from",
+        )
     documents = parse_json(decode(read_bytes(path), path, encoding).text, path)
     try:
         (body,) = documents

@@ -4,7 +4,7 @@ from itertools import chain
 from typing import Any
 
 from logitlab.readers.replies.entries import Malformed, Node, get, holds_probs, is_entry, key_of
-from logitlab.readers.replies.part import ASK_OPENAI, Part, listed, maps, step
+from logitlab.readers.replies.part import ASK_OPENAI, Part, Steps, listed, maps, step
 
 
 def llama_cpp(node: Node, wanted: int) -> Part | None:
@@ -70,10 +70,14 @@ def sglang(node: Node, wanted: int) -> Part | None:
     if not isinstance(about, dict) or (about is node and "output_token_logprobs" not in node):
         return None
     part = Part("SGLang reply", '"return_logprob": true and "top_logprobs_num": 20')
-    part.steps = chain(
-        part.pairs(about.get("input_token_logprobs"), about.get("input_top_logprobs")),
-        part.pairs(about.get("output_token_logprobs"), about.get("output_top_logprobs")),
-    )
+
+    def steps(side: str) -> Steps:
+        tops = about.get(f"{side}_top_logprobs")
+        asked_for = about.get(f"{side}_token_ids_logprobs")  # the tokens that `token_ids_logprob` named
+        return part.pairs(about.get(f"{side}_token_logprobs"), tops if any(listed(tops)) else asked_for)
+
+    part.steps = chain(steps("input"), steps("output"))
+    part.lane = str(about.get("id"))  # the streams of a batch are interleaved
     part.unfinished = "finish_reason" in about and not about["finish_reason"]
     part.cumulative = len(listed(about.get("output_token_logprobs"))) == about.get("completion_tokens")
     return part

@@ -34,7 +34,7 @@ class Part:
     request: str  # the fields that make this API list alternatives
     steps: Steps = ()
     unfinished: bool = False  # the next chunk continues the same text
-    lane: int = 0  # which of several interleaved texts it belongs to
+    lane: int | str = 0  # which of several interleaved texts it belongs to
     recap: bool = False  # it may repeat what the chunks before it held
     cumulative: bool = False  # it holds all that the chunks before it held, and more
     choices: int = 1

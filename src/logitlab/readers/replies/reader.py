@@ -73,7 +73,7 @@ class _Walk:
     def __init__(self, file: InputFile) -> None:
         self.name, self.progress, self.choice = file.name, file.progress, file.options.choice
         self.texts: list[_Text] = []
-        self.open: dict[int, _Text] = {}
+        self.open: dict[int | str, _Text] = {}
         self.failures: list[tuple[str, str]] = []
         self.first: Part | None = None
         self.scored: Part | None = None

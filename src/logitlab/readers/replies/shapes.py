@@ -30,7 +30,7 @@ def _fragment(node: Node, wanted: int) -> Part | None:
         part.steps, part.unfinished = part.pairs([node if "token" in node else None], [top]), True
     elif (
         "token_logprobs" in node
-        or listed(top)
+        or (listed(top) and not isinstance(listed(top)[0], float))
         or any(starts_with_entry(node.get(key)) for key in ("content", "refusal", "reasoning_content"))
     ):
         part.steps = part.logprobs(node)

@@ -13,8 +13,7 @@ from logitlab.readers.common.numerals import is_number
 from logitlab.readers.common.raw import RawPosition, RawSource, brief
 from logitlab.readers.structures.leftovers import holds_fractions, is_ids
 from logitlab.readers.tables.columns import read_sheet
-from logitlab.readers.tables.sheet import Sheet, counts_up
-from logitlab.readers.tables.wide import adds_up
+from logitlab.readers.tables.sheet import Sheet, adds_up, counts_up
 from logitlab.storage import limits
 
 NESTED = (list, tuple, dict)
@@ -68,6 +67,8 @@ def are_rows(items: Sequence[Any]) -> bool:
     """Whether maps are the rows of a table with a column for each option, beside others such as `label`."""
     first = items[0]
     if len(first) > 100 or not is_flat(first.values()) or not holds_fractions(first):
+        return False
+    if set(map(type, first.values())) == {float}:
         return False
     if not all(isinstance(item, dict) and item.keys() == first.keys() for item in items):
         return False
@@ -125,10 +126,12 @@ def from_maps(maps: Sequence[Any], file: InputFile) -> RawSource | None:
         return None
     limits.check_count(len(maps), limits.MAX_POSITIONS, "positions", file.name)
     numbers, ends = np.array(values), pairwise(accumulate(map(len, maps), initial=0))
-    return RawSource(
-        "map",
-        [RawPosition(numbers[start:end], tuple(each)) for each, (start, end) in zip(maps, ends, strict=True)],
-    )
+    shared: dict[tuple[str, ...], tuple[str, ...]] = {}
+    positions = [
+        RawPosition(numbers[start:end], shared.setdefault(tokens, tokens))
+        for tokens, (start, end) in zip(map(tuple, maps), ends, strict=True)
+    ]
+    return RawSource("map", positions)
 
 
 def ids_with_values(rows: Sequence[Any], file: InputFile) -> RawSource | None:

@@ -26,7 +26,7 @@ from logitlab.readers.structures.flat import (
 from logitlab.readers.structures.json_text import pairs_of
 from logitlab.readers.structures.leftovers import account_for_rest, holds_fractions, is_ids
 from logitlab.readers.tables.columns import read_sheet
-from logitlab.readers.tables.sheet import Sheet, counts_up
+from logitlab.readers.tables.sheet import Sheet, adds_up, counts_up
 from logitlab.storage import limits
 
 
@@ -134,13 +134,8 @@ def _from_dict(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource:
     nested: dict[Any, Any] = {
         key: value for key, value in node.items() if isinstance(value, NESTED) and value
     }
-    if isinstance(data := nested.get("data"), list):  # pandas
-        if isinstance(columns := nested.get("columns"), list):
-            if is_words(columns):
-                return from_rows(data, file, columns)
-            return read_structure(data, file, depth + 1)
-        if is_words(nested.get("index")):
-            return _named(nested["index"], data, file, depth)
+    if raw := _from_split_frame(nested, file, depth):
+        return raw
     if raw := from_columns(nested, file):
         return _with_prompt(raw, node)
     if len(nested) == len(node) > 1 and (raw := _from_frame(node, file, depth)):
@@ -148,7 +143,7 @@ def _from_dict(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource:
     roles = {key: role_of(str(key)) for key in nested}
     key = next((key for role in file.roles for key in nested if roles[key] == role), None)
     if key is None and "tokens" in nested and "stats" in nested:  # what `logitlab show` prints
-        key = "tokens"
+        return read_structure(nested["tokens"], file, depth + 1)
     loose = [] if key is not None else [other for other, value in node.items() if is_number(value)]
     if len(loose) >= len(nested) and not {"data", "result", "results"} & nested.keys():
         tokens, values = zip(*pairs_of(node), strict=True)  # a map of tokens, with a value that is no number
@@ -184,6 +179,20 @@ def _with_prompt(raw: RawSource, node: dict[Any, Any]) -> RawSource:
     return raw
 
 
+def _from_split_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource | None:
+    """pandas' orient="split", which keeps the index and the columns' names apart from the data."""
+    data, index, columns = (node.get(key) for key in ("data", "index", "columns"))
+    if not isinstance(data, list):
+        return None
+    labels = index if isinstance(index, list) and is_words(index) else None
+    if not isinstance(columns, list):
+        return _named(labels, data, file, depth) if labels else None
+    if labels and len(labels) == len(data) and all(isinstance(row, list) for row in data):
+        rows = [[label, *row] for label, row in zip(labels, data, strict=True)]
+        return from_rows(rows, file, ["", *map(str, columns)])
+    return from_rows(data, file, columns) if is_words(columns) else read_structure(data, file, depth + 1)
+
+
 def _from_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource | None:
     """A map of flat maps that all have the same keys, as pandas writes a table by row or by column."""
     inner = list(node.values())
@@ -197,18 +206,22 @@ def _from_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource 
     roles = [role_of(str(key)) for key in inner[0]]
     if len(roles) < 10 and all(roles) and set(roles) & set(file.roles):  # each key is a token
         return _from_records([{"token": key, **record} for key, record in node.items()], file, depth)
-    if by_row and by_column and any(isinstance(cell, str) for cell in inner[0].values()):
-        by_name = is_words(list(inner[0].values()))
-        rows = [list(each.values()) for each in inner]
-        return from_rows(list(zip(*rows, strict=True)) if by_name else rows, file)
-    if by_row and by_column and len(inner[0]) > 1:
-        raise file.error(
-            "its rows and its columns are both only numbered, so either could be the positions",
-            'Write it with to_json(orient="values"), with a row for each position',
-        )
-    if by_column and not by_row:
-        return read_sheet(Sheet("table", list(map(str, node)), [list(each.values()) for each in inner]), file)
-    return None
+    if not by_column:
+        return None
+    lists: list[Sequence[Any]] = [[each[key] for key in inner[0]] for each in inner]
+    sheet = Sheet("table", list(map(str, node)), lists)
+    if not by_row:
+        return read_sheet(sheet, file)
+    if any(isinstance(cell, str) for cell in lists[0]):
+        return from_rows(list(zip(*lists, strict=True)) if is_words(lists[0]) else lists, file)
+    if len(lists[0]) == 1 or adds_up(sheet, sheet.filled, axis=1):
+        return None  # each inner map is a position
+    if adds_up(sheet, sheet.filled, axis=0):
+        return read_sheet(sheet, file)
+    raise file.error(
+        "its rows and its columns are both only numbered, so either could be the positions",
+        'Write it with to_json(orient="values"), with a row for each position',
+    )
 
 
 def _with_labels(

@@ -146,7 +146,7 @@ def _unnamed_tokens(sheet: Sheet, value: int, ids: int | None) -> int | None:
 
 
 def _is_rank_label(cells: Cells) -> bool:
-    return counts_up([re.sub(r"\D", "", str(cell)) for cell in cells[:SAMPLE_ROWS]])
+    return counts_up([re.sub(r"/\d+|\D", "", str(cell)) for cell in cells[:SAMPLE_ROWS]])
 
 
 def _is_grouped(cells: Cells) -> bool:

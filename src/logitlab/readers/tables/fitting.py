@@ -97,28 +97,32 @@ def _fit(layout: Layout, rows: list[list[str]]) -> LayoutFit | None:
     if not any(data):
         return None
     first = data.index(True)
-    if rows[0][:2] == ["", "0"] and len(rows) > 1:  # pandas, for columns that were never named
-        return LayoutFit(layout, 0, 1, (0, sum(fitting)))
-    if (
-        layout.loose and len(rows) > 1 and rows[0] == list(map(str, range(len(rows[1]) - 1)))
-    ):  # and prints them
+    if len(rows) > 1 and _is_pandas_header(rows[0], len(rows[1]), layout):
         return LayoutFit(layout, 0, 1, (0, sum(fitting)))
     named = first > 0 and len(rows[first - 1]) == len(rows[first]) and bool(rows[first - 1][-1].strip())
-    named = named or (first > 0 and layout.loose and has_row_labels(rows[first:], len(rows[first - 1])))
+    named = named or (first > 0 and layout.loose and has_row_labels(rows[first:], rows[first - 1]))
     if sum(data) * 2 < len(data) - first:
         return None
     return LayoutFit(layout, first - 1 if named else None, first, (0, sum(fitting)))
 
 
-def has_row_labels(rows: list[list[str]], width: int) -> bool:
+def _is_pandas_header(cells: list[str], row_width: int, layout: Layout) -> bool:
+    """pandas numbers the columns that were never named, and leaves its index without a name."""
+    if layout.loose:
+        return cells == list(map(str, range(row_width - 1)))
+    return cells[:2] == ["", "0"] or "Unnamed: 0" in cells[:2]
+
+
+def has_row_labels(rows: list[list[str]], header: list[str]) -> bool:
     """pandas and R print an index column that the header does not name."""
+    width = len(header)
     labelled = [cells for cells in rows[:_SAMPLE_ROWS] if len(cells) > width]
     is_numbered = all(
         cells[0].strip(" .)").isdecimal()
         for cells in rows[:_SAMPLE_ROWS]
         if is_data(cells) and cells[0][:1] != "["
     )
-    only_values = width > 1 and all(
+    only_values = (width > 1 or header == ["0"]) and all(
         len(cells) == width + 1 and all(map(is_number, cells[1:])) for cells in labelled
     )
     return len(labelled) * 2 > len(rows[:_SAMPLE_ROWS]) and (is_numbered or only_values)

@@ -18,9 +18,10 @@ _SAMPLE_CHARACTERS = 4000
 
 _RANK = re.compile(
     r"""\s*(?:[-*•]\s+)?\**(?:
-        (?:top|rank|no\.?|nr\.?|candidate|option|choice|\#)[-\s:=\#]*(\d{1,6})(?:st|nd|rd|th)?\s*[-.):,|]?
-        |[(\[]\s*(\d{1,6})[)\]][.:]? | (\d{1,6})(?:(?:st|nd|rd|th)[.):]?|[.):]|\s[-–—](?=\s))
-    )\**(?:\s+|(?<=[.):])(?=[^\W\d]|['"]))""",
+        (?:top|rank|no\.?|nr\.?|candidate|option|choice|prediction|guess|result|alternative|\#
+        |word|token)[-\s:=\#]*(\d{1,6})(?:st|nd|rd|th)?\s*[-.):,|]?
+        |[(\[]\s*(\d{1,6})[)\]][.:]? | (\d{1,6})(?:(?:st|nd|rd|th)[.):]?|[.):、]|\s[-–—](?=\s))
+    )\**(?:\s+|(?<=[.):、])(?=[^\W\d]|['"]))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _BARE_RANK = re.compile(r"\s*(\d{1,6})\s+")
@@ -33,17 +34,22 @@ _HEADING = re.compile(
 )
 _BAR = r"[#*=\u2580-\u259f■]"
 _NUMBER = re.compile(
-    r"(?<![\w.])(?<!\d,)([-+−]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?(?: ?%)?|-?inf|nan)"
+    r"(?<![\w.])(?<!\d,)(?:(?<=\()[~≈])?([-+−]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?(?: ?%)?|-?inf|nan)"
     rf"(?:\s+([a-z]+))?([)\]]*)(?:\s+\|?{_BAR}+\s*\|?)?[\s,;]*$"
 )
 _LABEL = re.compile(
     r"(?<![^\s(\[,;|])((?:(?:log|token|cum\w*|raw)[ _-])?[^\W\d]\w*)\s*[:=]?\s*$", re.IGNORECASE
 )
-_GAP = re.compile(rf"(?:\s\|?{_BAR}{{2,}}\s*\|?|\s?\.{{3,}}|\s[-–—~]|[-=]>|[→:=,;|]|\s(?:with|has|at))$")
+_GAP = re.compile(rf"(?:\s\|?{_BAR}{{2,}}\s*\|?|\s?\.{{3,}}|\s[-–—~≈]|[-=]>|[→:：=,;|]|\s(?:with|has|at))$")
 _TOKEN_LABEL = re.compile(r"(?:token|word)\s*[:=]\s*|token\s+(?=['\"])", re.IGNORECASE)
-_WRAPPED = re.compile(r"[Pp]\((.+)\)|\*\*(.+)\*\*|`(.+)`|“(.+)”|‘(.+)’")
+_WRAPPED = re.compile(r"[Pp]\((.+)\)|\*\*(.+)\*\*|`(.+)`|“(.+)”|‘(.+)’|\|(.+)\|")
+_ID = re.compile(r"\s*(?:id[=: ]+)?\d+\s+(?=\S)", re.IGNORECASE)
+_REMARK = re.compile(r"(?<=[\d%)])(?:\s+(?:<-+|<=+|←)[^\d]*|\s*[✓✔✅*]|(?<=[%)])\.)\s*$")
+_VALUE_BELOW = re.compile(r"\n[ \t-]*(?=(log ?prob\w*|prob\w*|logit) ?[:=])", re.IGNORECASE)
 _MORE_THAN_A_TOKEN = re.compile(r"\w[:=(]|^[\[{(].*[,:]|\S\s*[\t|]\s*\S|^[\[{(]+[-\d]")  # code, or cells
 _NEXT_ITEM = re.compile(r"(?<=[\d%)])[,;]?\s+(?=\d+[.)] )|(?<=[\d%]\))[,;]?\s+(?=[^\s(]+ \()")  # in one line
+_SCALAR = re.compile(r"(?<=[\w'\":] )(?:tensor|np\.float\d\d)\(([-+\d.e]+)(?:, [^()]*)?\)$", re.MULTILINE)
+_PAIR = re.compile(r"""\(('.*'|".*"), ([-+\d.e]+)\)\s*""")
 _ASSIGNED_LIST = re.compile(r"(?m)^\s*\w+\s*[=:]\s*(\w[\w.]*\()?\[")
 
 
@@ -65,8 +71,7 @@ class _Line(NamedTuple):
 
 
 def read_printout(text: str, file: InputFile) -> RawSource | None:
-    if len(text) < _SAMPLE_CHARACTERS and "\n" not in text.strip():
-        text = _NEXT_ITEM.sub("\n", text)
+    text = _one_item_a_line(text)
     sample = text[:_SAMPLE_CHARACTERS].split("\n")
     if len(text) > _SAMPLE_CHARACTERS:
         sample.pop()
@@ -75,6 +80,16 @@ def read_printout(text: str, file: InputFile) -> RawSource | None:
     lines = _parse(text.split("\n"))
     rows = _rows(lines)
     return None if rows is None else read_sheet(_sheet(lines, rows, file), file)
+
+
+def _one_item_a_line(text: str) -> str:
+    start = text[:_SAMPLE_CHARACTERS]
+    if _SCALAR.search(start):  # a loop that printed its numbers without .item()
+        text = _SCALAR.sub(r"(\1)", text)
+    if len(text) < _SAMPLE_CHARACTERS and "\n" not in text.strip():
+        return _NEXT_ITEM.sub("\n", text)
+    labels = Counter(match[1] for match in _VALUE_BELOW.finditer(start))
+    return _VALUE_BELOW.sub(" ", text) if max(labels.values(), default=0) > 1 else text
 
 
 def _parse(texts: list[str]) -> list[_Line]:
@@ -87,6 +102,9 @@ def _parse(texts: list[str]) -> list[_Line]:
     for number, text in filled:
         rank = _RANK.match(text) or (_BARE_RANK.match(text) if has_bare_ranks else None)
         rest = text[rank.end() :] if rank else _BULLET.sub("", text)
+        rest = _REMARK.sub("", rest) if rank and len(rest) <= LONGEST_LINE else rest
+        if rank and (pair := _PAIR.fullmatch(rest)):
+            rest = f"{pair[1]} {pair[2]}"
         is_data = len(text) <= LONGEST_LINE and (rank or not _HEADING.match(text))
         if is_about_the_table(text) and not any(line.fields for line in lines[:20]):
             is_data = False
@@ -107,10 +125,10 @@ def _fields(text: str) -> list[_Field]:
     depth = 0
     while number := _NUMBER.search(text):
         text, label = text[: number.start()], number[2] or ""
-        if label and role_of(label) is None:
+        if label and not _names_a_number(label):
             break
         word = None if label else _LABEL.search(text)
-        is_label = word and role_of(word[1]) not in (None, "token", "prompt")
+        is_label = word and _names_a_number(word[1])
         if word and is_label and text[: word.start()].strip(" \t([" if depth or number[3] else " \t"):
             text, label = text[: word.start()], word[1]
         depth += len(number[3])
@@ -118,6 +136,8 @@ def _fields(text: str) -> list[_Field]:
         if depth and text.endswith(("(", "[")):
             depth, text = depth - 1, text[:-1].rstrip()
         for _ in range(2):  # as in `the: #### 50%`
+            if re.fullmatch(r"\s*\|[^|]+\|", text):  # bars that show a token's spaces
+                break
             if (gap := _GAP.search(text)) and text[: gap.start()].strip():
                 text = text[: gap.start()].rstrip()
         if not text.strip():
@@ -126,6 +146,10 @@ def _fields(text: str) -> list[_Field]:
     while fields and not fields[-1].before:  # a bracket that never opened
         fields.pop()
     return fields
+
+
+def _names_a_number(word: str) -> bool:
+    return role_of(word) not in (None, "token", "prompt") or word.lower() == "confidence"
 
 
 def _rows(lines: list[_Line]) -> list[_Line] | None:
@@ -159,13 +183,21 @@ def _rows(lines: list[_Line]) -> list[_Line] | None:
     if any(row.style(count) != first.style(count) or not row.fields[count - 1].before for row in rows):
         return None
     rows = [row._replace(fields=row.fields[:count]) for row in rows]
-    rests = [_TOKEN_LABEL.sub("", row.fields[-1].before.strip(), count=1) for row in rows]
+    rests = [_TOKEN_LABEL.sub("", text.strip(), count=1) for text in _token_texts(rows)]
     if all(
         unquote(rest) == rest and not _WRAPPED.fullmatch(rest) and _MORE_THAN_A_TOKEN.search(rest)
         for rest in rests
     ):
         return None
     return rows
+
+
+def _token_texts(rows: list[_Line]) -> list[str]:
+    """What stands before each line's numbers, without the id that may follow a rank."""
+    texts = [row.fields[-1].before for row in rows]
+    if rows[0].rank is not None and all(map(_ID.match, texts)):
+        return [_ID.sub("", text, count=1) for text in texts]
+    return texts
 
 
 def _is_header(text: str) -> bool:
@@ -216,7 +248,7 @@ def _sheet(lines: list[_Line], rows: list[_Line], file: InputFile) -> Sheet:
             raise _unlike(line, rows[0], file)
     left = [line for line in (*skipped, *between) if re.search(r"\d[.,]\d|\d%", line.text)]
     notes = [f"Line {line.number} is not like the list's lines and was skipped." for line in left[:3]]
-    texts = [row.fields[-1].before for row in rows]
+    texts = _token_texts(rows)
     keeps_space = rows[0].rank is None and not any(text.startswith(("  ", "\t")) for text in texts)
     labelled = all(_TOKEN_LABEL.match(text.strip()) for text in texts)
     header = ["token", *(field.label for field in reversed(rows[0].fields))]

@@ -128,7 +128,7 @@ def _shape(rows: list[Row], fit: LayoutFit, file: InputFile) -> Sheet:
     elif (
         header is not None
         and layout is not layouts.COMMAS
-        and has_row_labels([cells for _, cells in rows], width)
+        and has_row_labels([cells for _, cells in rows], header)
     ):
         header, width = ["index", *header], width + 1
     if set(widths) != {width}:

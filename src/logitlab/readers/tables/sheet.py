@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from logitlab.core.candidates import Floats
 from logitlab.readers.common.input_file import InputFile
@@ -85,6 +88,16 @@ def counts_up(cells: Cells) -> bool:
     return start in (0, 1) and all(
         to_number(cell) == start + at for at, cell in enumerate(cells[:SAMPLE_ROWS])
     )
+
+
+def adds_up(sheet: Sheet, columns: list[int], axis: int, tolerance: float = 0.021) -> bool:
+    """Whether each row (axis 0) or each column (axis 1) is a whole distribution, on some scale."""
+    with suppress(NotANumber), np.errstate(over="ignore", invalid="ignore"):
+        rows = slice(None if axis else SAMPLE_ROWS)
+        numbers = np.array([to_numbers(sheet.columns[at][rows])[0] for at in columns])
+        sums = numbers.sum(axis), numbers.sum(axis) / 100, np.exp(numbers).sum(axis)
+        return any(np.allclose(each, 1, atol=tolerance) for each in sums[0 if numbers.min() >= 0 else 2 :])
+    return False
 
 
 def numbers_in(

@@ -1,21 +1,20 @@
 """Tables with a row for each position and a column for each token."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from os.path import commonprefix
 
 import numpy as np
 
 from logitlab.core.candidates import Floats
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.names import SCALES, describes_a_row
+from logitlab.readers.common.names import describes_a_row
 from logitlab.readers.common.numerals import NotANumber, to_numbers
 from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
+from logitlab.readers.tables.option_columns import option_columns
 from logitlab.readers.tables.sheet import (
     SAMPLE_ROWS,
     TOTAL,
     Sheet,
+    adds_up,
     are_decimals,
     are_integers,
     counts_up,
@@ -23,44 +22,16 @@ from logitlab.readers.tables.sheet import (
 )
 from logitlab.storage import limits
 
-_NAMES_TOKENS = re.compile(r"tok|word|vocab|piece", re.IGNORECASE)
-
 
 def read_wide(sheet: Sheet, file: InputFile) -> RawSource | None:
     """None for a table with a row for each token."""
     if sheet.header is None:
         columns = _bare_options(sheet)
         return _rows_as_positions(sheet, columns, None, None, file) if columns else None
-    # Words such as `token` and `logit` are tokens too among other words, over one row or a whole vocabulary.
-    is_one_map = (
-        not sheet.words
-        and sheet.roles.count(None) * 2 > len(sheet.roles)
-        and (sheet.height == 1 or len(sheet.roles) > 20)
-    )
-    labels = [
-        sheet.names[at]
-        for at in sheet.filled[:20]
-        if sheet.roles[at] in ("token", "id")
-        and not (at in sheet.numeric and are_decimals(sheet.columns[at]))
-    ]
-    if any(map(_NAMES_TOKENS.search, labels)) and not is_one_map:
+    options = option_columns(sheet, file.roles)
+    if len(options.columns) < 2 or not _rows_are_positions(sheet, options.columns):
         return None
-    columns = [at for at in sheet.numeric if sheet.names[at] and not _is_about_its_row(sheet, at)]
-    tokens, scale = [sheet.names[at] for at in columns], None
-    if role := next((role for role in file.roles if any(sheet.roles[at] == role for at in columns)), None):
-        family = [at for at in columns if sheet.roles[at] == role]
-        if len(family) > 1 and all(own := _own_parts([sheet.names[at] for at in family])):
-            columns, tokens, scale = family, own, SCALES.get(role)
-        elif not is_one_map:
-            return None
-    # Where the options add up to 1 without them, whole numbers and measures such as `entropy` are not.
-    decimal = [at for at in columns if not are_integers(sheet.columns[at]) and sheet.roles[at] != "other"]
-    if 1 < len(decimal) < len(columns) and adds_up(sheet, decimal, axis=0):
-        tokens = [token for at, token in zip(columns, tokens, strict=True) if at in decimal]
-        columns = decimal
-    if len(columns) < 2 or not _rows_are_positions(sheet, columns):
-        return None
-    return _rows_as_positions(sheet, columns, tuple(tokens), scale, file)
+    return _rows_as_positions(sheet, options.columns, tuple(options.tokens), options.scale, file)
 
 
 def _bare_options(sheet: Sheet) -> list[int]:
@@ -82,38 +53,6 @@ def _bare_options(sheet: Sheet) -> list[int]:
     ):
         return others
     return sheet.numeric
-
-
-def _is_about_its_row(sheet: Sheet, at: int) -> bool:
-    """A column such as `label` or `id` holds whole numbers. With decimals, that word is a token."""
-    if len(sheet.columns) > 100 and 2 < at < len(sheet.columns) - 3:  # deep in a vocabulary
-        return False
-    if sheet.roles[at] == "position":
-        return are_integers(sheet.columns[at])
-    if sheet.roles[at] == "other" and sheet.words and len(sheet.columns) < 100:
-        return True
-    if not describes_a_row(sheet.names[at]) or not are_integers(sheet.columns[at]):
-        return False
-    return sheet.height > 1 or are_decimals(
-        [sheet.columns[other][0] for other in sheet.numeric if other != at]
-    )
-
-
-def _own_parts(names: Sequence[str]) -> list[str]:
-    """`A` and `B`, of `prob_A` and `prob_B`."""
-    start = re.sub(r"[^\W_]+$|^[^\W_]*$", "", commonprefix(names)) or commonprefix(names)  # noqa: RUF071
-    end = re.sub(r"^[^\W_]+", "", commonprefix([name[::-1] for name in names])[::-1])  # noqa: RUF071
-    return [name[len(start) : len(name) - len(end)] for name in names] if start or end else [""]
-
-
-def adds_up(sheet: Sheet, columns: list[int], axis: int) -> bool:
-    """Whether each row (axis 0) or each column (axis 1) is a whole distribution, on some scale."""
-    with suppress(NotANumber), np.errstate(over="ignore", invalid="ignore"):
-        rows = slice(None if axis else SAMPLE_ROWS)
-        numbers = np.array([to_numbers(sheet.columns[at][rows])[0] for at in columns])
-        sums = numbers.sum(axis), numbers.sum(axis) / 100, np.exp(numbers).sum(axis)
-        return any(np.allclose(each, 1, atol=0.021) for each in sums[0 if numbers.min() >= 0 else 2 :])
-    return False
 
 
 def _rows_are_positions(sheet: Sheet, columns: list[int]) -> bool:

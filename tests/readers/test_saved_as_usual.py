@@ -1,0 +1,134 @@
+"""One distribution, 50%, 30% and 20%, as scripts, pandas and servers write it."""
+
+import json
+import math
+
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+from logitlab.errors import LogitlabError
+from logitlab.readers.read import ReadOptions, read_data, read_text
+
+TOKENS, IDS, PROBS = ("the", "a", "cat"), (262, 257, 3797), [0.5, 0.3, 0.2]
+LOGITS = "2.30685,1.79603,1.39056"
+
+
+def check(source, tokens=TOKENS, positions=1):
+    assert len(source.positions) == positions
+    assert tuple(source.positions[0].tokens) == tuple(tokens)
+    assert softmax(source.positions[0].logits) == pytest.approx(PROBS, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{rank}、{token}：{p}",
+        "{rank}/3 {token} {p}",
+        "Prediction {rank}: {token} (score: {p})",
+        "Token #{rank}: {token} ({p})",
+        "{rank}. {id} {token!r} {p}",
+        "{rank}. id={id} {token} {p}",
+        "{rank}. ({token!r}, {p})",
+        "{rank}. |{token}| {p}",
+        "{rank}. {token} ≈ {p}",
+        "{rank}. {token} (~{p:.0%}).",
+        "{rank}. {token} (confidence: {p})",
+        "{rank}. {token} ({p}){mark}",
+        "{rank}. {token}\n   prob: {p}",
+        "Token: {token}\nProbability: {p}\n",
+        "{token}: tensor({p}, grad_fn=<UnbindBackward0>)",
+    ],
+)
+def test_printed_lists(line):
+    rows = zip((1, 2, 3), TOKENS, IDS, PROBS, (" <-- chosen", "", ""), strict=True)
+    lines = [
+        line.format(rank=rank, token=token, id=id_, p=p, mark=mark) for rank, token, id_, p, mark in rows
+    ]
+    check(read_text("\n".join(lines), "f"))
+
+
+@pytest.mark.parametrize("first", ["T", "Temperature"])
+@pytest.mark.parametrize("values", [PROBS, [math.log(p) for p in PROBS]])
+def test_a_first_token_that_looks_like_a_setting(first, values):
+    tokens = (first, "layer", "step")
+    check(read_text("\n".join(map("{}: {}".format, tokens, values)), "f"), tokens)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("A,B,C,pred,confidence", "0.5,0.3,0.2,A,0.5"),
+        ("A,B,C,score", f"{LOGITS},1"),
+        ("A,B,C,max_prob", "0.5,0.3,0.2,0.5"),
+        ("A,B,C,brier", "0.5,0.3,0.2,0.38"),
+        ("brier,yes,no,maybe", "0.38,0.5,0.3,0.2"),
+        ("yes,no,maybe,score", f"{LOGITS},0.5"),
+    ],
+)
+def test_measures_beside_the_options_are_not_tokens(header, row):
+    text = f"question,{header}\n" + "".join(f"q{at},{row}\n" for at in range(3))
+    check(read_text(text, "f"), "ABC" if "A" in header else ("yes", "no", "maybe"), 3)
+
+
+@pytest.mark.parametrize("name", ["prob", 0])
+def test_a_frame_indexed_by_its_tokens(name):
+    frame = pd.DataFrame({name: PROBS}, index=TOKENS)
+    for text in (frame.to_json(orient="split"), repr(frame)):
+        check(read_text(text, "f"))
+
+
+def test_a_frame_that_is_only_numbered():
+    frame = pd.DataFrame([PROBS, [0.1, 0.1, 0.8]])
+    saved_twice = frame.reset_index(names="Unnamed: 0").to_csv()
+    for text in (frame.to_json(), frame.to_json(orient="index"), saved_twice):
+        check(read_text(text, "f"), "012", 2)
+
+
+def test_records_with_a_list_of_top_logprobs():
+    record = {"prompt": "So", "top_tokens": TOKENS, "top_logprobs": [math.log(p) for p in PROBS]}
+    check(read_text(json.dumps([record, record]), "f"), positions=2)
+
+
+def sglang(name, length, field="output_top_logprobs"):
+    top = [[math.log(p), id_, token] for p, id_, token in zip(PROBS, IDS, TOKENS, strict=True)]
+    about = {"id": name, "finish_reason": None, "completion_tokens": length}
+    return {"meta_info": about | {"output_token_logprobs": top[:1] * length, field: [top] * length}}
+
+
+def test_the_interleaved_streams_of_an_sglang_batch():
+    chunks = [sglang(name, length) for length in (1, 2) for name in "xy"]
+    check(read_text("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks), "f"), positions=4)
+
+
+def test_the_tokens_that_sglang_was_asked_about():
+    check(read_text(json.dumps(sglang("x", 1, "output_token_ids_logprobs")), "f"))
+
+
+def test_a_harness_summary_is_no_distribution():
+    with pytest.raises(LogitlabError, match="statistic"):
+        read_text('{"results": {"arc": {"acc,none": 0.5, "acc_norm,none": 0.45}}}', "f")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "tokens"),
+    [("big5", "的 我們 今天"), ("euc_kr", "그리고 나는 오늘"), ("cp1251", "привет это кот")],
+)
+def test_code_pages(encoding, tokens):
+    text = "token,prob\r\n" + "".join(map("{},{}\r\n".format, tokens.split(), PROBS))
+    check(read_data(text.encode(encoding), "f"), tokens.split())
+
+
+def test_a_model_is_no_vocabulary():
+    with pytest.raises(LogitlabError, match=r"GGUF model.*tokenizer\.json"):
+        read_text("[1.5, 2]", "f", ReadOptions(vocab="model.gguf"))
+
+
+@pytest.mark.parametrize("header", ["the,prob,size", "id,score,temperature"])
+def test_columns_that_add_up_are_tokens_whatever_their_names(header):
+    check(read_text(f"prompt,{header}\nSo far,0.5,0.3,0.2\nSo good,0.1,0.1,0.8", "f"), header.split(","), 2)
+
+
+@pytest.mark.parametrize("text", ['{"temperature": 2.1, "weather": 1}', '{"file_size": 2.1, "len": 1}'])
+def test_one_name_of_a_setting_can_be_a_token(text):
+    assert read_text(text, "f").positions[0].logits.tolist() == [2.1, 1]
