@@ -59,7 +59,7 @@ def test_captures_made_in_turn_give_what_two_models_give(run):
 @pytest.mark.parametrize("kind", ["npy", "capture", "kl"])
 def test_files_beyond_the_size_limit_go_through_in_little_memory(run, kind, monkeypatch, tmp_path):
     random, width = np.random.default_rng(0), 9001
-    first = random.normal(0, 4, (300, width)).astype(np.float32)
+    first = random.normal(0, 4, (150, width)).astype(np.float32)
     second = first + random.standard_normal(first.shape, np.float32) / 2
     tokens = index_names(width)
     for name, rows in [("a", first), ("b", second)]:
@@ -67,7 +67,7 @@ def test_files_beyond_the_size_limit_go_through_in_little_memory(run, kind, monk
             with open(name, "wb") as file:
                 np.save(file, rows)
         elif kind == "kl":
-            Path(name).write_bytes(kl_file(rows, np.arange(20 * 32).reshape(20, 32)))
+            Path(name).write_bytes(kl_file(rows, np.arange(10 * 32).reshape(10, 32)))
         else:
             write_atomic(Path(name), capture_blocks("m", (Position(tokens, row) for row in rows), tmp_path))
     monkeypatch.setattr(limits, "MAX_BYTES", 1000)

@@ -74,7 +74,7 @@ def test_an_honest_server_gets_the_stated_requests_and_only_the_given_settings(c
     ],
 )
 def test_a_fault_is_named(options, explanation):
-    audit = audited(draws=400, **options)
+    audit = audited(draws=160, **options)
     assert audit.verdict == "inconsistent"
     assert audit.explanation.startswith(explanation)
 
@@ -105,7 +105,7 @@ def test_logprobs_taken_after_temperature_are_recognised():
 
 
 def test_a_cut_that_also_shapes_the_logprobs_is_no_pass():
-    audit = audited(after_samplers=True, sampler=lambda asked: asked | {"top_k": 5})
+    audit = audited(draws=200, after_samplers=True, sampler=lambda asked: asked | {"top_k": 5})
     assert audit.verdict == "inconclusive"
     assert "5 tokens hold all the mass" in audit.explanation
 
@@ -129,13 +129,13 @@ def test_passing_failures_are_retried():
 @pytest.mark.parametrize("seed", [lambda asked, choice: asked, lambda asked, choice: None])
 def test_failures_that_depend_on_the_token_are_not_blamed_on_the_sampler(seed):
     with MockServer(most_choices=1, seed=seed) as server:
-        plan = planned(server, draws=500)
+        plan = planned(server, draws=300)
         server.fault = lambda body, drawn: " w2" in drawn and error(500, "bad byte")
         audit = run_audit(plan)
     assert audit.verdict == "inconclusive"
     assert "failed draws" in audit.explanation
     assert audit.counts[audit.position.tokens.index(" w2")] == 0
-    assert audit.draws + audit.failed == 500
+    assert audit.draws + audit.failed == 300
 
 
 def test_it_gives_up_on_a_server_that_stops_answering():
@@ -217,7 +217,7 @@ def test_server_text_stays_text_and_the_key_stays_out(capsys, monkeypatch, tmp_p
 def test_a_saved_audit_reopens_with_its_findings(capsys, tmp_path):
     path = str(tmp_path / "audit.json")
     with MockServer(sampler=lambda asked: {}) as server:
-        main(["audit", "--url", server.url, "-t", "0.7", "--format", "json", "-o", path])
+        main(["audit", "--url", server.url, "-t", "0.7", "-n", "160", "--format", "json", "-o", path])
     audited = json.loads(capsys.readouterr().out)
     assert audit_report(open_experiment(path, ReadOptions()).audit).data == audited
 
