@@ -191,3 +191,12 @@ def test_from_python_a_second_address_does_not_get_the_key_either(given_as, monk
     with MockServer(key="first-key", echoes=True) as first, MockServer(echoes=True) as second:
         assert logitlab.diff(given_as(first.url), second.url, text=" w0 w1 w2").same_top == 1
     assert not any("Authorization" in headers for _, headers, _ in second.requests)
+
+
+def test_the_only_server_gets_the_key_and_the_extra_body_though_it_is_second(run, monkeypatch):
+    monkeypatch.setenv("LOGITLAB_API_KEY", "key")
+    with MockServer(key="key", echoes=True, tokens=("cat", *(f" w{rank}" for rank in range(59)))) as server:
+        run("--model", "toy", "--against", server.url, "--extra-body", '{"user": "me"}', "--text", "cat")
+    assert {(headers["Authorization"], body["user"]) for _, headers, body in server.requests if body} == {
+        ("Bearer key", "me")
+    }

@@ -54,9 +54,10 @@ def run(args: Namespace) -> int:
 
 
 def _specs(args: Namespace) -> list[ModelSpec]:
-    specs = [spec] if (spec := model_spec(args)) else []
     against = args.against or (args.against_model and args.url)
-    if against and "://" in against:
+    is_server = bool(against) and "://" in against
+    specs = [spec] if (spec := model_spec(args, has_other_server=is_server)) else []
+    if is_server:
         second = ModelSpec(args.against_model, against, args.chat, args.extra_body, args.proxy)
         return [*specs, second.beside(args.url)]
     if args.against_model is not None:

@@ -20,12 +20,12 @@ def add_model(parser: ArgumentParser, needs_url: bool = False) -> None:
     group.add_argument("--proxy", metavar="URL", help="reach the server through this HTTP proxy")
 
 
-def model_spec(args: Namespace) -> ModelSpec | None:
+def model_spec(args: Namespace, has_other_server: bool = False) -> ModelSpec | None:
     """None when the flags name no model."""
     for flag in ("model", "url"):
         if getattr(args, flag) == "":  # as from an unset shell variable
             raise LogitlabError(f"--{flag} is empty", hint=NAME_A_MODEL)
-    if not args.url and (args.extra_body is not None or args.proxy is not None):
+    if not (args.url or has_other_server) and (args.extra_body is not None or args.proxy is not None):
         raise LogitlabError("--extra-body and --proxy are for a server", hint="Add --url")
     if args.model or args.url:
         return ModelSpec(args.model, args.url, args.chat, args.extra_body, args.proxy)

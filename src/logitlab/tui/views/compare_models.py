@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -33,8 +34,11 @@ TINTS = ((0.01, "good"), (0.1, "text"), (1, "warning bold"), (math.inf, "error b
 
 def choose_model(option: Option[Pair], lab: Lab) -> None:
     def take(lab: Lab, spec: ModelSpec) -> None:
-        source = lab.experiment.source
-        _open(lab, option, lambda progress: read_along(open_model(spec, progress), source, progress))
+        _open(lab, option, partial(read, spec.beside(lab.model_spec.url), lab.experiment.source))
+
+    def read(spec: ModelSpec, source: Source, progress: Progress) -> Source:
+        with closing(open_model(spec, progress)) as model:
+            return read_along(model, source, progress)
 
     actions.text.choose_model(lab, take, "Second model")
 
