@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from logitlab.errors import LogitlabError
 from logitlab.readers.read import ReadOptions, read_data, read_text
+from logitlab.storage import limits
 
 TOKENS, IDS, PROBS = ("the", "a", "cat"), (262, 257, 3797), [0.5, 0.3, 0.2]
 LOGITS = "2.30685,1.79603,1.39056"
@@ -132,3 +133,34 @@ def test_columns_that_add_up_are_tokens_whatever_their_names(header):
 @pytest.mark.parametrize("text", ['{"temperature": 2.1, "weather": 1}', '{"file_size": 2.1, "len": 1}'])
 def test_one_name_of_a_setting_can_be_a_token(text):
     assert read_text(text, "f").positions[0].logits.tolist() == [2.1, 1]
+
+
+@pytest.mark.parametrize("header", ["prompt,1,2,3", "text,0,1,2", "review,yes,7,no", "q,1,2,3"])
+def test_options_that_are_digits(header):
+    text = f"{header}\nSo far,{LOGITS}\nSo good,0.5,1.5,2.5"
+    check(read_text(text, "f"), header.split(",")[1:], 2)
+
+
+def test_columns_of_numbers_that_were_passed_over_are_named():
+    assert "and not 'the', 'cat'" in read_text(f"the,logit,cat\n{LOGITS}\n{LOGITS}", "f").notes[0]
+
+
+def test_too_many_numbered_positions_are_refused_before_they_are_parsed(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_POSITIONS", 5000)
+    rows = "".join(f"{at},a,1.5\n{at},b,0.5\n" for at in range(5001))
+    with pytest.raises(LogitlabError, match="5,001 positions"):
+        read_text(f'position,token,logit\n{rows}"a line that cannot be parsed', "f")
+
+
+def test_numbers_in_a_printed_token():
+    check(
+        read_text("1. 10 days (0.5)\n2. 5 days (0.3)\n3. 2 days (0.2)", "f"), ("10 days", "5 days", "2 days")
+    )
+    check(read_text("Token 0 prob 0.5\nToken 1 prob 0.3\nToken 2 prob 0.2", "f"), "012")
+
+
+@pytest.mark.parametrize("heading", ["Token {}: 'the'", "Token {}: 'the' (0.5)", "Output token {}: the"])
+@pytest.mark.parametrize("line", ["  {0}. {1} ({2})", "  {1}: {2}"])
+def test_lists_under_the_token_that_was_drawn(heading, line):
+    rows = "\n".join(map(line.format, (1, 2, 3), TOKENS, PROBS))
+    check(read_text("".join(f"{heading.format(at)}\n{rows}\n" for at in range(5)), "f"), positions=5)

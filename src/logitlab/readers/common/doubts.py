@@ -20,8 +20,15 @@ _SAMPLE = 100
 
 def check_unlabelled(raw: RawSource, rows: Rows, scale: Scale, file: InputFile) -> None:
     """Refuses what is plainly something else, and notes what may be."""
-    first = raw.positions[0]
-    tokens = list(first.tokens or ())[:_SAMPLE]
+    tokens = list(raw.positions[0].tokens or ())[:_SAMPLE]
+    _check_not_settings(raw, tokens, file)
+    _check_no_numbers_left(raw.positions[0], tokens, file)
+    _check_odd_ones(raw, tokens, rows, file)
+    if scale == "logits" and rows.are_whole:
+        _note_whole_numbers(raw, rows)
+
+
+def _check_not_settings(raw: RawSource, tokens: list[str], file: InputFile) -> None:
     settings = [token for token in tokens if _SETTING.fullmatch(token)] if len(tokens) < _SAMPLE else []
     # One such name among words may be a token of code.
     if len(settings) > 1 or (settings and (len(tokens) == 1 or {"temperature", "temp"} & set(tokens))):
@@ -30,6 +37,9 @@ def check_unlabelled(raw: RawSource, rows: Rows, scale: Scale, file: InputFile) 
             "Give settings with --settings; if it is a token, say what the numbers are with --values",
         )
     raw.notes += [f"{brief(token)} was read as a token; if it is not one, take it out." for token in settings]
+
+
+def _check_no_numbers_left(first: RawPosition, tokens: list[str], file: InputFile) -> None:
     holding = [token for token in tokens if len(token) < 200 and _FRACTION_APART.match(token)]
     if len(holding) * 2 > len(tokens):
         raise file.error(
@@ -37,22 +47,26 @@ def check_unlabelled(raw: RawSource, rows: Rows, scale: Scale, file: InputFile) 
             f"{first.numbers[tokens.index(holding[0])]:g}",
             "Give one token and one number a line; if those are the tokens, add --values",
         )
+
+
+def _check_odd_ones(raw: RawSource, tokens: list[str], rows: Rows, file: InputFile) -> None:
+    """`temperature`, or a whole number under a name such as `step`, may be about the other values."""
+    first = raw.positions[0]
     for at, token in enumerate(tokens if 1 < len(tokens) < _SAMPLE else ()):
         is_odd = token.lower() in _ABOUT_THE_REST and float(first.numbers[at]).is_integer()
         if token.lower().strip(": ") == "temperature" or (is_odd and not rows.are_whole):
             others = np.delete(first.numbers, at)
-            if (
-                len(others) > 1
-                and others.min() >= 0
-                and abs(others.sum() - 1) < OVER_ONE - 1 < abs(first.numbers[at])
-            ):
+            rest_adds_up = len(others) > 1 and others.min() >= 0 and abs(others.sum() - 1) < OVER_ONE - 1
+            if rest_adds_up and abs(first.numbers[at]) > OVER_ONE - 1:
                 raise file.error(
                     f"the other values add up to 1 without {brief(token)}, so it does not look like a token",
                     "Take it out, or say what the numbers are with --values",
                 )
             raw.notes.append(f"{brief(token)} was read as a token; if it is not one, take it out.")
-    if scale != "logits" or not rows.are_whole:
-        return
+
+
+def _note_whole_numbers(raw: RawSource, rows: Rows) -> None:
+    first = raw.positions[0]
     if len(first.numbers) > 2 and first.numbers[0] in (0, 1) and (np.diff(first.numbers) == 1).all():
         raw.notes.append(
             "The values only count up, as ranks and indices do. They were read as logits, so the last is the "

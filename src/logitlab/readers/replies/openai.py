@@ -36,8 +36,8 @@ def choices(node: Node, wanted: int) -> Part | None:
 
 def prompt_steps(part: Part, node: Node, choice: Node) -> Steps:
     """vLLM scores the prompt in a field of its own, beside the choices or inside one."""
-    scored = part.use(node.get("prompt_logprobs")) + part.use(choice.get("prompt_logprobs"))
-    scored = listed(node.get("prompt_logprobs")) or scored
+    beside, inside = part.use(node.get("prompt_logprobs")), part.use(choice.get("prompt_logprobs"))
+    scored = beside or inside
     if not scored:
         return [node["prompt"]] if isinstance(node.get("prompt"), str) else []
     if _echoes(choice.get("logprobs"), len(scored)):

@@ -88,6 +88,12 @@ def _value_column(sheet: Sheet, tokens: list[int], file: InputFile) -> int:
                 f"Several columns could hold the values; {sheet.label(named[0])} was read. "
                 "To read another, take this one out."
             )
+        unread = [at for at in sheet.numeric if sheet.roles[at] is None and are_decimals(sheet.columns[at])]
+        if len(unread) > 1 and not set(tokens) & set(sheet.words):
+            sheet.notes.append(
+                f"Column {sheet.label(named[0])} was read as the values, and not "
+                f"{', '.join(map(sheet.label, unread[:4]))}; rename it if all of them are tokens."
+            )
         return named[0]
     free = [at for at in sheet.numeric if sheet.roles[at] is None and at not in tokens]
     wanted = "count" if file.counting else "logit"

@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from logitlab.readers.common.names import role_of
+from logitlab.readers.common.names import describes_a_row, role_of
 from logitlab.readers.common.numerals import is_number
 from logitlab.readers.tables import layouts
 from logitlab.readers.tables.layouts import Layout, Unsplittable
+from logitlab.readers.tables.sheet import are_decimals, are_integers, counts_up
 
 _SAMPLE_ROWS = 60
 SAMPLE_CHARACTERS = 20_000
@@ -97,7 +98,7 @@ def _fit(layout: Layout, rows: list[list[str]]) -> LayoutFit | None:
     if not any(data):
         return None
     first = data.index(True)
-    if len(rows) > 1 and _is_pandas_header(rows[0], len(rows[1]), layout):
+    if len(rows) > 1 and (_has_pandas_header(rows, layout) or _heads_with_digits(rows)):
         return LayoutFit(layout, 0, 1, (0, sum(fitting)))
     named = first > 0 and len(rows[first - 1]) == len(rows[first]) and bool(rows[first - 1][-1].strip())
     named = named or (first > 0 and layout.loose and has_row_labels(rows[first:], rows[first - 1]))
@@ -106,11 +107,26 @@ def _fit(layout: Layout, rows: list[list[str]]) -> LayoutFit | None:
     return LayoutFit(layout, first - 1 if named else None, first, (0, sum(fitting)))
 
 
-def _is_pandas_header(cells: list[str], row_width: int, layout: Layout) -> bool:
+def _has_pandas_header(rows: list[list[str]], layout: Layout) -> bool:
     """pandas numbers the columns that were never named, and leaves its index without a name."""
     if layout.loose:
-        return cells == list(map(str, range(row_width - 1)))
-    return cells[:2] == ["", "0"] or "Unnamed: 0" in cells[:2]
+        return rows[0] == list(map(str, range(len(rows[1]) - 1)))
+    return rows[0][:2] == ["", "0"] or "Unnamed: 0" in rows[0][:2]
+
+
+def _heads_with_digits(rows: list[list[str]]) -> bool:
+    """`question,1,2,3` is a header, though it holds numbers, if decimals stand under them."""
+    top, *below = rows
+    if len(top) < 3 or not is_data(top) or any(len(cells) != len(top) for cells in below):
+        return False
+    columns = list(zip(top, zip(*below, strict=True), strict=True))
+    options = [name for name, cells in columns if all(map(is_number, cells)) and are_decimals(cells)]
+    digits = [name for name in top if is_number(name)]
+    words = [name for name in top if not is_number(name)]
+    if len(options) < 2 or not words or not are_integers(digits):
+        return False
+    is_a_scale = len(digits) > 1 and counts_up(digits)
+    return is_a_scale or any(name in options or role_of(name) or describes_a_row(name) for name in words)
 
 
 def has_row_labels(rows: list[list[str]], header: list[str]) -> bool:

@@ -2,72 +2,27 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
 
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.names import role_of
+from logitlab.readers.common.names import VALUE_ROLES, role_of
 from logitlab.readers.common.raw import RawSource, brief
 from logitlab.readers.structures.literals import elided, unquote
 from logitlab.readers.tables.columns import read_sheet
 from logitlab.readers.tables.preamble import is_about_the_table
+from logitlab.readers.tables.printed_lines import BULLET, HEADING, Line, parse_lines
 from logitlab.readers.tables.sheet import Sheet
 
-LONGEST_LINE = 300
 MOST_LINES = 300_000
 _SAMPLE_CHARACTERS = 4000
 
-_RANK = re.compile(
-    r"""\s*(?:[-*•]\s+)?\**(?:
-        (?:top|rank|no\.?|nr\.?|candidate|option|choice|prediction|guess|result|alternative|\#
-        |word|token)[-\s:=\#]*(\d{1,6})(?:st|nd|rd|th)?\s*[-.):,|]?
-        |[(\[]\s*(\d{1,6})[)\]][.:]? | (\d{1,6})(?:(?:st|nd|rd|th)[.):]?|[.):、]|\s[-–—](?=\s))
-    )\**(?:\s+|(?<=[.):、])(?=[^\W\d]|['"]))""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_BARE_RANK = re.compile(r"\s*(\d{1,6})\s+")
-_NOT_A_TABLE = re.compile(r"[)\]]\s*$|\S[:=]|\s[-–—=]>?\s|[\u2580-\u259f]|\.\.\.|probability")
-_BULLET = re.compile(r"^\s*[-*•] (?=\S+\s+\S)")
-_HEADING = re.compile(
-    r"\W*(?:(?:step|position|pos|timestep|layer) #?\d+\b(?![.,]\d|\s?%)"
-    r"|(?:prompt|context|input) ?[:=] *[^-\d\s.(])",
-    re.IGNORECASE,
-)
-_BAR = r"[#*=\u2580-\u259f■]"
-_NUMBER = re.compile(
-    r"(?<![\w.])(?<!\d,)(?:(?<=\()[~≈])?([-+−]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?(?: ?%)?|-?inf|nan)"
-    rf"(?:\s+([a-z]+))?([)\]]*)(?:\s+\|?{_BAR}+\s*\|?)?[\s,;]*$"
-)
-_LABEL = re.compile(
-    r"(?<![^\s(\[,;|])((?:(?:log|token|cum\w*|raw)[ _-])?[^\W\d]\w*)\s*[:=]?\s*$", re.IGNORECASE
-)
-_GAP = re.compile(rf"(?:\s\|?{_BAR}{{2,}}\s*\|?|\s?\.{{3,}}|\s[-–—~≈]|[-=]>|[→:：=,;|]|\s(?:with|has|at))$")
 _TOKEN_LABEL = re.compile(r"(?:token|word)\s*[:=]\s*|token\s+(?=['\"])", re.IGNORECASE)
 _WRAPPED = re.compile(r"[Pp]\((.+)\)|\*\*(.+)\*\*|`(.+)`|“(.+)”|‘(.+)’|\|(.+)\|")
 _ID = re.compile(r"\s*(?:id[=: ]+)?\d+\s+(?=\S)", re.IGNORECASE)
-_REMARK = re.compile(r"(?<=[\d%)])(?:\s+(?:<-+|<=+|←)[^\d]*|\s*[✓✔✅*]|(?<=[%)])\.)\s*$")
 _VALUE_BELOW = re.compile(r"\n[ \t-]*(?=(log ?prob\w*|prob\w*|logit) ?[:=])", re.IGNORECASE)
 _MORE_THAN_A_TOKEN = re.compile(r"\w[:=(]|^[\[{(].*[,:]|\S\s*[\t|]\s*\S|^[\[{(]+[-\d]")  # code, or cells
 _NEXT_ITEM = re.compile(r"(?<=[\d%)])[,;]?\s+(?=\d+[.)] )|(?<=[\d%]\))[,;]?\s+(?=[^\s(]+ \()")  # in one line
 _SCALAR = re.compile(r"(?<=[\w'\":] )(?:tensor|np\.float\d\d)\(([-+\d.e]+)(?:, [^()]*)?\)$", re.MULTILINE)
-_PAIR = re.compile(r"""\(('.*'|".*"), ([-+\d.e]+)\)\s*""")
 _ASSIGNED_LIST = re.compile(r"(?m)^\s*\w+\s*[=:]\s*(\w[\w.]*\()?\[")
-
-
-class _Field(NamedTuple):
-    label: str
-    bracketed: bool
-    value: str
-    before: str  # the line up to it
-
-
-class _Line(NamedTuple):
-    number: int
-    text: str
-    rank: int | None
-    fields: list[_Field]  # from the right
-
-    def style(self, count: int) -> tuple[object, ...]:
-        return self.rank is not None, *((each.label, each.bracketed) for each in self.fields[:count])
 
 
 def read_printout(text: str, file: InputFile) -> RawSource | None:
@@ -75,9 +30,13 @@ def read_printout(text: str, file: InputFile) -> RawSource | None:
     sample = text[:_SAMPLE_CHARACTERS].split("\n")
     if len(text) > _SAMPLE_CHARACTERS:
         sample.pop()
-    if _ASSIGNED_LIST.search("\n".join(sample)) or not _rows(_parse(sample)) or text.count("\n") > MOST_LINES:
+    if (
+        _ASSIGNED_LIST.search("\n".join(sample))
+        or not _rows(parse_lines(sample))
+        or text.count("\n") > MOST_LINES
+    ):
         return None
-    lines = _parse(text.split("\n"))
+    lines = parse_lines(text.split("\n"))
     rows = _rows(lines)
     return None if rows is None else read_sheet(_sheet(lines, rows, file), file)
 
@@ -92,67 +51,7 @@ def _one_item_a_line(text: str) -> str:
     return _VALUE_BELOW.sub(" ", text) if max(labels.values(), default=0) > 1 else text
 
 
-def _parse(texts: list[str]) -> list[_Line]:
-    filled = [(number, text) for number, text in enumerate(texts, 1) if text.strip()]
-    bare = [(int(match[1]), text) for _, text in filled if (match := _BARE_RANK.match(text))]
-    has_bare_ranks = [rank for rank, _ in bare[:3]] in ([0, 1, 2], [1, 2, 3]) and all(
-        _NOT_A_TABLE.search(text) for _, text in bare
-    )
-    lines: list[_Line] = []
-    for number, text in filled:
-        rank = _RANK.match(text) or (_BARE_RANK.match(text) if has_bare_ranks else None)
-        rest = text[rank.end() :] if rank else _BULLET.sub("", text)
-        rest = _REMARK.sub("", rest) if rank and len(rest) <= LONGEST_LINE else rest
-        if rank and (pair := _PAIR.fullmatch(rest)):
-            rest = f"{pair[1]} {pair[2]}"
-        is_data = len(text) <= LONGEST_LINE and (rank or not _HEADING.match(text))
-        if is_about_the_table(text) and not any(line.fields for line in lines[:20]):
-            is_data = False
-        lines.append(
-            _Line(
-                number,
-                text,
-                int(next(filter(None, rank.groups()))) if rank else None,
-                _fields(rest) if is_data else [],
-            )
-        )
-    return lines
-
-
-def _fields(text: str) -> list[_Field]:
-    """The numbers at the end of a line, for as long as something is left to be the token."""
-    fields: list[_Field] = []
-    depth = 0
-    while number := _NUMBER.search(text):
-        text, label = text[: number.start()], number[2] or ""
-        if label and not _names_a_number(label):
-            break
-        word = None if label else _LABEL.search(text)
-        is_label = word and _names_a_number(word[1])
-        if word and is_label and text[: word.start()].strip(" \t([" if depth or number[3] else " \t"):
-            text, label = text[: word.start()], word[1]
-        depth += len(number[3])
-        bracketed, text = depth > 0, text.rstrip()
-        if depth and text.endswith(("(", "[")):
-            depth, text = depth - 1, text[:-1].rstrip()
-        for _ in range(2):  # as in `the: #### 50%`
-            if re.fullmatch(r"\s*\|[^|]+\|", text):  # bars that show a token's spaces
-                break
-            if (gap := _GAP.search(text)) and text[: gap.start()].strip():
-                text = text[: gap.start()].rstrip()
-        if not text.strip():
-            break
-        fields.append(_Field(label.lower(), bracketed, number[1], text if depth == 0 else ""))
-    while fields and not fields[-1].before:  # a bracket that never opened
-        fields.pop()
-    return fields
-
-
-def _names_a_number(word: str) -> bool:
-    return role_of(word) not in (None, "token", "prompt") or word.lower() == "confidence"
-
-
-def _rows(lines: list[_Line]) -> list[_Line] | None:
+def _rows(lines: list[Line]) -> list[Line] | None:
     """The lines that are data, cut to the fields that all have. None if a table's reader should have them."""
     styles = Counter(line.style(1) for line in lines if line.fields)
     if not styles:
@@ -160,42 +59,53 @@ def _rows(lines: list[_Line]) -> list[_Line] | None:
     style = styles.most_common(1)[0][0]
     rows = [line for line in lines if line.fields and line.style(1) == style]
     count = min(len(row.fields) for row in rows)
-    headings = sum(bool(_HEADING.match(line.text)) and not line.fields for line in lines)
+    if not _is_a_printout(lines, rows, count):
+        return None
+    rows = [row._replace(fields=row.fields[:count]) for row in rows]
+    rests = [_TOKEN_LABEL.sub("", text.strip(), count=1) for text in _token_texts(rows)]
+    return None if all(map(_is_more_than_a_token, rests)) else rows
+
+
+def _is_more_than_a_token(text: str) -> bool:
+    return unquote(text) == text and not _WRAPPED.fullmatch(text) and bool(_MORE_THAN_A_TOKEN.search(text))
+
+
+def _is_a_printout(lines: list[Line], rows: list[Line], count: int) -> bool:
+    """Whether the rows agree in their last `count` fields, and have ranks, marks or headings."""
+    headings = sum(bool(HEADING.match(line.text)) and not line.fields for line in lines)
     first = rows[0]
     is_headed = 1 < headings <= len(rows) / 2 and any(
-        _HEADING.match(line.text) for line in lines if line.number < first.number
+        HEADING.match(line.text) for line in lines if line.number < first.number
     )
     is_ranked = first.rank in (0, 1) and any(row.rank == first.rank + 1 for row in rows)
     is_marked = any(each.label or each.bracketed for each in first.fields[:count]) or all(
-        _BULLET.match(row.text) or re.match(r"\s*([Pp]\(|(?i:token): )", row.text) for row in rows
+        BULLET.match(row.text) or re.match(r"\s*([Pp]\(|(?i:token): )", row.text) for row in rows
     )
     if not (is_ranked or is_marked or is_headed):
-        return None
+        return False
     if len(rows) < 2 or len(rows) * 2 < len(lines) - headings - 2:
-        return None
+        return False
     headers = [line.text for line in lines if line.number < first.number and _is_header(line.text)]
     # Under `token,logprob`, (0.62) is a spreadsheet's way to write -0.62.
     if headers and (
         not is_marked
         or (re.search(r"[\t,;|]|(?i:log)", headers[-1]) and not first.fields[0].label and first.rank is None)
     ):
-        return None
-    if any(row.style(count) != first.style(count) or not row.fields[count - 1].before for row in rows):
-        return None
-    rows = [row._replace(fields=row.fields[:count]) for row in rows]
-    rests = [_TOKEN_LABEL.sub("", text.strip(), count=1) for text in _token_texts(rows)]
-    if all(
-        unquote(rest) == rest and not _WRAPPED.fullmatch(rest) and _MORE_THAN_A_TOKEN.search(rest)
-        for rest in rests
-    ):
-        return None
-    return rows
+        return False
+    return all(row.style(count) == first.style(count) and row.fields[count - 1].before for row in rows)
 
 
-def _token_texts(rows: list[_Line]) -> list[str]:
+def _token_texts(rows: list[Line]) -> list[str]:
     """What stands before each line's numbers, without the id that may follow a rank."""
     texts = [row.fields[-1].before for row in rows]
-    if rows[0].rank is not None and all(map(_ID.match, texts)):
+    if rows[0].rank is None:
+        return texts
+    if len(set(texts)) == 1 and role_of(texts[0]) in VALUE_ROLES:  # `Token 7 logit 2.1` has only an id
+        return [str(row.rank) for row in rows]
+    # The 10 of `10 years` is part of the token.
+    if all(map(_ID.match, texts)) and any(
+        re.match(r"""\s*(?i:id|\d{3}|\d+\s+['"])""", text) for text in texts
+    ):
         return [_ID.sub("", text, count=1) for text in texts]
     return texts
 
@@ -215,39 +125,39 @@ def _token(text: str, keeps_space: bool, labelled: bool) -> str:
     return " " + token if keeps_space and text[0] == " " else token
 
 
-def _sheet(lines: list[_Line], rows: list[_Line], file: InputFile) -> Sheet:
-    """A rank that starts again, or a heading, begins the next position."""
-    by_number, places, skipped = {row.number: row for row in rows}, list[int](), list[_Line]()
-    between: list[_Line] = []
-    expected = rows[0].rank
+def _places(lines: list[Line], rows: list[Line], file: InputFile) -> list[int]:
+    """Each row's position. A rank that starts again, or a heading, begins the next one."""
+    first, row_numbers = rows[0], {row.number for row in rows}
+    places: list[int] = []
+    between: list[Line] = []  # the other lines since the last row
+    last_rank = None if first.rank is None else first.rank - 1
     for line in lines:
-        if line.number not in by_number:
+        if line.number not in row_numbers:
             if line.text.strip() in ("...", "…") and places and line is not lines[-1]:
                 raise elided(file, line.number)
-            is_next = line.rank is not None and line.rank + (not places) == expected
-            if is_next and not is_about_the_table(line.text):
-                raise _unlike(line, rows[0], file)
+            if last_rank is None:
+                could_be_a_row = bool(line.fields)
+            else:
+                could_be_a_row = line.rank == (last_rank + 1 if places else last_rank)
+            if could_be_a_row and not is_about_the_table(line.text):
+                raise _unlike(line, first, file)
             between.append(line)
             continue
-        restarts = (
-            bool(between)
-            if expected is None
-            else line.rank == rows[0].rank and expected > (line.rank or 0) + 1
-        )
-        if (
-            places
-            and between
-            and not (restarts and (line.rank is not None or any(map(_is_heading, between))))
-        ):
-            raise _unlike(between[0], rows[0], file)
+        if line.rank is None or last_rank is None:
+            restarts = any(map(_is_heading, between))
+        else:
+            restarts = line.rank == first.rank and last_rank > line.rank
+        if places and between and not restarts:
+            raise _unlike(between[0], first, file)
         places.append(places[-1] + restarts if places else 0)
-        skipped += between
-        between, expected = [], None if line.rank is None else line.rank + 1
-    for line in (*between, *skipped) if expected is None else ():
-        if line.fields and not is_about_the_table(line.text):  # it could be a token with its value
-            raise _unlike(line, rows[0], file)
-    left = [line for line in (*skipped, *between) if re.search(r"\d[.,]\d|\d%", line.text)]
-    notes = [f"Line {line.number} is not like the list's lines and was skipped." for line in left[:3]]
+        between, last_rank = [], line.rank
+    return places
+
+
+def _sheet(lines: list[Line], rows: list[Line], file: InputFile) -> Sheet:
+    places, row_numbers = _places(lines, rows, file), [row.number for row in rows]
+    skipped = {line.number for line in lines if re.search(r"\d[.,]\d|\d%", line.text)} - set(row_numbers)
+    notes = [f"Line {number} is not like the list's lines and was skipped." for number in sorted(skipped)[:3]]
     texts = _token_texts(rows)
     keeps_space = rows[0].rank is None and not any(text.startswith(("  ", "\t")) for text in texts)
     labelled = all(_TOKEN_LABEL.match(text.strip()) for text in texts)
@@ -257,7 +167,7 @@ def _sheet(lines: list[_Line], rows: list[_Line], file: InputFile) -> Sheet:
         "printed list",
         header,
         [[_token(text, keeps_space, labelled) for text in texts], *values],
-        list(by_number),
+        row_numbers,
         notes,
     )
     if places[-1]:
@@ -265,11 +175,11 @@ def _sheet(lines: list[_Line], rows: list[_Line], file: InputFile) -> Sheet:
     return sheet
 
 
-def _is_heading(line: _Line) -> bool:
-    return bool(_HEADING.match(line.text)) or line.text.rstrip().endswith(":")
+def _is_heading(line: Line) -> bool:
+    return bool(HEADING.match(line.text)) or line.text.rstrip().endswith(":")
 
 
-def _unlike(line: _Line, model: _Line, file: InputFile) -> Exception:
+def _unlike(line: Line, model: Line, file: InputFile) -> Exception:
     return file.error(
         f"{brief(line.text.strip())} is not like the other lines",
         f"Write it as {brief(model.text.strip())} is, or remove it",

@@ -25,6 +25,7 @@ _EXCEL_SEPARATOR = re.compile(r'"?sep=([,;|\t:~])"?[,;\t]*(?=\n)', re.IGNORECASE
 _PAIR = re.compile(r"""\s*('[^']*'|"[^"]*"|[^\s,;:=\d][^\s,;:=]*+)[\s:=]+([-−]?[\d.]+%?)(?:[,;\s]+|$)""")
 _BULLETS = re.compile(r"(?:\s*+[-*•] \S+[ :]+\S.*)++\s*")
 _REPLY_FIELD = re.compile(r"""[{,]\s*\\*["'](?:top_|token_)?logprobs?\\*["']\s*:""")
+_FIRST_NUMBER = re.compile(r"\n(\d{1,9})[,;\t]")
 _FOOTER = re.compile(r"\[\d+ rows x \d+ columns\]|(Name: .*, |Length: \d+, )?dtype: \w+")
 
 
@@ -51,7 +52,14 @@ def _check_length(text: str, file: InputFile) -> None:
     if lines <= limits.MAX_POSITIONS:
         return
     sheet = parse_table(text[: text.rfind("\n", 0, SAMPLE_CHARACTERS)], file)
-    if sheet is None or sheet.lines is None or {"position", "prompt"} & set(sheet.roles):
+    if sheet is None or sheet.lines is None:
+        return
+    # Positions count up, so the last row tells whether counting them is worth the time.
+    last = _FIRST_NUMBER.findall(text[-1000:])[-1:]
+    if sheet.roles[0] == "position" and last and int(last[0]) >= limits.MAX_POSITIONS:
+        numbers = {match[1] for match in _FIRST_NUMBER.finditer(text)}
+        limits.check_count(len(numbers), limits.MAX_POSITIONS, "positions", file.name)
+    if {"position", "prompt"} & set(sheet.roles):
         return
     rows = lines + (not text.endswith("\n")) - text.count("\n\n") - (sheet.lines[0] - 1)
     positions = len(read_sheet(sheet, file).positions)
@@ -121,9 +129,8 @@ def _shape(rows: list[Row], fit: LayoutFit, file: InputFile) -> Sheet:
     width = widths.most_common(1)[0][0] if header is None else len(header)
     if layout.loose and header is None:
         # Extra cells are the words of one token, unless that would put a column of numbers into it.
-        if sum(sum(map(is_number, cells)) > 1 for _, cells in rows[:SAMPLE_ROWS]) * 2 <= len(
-            rows[:SAMPLE_ROWS]
-        ):
+        has_several_numbers = [sum(map(is_number, cells)) > 1 for _, cells in rows[:SAMPLE_ROWS]]
+        if sum(has_several_numbers) * 2 <= len(has_several_numbers):
             width = min(widths.keys() - {1}, default=1)
     elif (
         header is not None
@@ -165,7 +172,7 @@ def _without_remarks(
     """Drops comments, a header that is repeated, and the prose under a table."""
     while len(rows) > 1 and _is_footer(rows[-1][1], layout):
         line, cells = rows.pop()
-        if not _FOOTER.fullmatch((": " if layout is layouts.SIGNS else " ").join(cells)):
+        if not _is_pandas_footer(cells, layout):
             notes.append(f"Line {line} has no number and was skipped.")
     kept = []
     for row in rows:
@@ -185,9 +192,14 @@ def _without_remarks(
     return kept
 
 
+def _is_pandas_footer(cells: list[str], layout: Layout) -> bool:
+    separator = ": " if layout is layouts.SIGNS else " "
+    return bool(_FOOTER.fullmatch(separator.join(cells)))
+
+
 def _is_footer(cells: list[str], layout: Layout) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
-    if _FOOTER.fullmatch((": " if layout is layouts.SIGNS else " ").join(filled)):
+    if _is_pandas_footer(filled, layout):
         return True
     if any(map(is_number, filled)):
         return False
