@@ -164,3 +164,10 @@ def test_numbers_in_a_printed_token():
 def test_lists_under_the_token_that_was_drawn(heading, line):
     rows = "\n".join(map(line.format, (1, 2, 3), TOKENS, PROBS))
     check(read_text("".join(f"{heading.format(at)}\n{rows}\n" for at in range(5)), "f"), positions=5)
+
+
+def test_the_top_of_a_flat_distribution():
+    source = read_text("1. the (0.10)\n2. a (0.06)\n3. cat (0.04)", "f")
+    check(source)
+    assert source.positions[0].covered == pytest.approx(0.2)
+    assert "--values probs" in read_text("1. the (50)\n2. a (30)\n3. cat (15)", "f").notes[0]

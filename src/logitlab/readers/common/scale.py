@@ -19,7 +19,7 @@ def choose_scale(raw: RawSource, rows: Rows, options: ReadOptions) -> Scale:
     """Whatever is not plain from the file goes into its notes."""
     scale: Scale | None = options.values or raw.scale
     if scale is None:
-        scale, rival = _guess(rows)
+        scale, rival = _guess(rows, raw.printed)
         if rival:
             raw.notes.append(
                 f"The values could be {WORDS[scale]} or {WORDS[rival]} and were read as {WORDS[scale]}; "
@@ -38,15 +38,17 @@ def choose_scale(raw: RawSource, rows: Rows, options: ReadOptions) -> Scale:
     return scale
 
 
-def _guess(rows: Rows) -> tuple[Scale, Scale | None]:
+def _guess(rows: Rows, printed: bool) -> tuple[Scale, Scale | None]:
     """The likeliest meaning of unlabelled numbers, and another that would fit them too."""
     if rows.lows.min() >= 0:
         low, high = rows.sums.min(), rows.sums.max()
         if low > 0 and high <= OVER_ONE:
-            return ("probs", "logits") if high >= 0.5 and not rows.are_whole else ("logits", "probs")
+            are_probs = (high >= 0.5 or printed) and not rows.are_whole
+            return ("probs", "logits") if are_probs else ("logits", "probs")
         if low >= 99.5 and high <= 100.5 and len(next(iter(rows))) > 1:
             return "percent", "logits"
-        return "logits", "probs" if low > 0 and rows.highs.max() <= 1 else None
+        could_be_shares = rows.highs.max() <= 1 or (printed and high < 100)
+        return "logits", "probs" if low > 0 and could_be_shares else None
     # GPT-2's logits are all negative too, but near -100.
     if rows.highs.max() <= 0 and 0.05 <= rows.masses.max() <= 2 - SHORT_OF_ONE:
         return "logprobs", "logits"

@@ -38,7 +38,11 @@ def read_printout(text: str, file: InputFile) -> RawSource | None:
         return None
     lines = parse_lines(text.split("\n"))
     rows = _rows(lines)
-    return None if rows is None else read_sheet(_sheet(lines, rows, file), file)
+    if rows is None:
+        return None
+    raw = read_sheet(_sheet(lines, rows, file), file)
+    raw.printed = True
+    return raw
 
 
 def _one_item_a_line(text: str) -> str:
@@ -182,6 +186,6 @@ def _is_heading(line: Line) -> bool:
 def _unlike(line: Line, model: Line, file: InputFile) -> Exception:
     return file.error(
         f"{brief(line.text.strip())} is not like the other lines",
-        f"Write it as {brief(model.text.strip())} is, or remove it",
+        f"Write it as {brief(model.text.strip())} is, with a blank token in quotes, or remove it",
         line.number,
     )
