@@ -137,7 +137,12 @@ def test_mean_kl_agrees_with_llama_perplexity_on_a_quantised_model(run):
     common = ["-f", "text", "-c", "128", "-t", "1", "--kl-divergence-base"]
     for name in ("full", "small"):
         tool("llama-perplexity", "-m", f"{name}.gguf", *common, f"{name}.kld")
-    printed = tool("llama-perplexity", "-m", "small.gguf", *common, "full.kld", "--kl-divergence")
+    # On a busy machine the tool often exits before it has printed everything.
+    tries = (
+        tool("llama-perplexity", "-m", "small.gguf", *common, "full.kld", "--kl-divergence")
+        for _ in range(30)
+    )
+    printed = next(text for text in tries if "Same top p:" in text)
     result = run("full.kld", "small.kld")
     for label, ours in [
         (r"Mean +KLD", result["kl_nats"]["mean"]),
