@@ -9,7 +9,7 @@ import pytest
 
 from logitlab.answers.study.figures import variety
 from logitlab.answers.study.plan import passes
-from logitlab.reports.scatter import Point, Scale, scatter
+from logitlab.reports.scatter import Point, ScatterAxis, scatter
 
 TOY = "study --model toy --prompt cat"
 JSON = "--format json"
@@ -134,7 +134,9 @@ def test_the_table_and_its_plot_fit_80_columns(cli):
 
 def test_the_plot_places_each_label_and_hides_none():
     points = [Point("0", 0, 0), Point("1", 1, 1), Point("2", 0.5, 0.5), Point("3", 0.5, 0.5)]
-    _, top, *lines, bottom, ruler, _ = scatter(points, Scale("x", 0, 1, str), Scale("y", 0, 1, str))
+    _, top, *lines, bottom, ruler, _ = scatter(
+        points, ScatterAxis("x", 0, 1, str), ScatterAxis("y", 0, 1, str)
+    )
     ticks = [at for at, mark in enumerate(ruler) if mark == "+"][1:]
     assert [bottom.rindex("0"), lines[4].index("2,3"), top.rindex("1")] == ticks
 

@@ -33,7 +33,7 @@ from logitlab.experiment.opening import DEFAULT_SOURCE, open_counts
 from logitlab.experiment.table import token_index
 from logitlab.models.base import Model, SamplingServer
 from logitlab.readers.options import ReadOptions
-from logitlab.readers.prompts import Prompt, read_prompts
+from logitlab.readers.prompts import PromptRow, read_prompts
 from logitlab.reports.answers import find_answers
 from logitlab.reports.compare import OWN_ORDER, compare_report, engine_names
 from logitlab.reports.diff import WORST, diff_and_report, model_stream, source_stream
@@ -189,11 +189,11 @@ def study(
     return result_of(report, (*notes, *found.notes))
 
 
-def _question(given: Any) -> Prompt:
+def _question(given: Any) -> PromptRow:
     if isinstance(given, Mapping):
         given = given.get("prompt"), given.get("expect")
     prompt, expect = given if isinstance(given, tuple | list) and len(given) == 2 else (given, None)
-    return Prompt(text_from(prompt, "a prompt"), None if expect is None else text_from(expect, "expect"))
+    return PromptRow(text_from(prompt, "a prompt"), None if expect is None else text_from(expect, "expect"))
 
 
 def port(source: Any = None, steps: Steps | None = None, *, to: str, **given: Any) -> Result:

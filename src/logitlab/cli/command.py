@@ -9,7 +9,7 @@ from logitlab.errors import LogitlabError
 T = TypeVar("T")
 
 
-class Command(Protocol):
+class Subcommand(Protocol):
     """A module with these two functions. Its docstring heads its help."""
 
     def add_arguments(self, parser: ArgumentParser) -> None: ...

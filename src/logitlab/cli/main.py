@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn, cast
 
-from logitlab.cli.command import Command
+from logitlab.cli.command import Subcommand
 from logitlab.cli.index import COMMANDS, QUESTIONS
 from logitlab.cli.output import say, write_out
 from logitlab.errors import LogitlabError
@@ -30,7 +30,7 @@ def _listing() -> str:
     )
 
 
-def _parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
+def _parse(argv: Sequence[str]) -> tuple[Subcommand, argparse.Namespace]:
     name = argv[0] if argv and argv[0] in COMMANDS else ""
     module = import_module(f"logitlab.cli.{name or 'app'}")
     parser = _Parser(
@@ -42,7 +42,7 @@ def _parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # or every new flag could break a script that shortens an old one
     )
-    command = cast(Command, module)
+    command = cast(Subcommand, module)
     command.add_arguments(parser)
     return command, parser.parse_args(argv[1:] if name else argv)
 

@@ -89,11 +89,6 @@ def open_experiment(name: str, options: ReadOptions, progress: Progress = silent
     return opened(read_named(name, options, progress), origin=origin_of(name, options))
 
 
-def open_named(name: str, options: ReadOptions, progress: Progress = silent) -> Source | Experiment:
-    content = read_named(name, options, progress)
-    return content if isinstance(content, Source) else opened(content)
-
-
 def read_content(
     text: str,
     name: str,

@@ -17,7 +17,7 @@ from logitlab.text.source import Position, Source
 from logitlab.text.walk import history_at
 
 if TYPE_CHECKING:  # the replay stays off the path to the first frame
-    from logitlab.audit.replay.follow import Draw
+    from logitlab.audit.replay.follow import ReplayedDraw
     from logitlab.audit.replay.line import Line
 
 
@@ -62,7 +62,7 @@ def _noted(source: Source, reason: str) -> Source:
     return replace(source, reading=f"{source.reading}; not replayed, since {reason}")
 
 
-def _with_numbers(source: Source, draw: "Draw", settings: Settings) -> Position:
+def _with_numbers(source: Source, draw: "ReplayedDraw", settings: Settings) -> Position:
     position = source.positions[draw.at]
     if position.chosen is None:
         return position

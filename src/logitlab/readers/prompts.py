@@ -27,12 +27,12 @@ _TITLE_ROWS = 10
 Row = tuple[int, Sequence[Any]]  # a line's number and its cells
 
 
-class Prompt(NamedTuple):
+class PromptRow(NamedTuple):
     text: str
     expect: str | None = None
 
 
-def read_prompts(path: str, encoding: str | None = None) -> tuple[list[Prompt], tuple[str, ...]]:
+def read_prompts(path: str, encoding: str | None = None) -> tuple[list[PromptRow], tuple[str, ...]]:
     """The prompts of a file, or of standard input for "-", and notes on how they were read."""
     file = InputFile("stdin" if path == "-" else basename(path))
     data, notes = read_bytes(path), list[str]()
@@ -52,7 +52,7 @@ def read_prompts(path: str, encoding: str | None = None) -> tuple[list[Prompt], 
     return prompts, tuple(notes)
 
 
-def _from_text(text: str, file: InputFile, notes: list[str]) -> list[Prompt]:
+def _from_text(text: str, file: InputFile, notes: list[str]) -> list[PromptRow]:
     if fenced := re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL):
         text = fenced[1]
     if re.match(r'\s*(\{\s*"|\[\s*(["\]]|\{\s*"))', text):
@@ -78,7 +78,7 @@ def _from_text(text: str, file: InputFile, notes: list[str]) -> list[Prompt]:
         raise file.error("every line holds a tab, but there is no header", "Add the header prompt<tab>expect")
     if len(lines) > 1 and all(re.search(r'[?:."][,;][^ ,;][^,;]*$', line) for line in lines):
         raise file.error("this looks like a table with no header", "Add the header prompt,expect")
-    return [Prompt(line) for line in lines]
+    return [PromptRow(line) for line in lines]
 
 
 def _is_cell(line: str) -> bool:
@@ -133,7 +133,7 @@ def _header(rows: list[Row]) -> Row | None:
     return max(headers, key=lambda row: sum(bool(str(cell).strip()) for cell in row[1]), default=None)
 
 
-def _from_cells(rows: list[Row], file: InputFile, notes: list[str]) -> list[Prompt]:
+def _from_cells(rows: list[Row], file: InputFile, notes: list[str]) -> list[PromptRow]:
     header = _header(rows)
     if header is None:
         if any(str(cell).strip() for _, cells in rows for cell in cells[1:]):
@@ -158,7 +158,7 @@ def _from_cells(rows: list[Row], file: InputFile, notes: list[str]) -> list[Prom
         if texts[0].startswith("#") and len(cells) == 1 < len(names):
             notes.append(f"Line {line} is a comment and was skipped.")
             continue
-        prompts.append(Prompt(texts[prompt], None if expect is None else texts[expect].strip() or None))
+        prompts.append(PromptRow(texts[prompt], None if expect is None else texts[expect].strip() or None))
     return prompts
 
 
@@ -170,7 +170,7 @@ def _note_names(names: Sequence[Any], expect: int | None, notes: list[str]) -> N
         notes.append(f"{brief(names[expect])} was read as the text to expect.")
 
 
-def _from_json(documents: list[Any], file: InputFile, notes: list[str]) -> Iterator[Prompt]:
+def _from_json(documents: list[Any], file: InputFile, notes: list[str]) -> Iterator[PromptRow]:
     items = documents[0] if len(documents) == 1 else documents
     if isinstance(items, dict):
         lists = [value for value in items.values() if isinstance(value, list)]
@@ -186,7 +186,7 @@ def _from_json(documents: list[Any], file: InputFile, notes: list[str]) -> Itera
         if isinstance(wanted, list | dict):
             raise _bad_item(file, at, f"expects {brief(wanted)}, not text")
         _note_names(names, expect, said)
-        yield Prompt(values[prompt], None if wanted in (None, "") else str(wanted))
+        yield PromptRow(values[prompt], None if wanted in (None, "") else str(wanted))
     notes += said[:1]
 
 

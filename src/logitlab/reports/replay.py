@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from logitlab.audit.replay.follow import Draw
+from logitlab.audit.replay.follow import ReplayedDraw
 from logitlab.audit.replay.reply import Claim
 from logitlab.audit.replay.rivals import span_text
 from logitlab.audit.replay.verdict import WEAK_LUCK, Judgement, judge_replay
@@ -70,7 +70,7 @@ def replay_and_report(
     return Report(title, COLUMNS, rows, data, _summary(found), (*claim.source.notes, *notes))
 
 
-def _row(draw: Draw, position: Position) -> dict[str, Any]:
+def _row(draw: ReplayedDraw, position: Position) -> dict[str, Any]:
     low, high = draw.stretch or (None, None)
     is_miss = draw.result == "miss"
     return {

@@ -14,7 +14,7 @@ class Point(NamedTuple):
     y: float
 
 
-class Scale(NamedTuple):
+class ScatterAxis(NamedTuple):
     title: str
     low: float
     high: float
@@ -27,7 +27,7 @@ class Scale(NamedTuple):
         return self.format(self.low), self.format((self.low + self.high) / 2), self.format(self.high)
 
 
-def scatter(points: Sequence[Point], x: Scale, y: Scale, height: int = HEIGHT) -> list[str]:
+def scatter(points: Sequence[Point], x: ScatterAxis, y: ScatterAxis, height: int = HEIGHT) -> list[str]:
     """A label starts at its point. Labels that would touch are joined by commas, so that none is hidden."""
     height -= 1 - height % 2  # odd, so that the middle tick has a row
     lines = [""] * height

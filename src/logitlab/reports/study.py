@@ -18,7 +18,7 @@ from logitlab.errors import LogitlabError
 from logitlab.models.base import Model
 from logitlab.models.connect import ModelSpec
 from logitlab.reports.report import Column, Report
-from logitlab.reports.scatter import HEIGHT, Point, Scale, scatter
+from logitlab.reports.scatter import HEIGHT, Point, ScatterAxis, scatter
 from logitlab.sampling.settings import Settings
 from logitlab.storage.study import Plan, Study, StudyPrompt, extend_study
 
@@ -171,13 +171,13 @@ def quality_plot(figures: Sequence[RowFigures], height: int = HEIGHT) -> list[st
             points.append(Point(str(row), each.variety, quality))
     if len(points) < 2:
         return []
-    across = Scale("variety", *_fifths([point.x for point in points]), fixed)
+    across = ScatterAxis("variety", *_fifths([point.x for point in points]), fixed)
     heights = [point.y for point in points]
     if is_marked:
-        up = Scale("pass rate of each row", *_fifths(heights), lambda rate: f"{rate:.0%}")
+        up = ScatterAxis("pass rate of each row", *_fifths(heights), lambda rate: f"{rate:.0%}")
     else:
         title = "raw perplexity (ppl) of each row; higher up is likelier text"
-        up = Scale(
+        up = ScatterAxis(
             title, min(min(heights), max(heights) - 0.1), max(heights), lambda y: _perplexity(math.exp(-y))
         )
     return scatter(points, across, up, height)

@@ -16,9 +16,7 @@ from logitlab.storage.folders import config_folder
 
 DEFAULT_THEME = "dark"
 PLAIN_THEME = "ansi"
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the top-level folder inside the package; a checkout has it beside src.
-BUNDLED = _PACKAGE / "themes" if (_PACKAGE / "themes").is_dir() else _PACKAGE.parents[1] / "themes"
+BUNDLED = Path(__file__).parents[1] / "themes"  # in a checkout, a link to the top-level folder
 
 
 @dataclass(frozen=True, eq=False)

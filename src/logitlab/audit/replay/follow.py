@@ -22,7 +22,7 @@ Result = Literal["match", "miss", "short list", "gap", "undefined"]
 
 
 @dataclass(frozen=True)
-class Draw:
+class ReplayedDraw:
     at: int
     result: Result
     number: float | None = None  # None where none was used, or it is not known which
@@ -36,7 +36,7 @@ class Draw:
 @dataclass(frozen=True)
 class Replay:
     settings: Settings
-    draws: tuple[Draw, ...]  # of every answer, end to end
+    draws: tuple[ReplayedDraw, ...]  # of every answer, end to end
     lone_draws: bool  # builds after b9222 use a random number even on a single candidate
 
     @cached_property
@@ -116,7 +116,7 @@ class _Answer:
         self.numbers, self.xtc_numbers = random_numbers(recording.seed, len(self.sites) + skipped)
         self.seen = [*(recording.prompt_ids or ()), *map(_taken_id, recording.positions)]
 
-    def draws(self, settings: Settings, lone_draws: bool) -> Iterator[Draw]:
+    def draws(self, settings: Settings, lone_draws: bool) -> Iterator[ReplayedDraw]:
         """It always goes on from the token that was taken, so one miss does not cause the next."""
         used = tossed = 0
         state: State = ()
@@ -130,7 +130,7 @@ class _Answer:
                 lost = lost or ("gap" if skipped is None else None)
             if lost or not site.position.alternatives:
                 lost = lost or "short list"
-                yield Draw(at, lost)
+                yield ReplayedDraw(at, lost)
                 continue
             history = self._history(at, settings, state)
             number, xtc_number = float(self.numbers[used]), float(self.xtc_numbers[tossed])
@@ -139,16 +139,16 @@ class _Answer:
             used, tossed = used + uses_number, tossed + line.tosses_coin
             if not is_known:
                 lost = None if keeps_step and not settings.carries_state else "short list"
-                yield Draw(at, "short list", is_lone=line.is_lone)
+                yield ReplayedDraw(at, "short list", is_lone=line.is_lone)
                 continue
             if line.is_undefined:
                 lost = "undefined"
-                yield Draw(at, lost)
+                yield ReplayedDraw(at, lost)
                 continue
             draw = _judged(at, site.position, line, number)
             if draw.result == "miss" and is_past_gap:
                 lost = "gap"
-                yield Draw(at, lost)
+                yield ReplayedDraw(at, lost)
                 continue
             yield replace(
                 draw,
@@ -182,7 +182,7 @@ def _taken_index(position: Position) -> int | None:
     return position.chosen.index if position.chosen else None
 
 
-def _judged(at: int, position: Position, line: Line, number: float) -> Draw:
+def _judged(at: int, position: Position, line: Line, number: float) -> ReplayedDraw:
     taken, drawn = _taken_index(position), line.landed(number)
     stretch = None if taken is None else line.stretch(taken)
     is_match = stretch is not None and stretch[0] - EDGE <= number <= stretch[1] + EDGE
@@ -191,6 +191,6 @@ def _judged(at: int, position: Position, line: Line, number: float) -> Draw:
     if not is_match and logprob == position.logits[drawn]:  # the server's sort leaves ties in any order
         is_match, stretch = True, line.stretch(drawn)
     if is_match:
-        return Draw(at, "match", drawn=taken, stretch=stretch, is_lone=line.is_lone)
+        return ReplayedDraw(at, "match", drawn=taken, stretch=stretch, is_lone=line.is_lone)
     cut_by = None if stretch or taken is None else line.theory.cut_by(np.array([taken]))[0]
-    return Draw(at, "miss", drawn=drawn, stretch=stretch, cut_by=cut_by, is_lone=line.is_lone)
+    return ReplayedDraw(at, "miss", drawn=drawn, stretch=stretch, cut_by=cut_by, is_lone=line.is_lone)

@@ -22,7 +22,7 @@ _ADDED = ("typical_p", "xtc", "dry", "top_n_sigma", "mirostat_2", "mirostat_1")
 
 
 @dataclass(frozen=True)
-class Rival:
+class Refit:
     change: str  # such as "top-k 4"
     replay: Replay
 
@@ -64,7 +64,7 @@ def _stretched(squeezed: float) -> float:
     return squeezed / (1 - squeezed)
 
 
-def find_rivals(follower: Follower, missed: Replay, stated: Settings | None = None) -> Iterator[Rival]:
+def find_rivals(follower: Follower, missed: Replay, stated: Settings | None = None) -> Iterator[Refit]:
     """Single changes that fit, the commonest faults first. `stated` is what the server says that it ran."""
     asked, miss = missed.settings, missed.first_miss
     assert miss is not None
@@ -75,10 +75,10 @@ def find_rivals(follower: Follower, missed: Replay, stated: Settings | None = No
         has_checked = replay.first_miss is None and replay.draws[miss].result == "match"
         return has_checked and 2 * replay.matched >= checked
 
-    def fitting(changes: Iterator[tuple[str, Settings]]) -> Iterator[Rival]:
+    def fitting(changes: Iterator[tuple[str, Settings]]) -> Iterator[Refit]:
         for change, settings in changes:
             if settings.active != asked.active and fits(replay := follower.until_miss(settings)):
-                yield Rival(change, replay)
+                yield Refit(change, replay)
 
     if stated:
         yield from fitting(iter([("the settings that the reply itself states", stated)]))
@@ -91,7 +91,7 @@ def find_rivals(follower: Follower, missed: Replay, stated: Settings | None = No
     for offset in SEED_OFFSETS if len(follower.recordings) == 1 else ():
         seed = (follower.recordings[0].seed or 0) + offset
         if fits(replay := Follower([replace(follower.recordings[0], seed=seed)]).until_miss(asked)):
-            yield Rival(f"seed {seed}", replay)
+            yield Refit(f"seed {seed}", replay)
 
 
 Fits = Callable[[Replay], bool]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from logitlab.audit.evidence import Finding
-from logitlab.audit.replay.follow import Draw, Follower, Replay
+from logitlab.audit.replay.follow import Follower, Replay, ReplayedDraw
 from logitlab.audit.replay.recording import Recording
-from logitlab.audit.replay.rivals import Rival, find_rivals, fitting_range
+from logitlab.audit.replay.rivals import Refit, find_rivals, fitting_range
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, percent
 from logitlab.sampling.settings import Settings
@@ -37,7 +37,7 @@ class Judgement:
     explanation: str
     remedy: str = ""
     replay: Replay | None = None  # None if it could not start
-    rivals: tuple[Rival, ...] = ()
+    rivals: tuple[Refit, ...] = ()
     temperatures: tuple[float, float] | None = None  # that fit, beside the first rival's change if any
 
     @property
@@ -186,7 +186,7 @@ def _hides_gap(recording: Recording, replay: Replay) -> bool:
     return False
 
 
-def miss_text(recording: Recording, draw: Draw) -> str:
+def miss_text(recording: Recording, draw: ReplayedDraw) -> str:
     position = recording.positions[draw.at]
     assert position.chosen is not None
     assert draw.drawn is not None

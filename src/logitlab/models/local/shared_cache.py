@@ -19,7 +19,7 @@ MAX_SLOTS = 2**16
 MAX_BATCH = 64
 
 
-class _Table:
+class _Slots:
     """The slots of each text in a pass, in lines of one width. The last `new` of each are to be written."""
 
     def __init__(self, lines: Sequence[list[int]], new: int) -> None:
@@ -44,7 +44,7 @@ class _Table:
 class _Layer(DynamicLayer):  # type: ignore[misc]
     """One layer's part in one pass."""
 
-    def __init__(self, stores: list[Any], capacity: int, table: _Table) -> None:
+    def __init__(self, stores: list[Any], capacity: int, table: _Slots) -> None:
         super().__init__()
         self._stores, self._capacity, self._table = stores, capacity, table
 
@@ -113,7 +113,7 @@ class SharedCache:
         # Shorter texts are padded on the left, with a slot that is sure to hold numbers, and masked there.
         width = max(map(len, texts))
         lines = [path + slots for path, slots in zip(paths, fresh, strict=True)]
-        table = _Table([line[:1] * (width - len(line)) + line for line in lines], new)
+        table = _Slots([line[:1] * (width - len(line)) + line for line in lines], new)
         padding = {}
         if any(len(ids) < width for ids in texts):
             places = np.array([np.arange(len(ids) - width, len(ids)) for ids in texts])

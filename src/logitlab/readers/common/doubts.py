@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
+from logitlab.readers.common.raw import RawPosition, RawSource, WrittenAs, brief
 from logitlab.readers.common.rows import Rows
 from logitlab.readers.common.scale import OVER_ONE
 from logitlab.text.source import Chosen
@@ -18,7 +18,7 @@ _ABOUT_THE_REST = ("id", "idx", "index", "step", "position", "rank", "label", "s
 _SAMPLE = 100
 
 
-def check_unlabelled(raw: RawSource, rows: Rows, scale: Scale, file: InputFile) -> None:
+def check_unlabelled(raw: RawSource, rows: Rows, scale: WrittenAs, file: InputFile) -> None:
     """Refuses what is plainly something else, and notes what may be."""
     tokens = list(raw.positions[0].tokens or ())[:_SAMPLE]
     _check_not_settings(raw, tokens, file)
@@ -90,7 +90,7 @@ def check_one_distribution(position: RawPosition, file: InputFile) -> None:
         )
 
 
-def as_sampled_text(raw: RawSource, rows: Rows, scale: Scale) -> list[RawPosition] | None:
+def as_sampled_text(raw: RawSource, rows: Rows, scale: WrittenAs) -> list[RawPosition] | None:
     """A list of tokens with their logprobs, read as one text, where it is not plainly a distribution."""
     listed = raw.positions[0]
     if len(raw.positions) > 1 or listed.chosen or scale not in ("logprobs", "probs") or not raw.scale:

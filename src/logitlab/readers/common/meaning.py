@@ -11,7 +11,7 @@ import numpy as np
 from logitlab.errors import LogitlabError
 from logitlab.readers.common.doubts import as_sampled_text, check_one_distribution, check_unlabelled
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
+from logitlab.readers.common.raw import RawPosition, RawSource, WrittenAs, brief
 from logitlab.readers.common.rows import Rows
 from logitlab.readers.common.scale import (
     LOWEST_FLOAT32,
@@ -80,7 +80,7 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
     return Source(basename(file.name) or file.name, tuple(positions), reading, tuple(notes), processed)
 
 
-def _positions(raw: RawSource, logits: Rows, masses: list[float], scale: Scale) -> Iterator[Position]:
+def _positions(raw: RawSource, logits: Rows, masses: list[float], scale: WrittenAs) -> Iterator[Position]:
     """Copies of one, since the rows are checked already, and checking each again would treble the time."""
     model = vars(Position(("",), np.zeros(1), "probs" if scale == "percent" else scale))
     for listed, row, mass in zip(raw.positions, logits, masses, strict=True):
@@ -119,7 +119,7 @@ def _check_finite(raw: RawSource, rows: Rows, name: str) -> None:
         )
 
 
-def _check_drawable(raw: RawSource, rows: Rows, scale: Scale, name: str) -> None:
+def _check_drawable(raw: RawSource, rows: Rows, scale: WrittenAs, name: str) -> None:
     linear = scale in ("probs", "percent")
     if linear and rows.lows.min() < 0:
         at = int(np.argmax(rows.lows < 0))
@@ -140,7 +140,7 @@ def _check_drawable(raw: RawSource, rows: Rows, scale: Scale, name: str) -> None
             )
 
 
-def _covered(mass: float, scale: Scale, position: RawPosition, raw: RawSource) -> float | None:
+def _covered(mass: float, scale: WrittenAs, position: RawPosition, raw: RawSource) -> float | None:
     size = len(position.numbers)
     if position.ids is None:
         is_all = not raw.top_only or size >= SMALLEST_VOCABULARY
@@ -157,7 +157,7 @@ def _covered(mass: float, scale: Scale, position: RawPosition, raw: RawSource) -
     return min(mass, ALMOST_ALL)
 
 
-def _chosen(chosen: Chosen | None, scale: Scale) -> Chosen | None:
+def _chosen(chosen: Chosen | None, scale: WrittenAs) -> Chosen | None:
     if chosen is None or chosen.logprob is None:
         return chosen
     if scale == "logprobs" and SENTINEL < chosen.logprob <= 0:

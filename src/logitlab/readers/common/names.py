@@ -4,13 +4,13 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from logitlab.readers.common.raw import Scale
+from logitlab.readers.common.raw import WrittenAs
 
-Role = Scale | Literal["token", "id", "rank", "position", "prompt", "count", "value", "other"]
+Role = WrittenAs | Literal["token", "id", "rank", "position", "prompt", "count", "value", "other"]
 
 # Best first: a table with logits and probabilities has usually rounded the probabilities.
 VALUE_ROLES: tuple[Role, ...] = ("logits", "logprobs", "probs", "percent", "value")
-SCALES: dict[Role | None, Scale] = {s: s for s in ("logits", "logprobs", "probs", "percent")}
+SCALES: dict[Role | None, WrittenAs] = {s: s for s in ("logits", "logprobs", "probs", "percent")}
 
 # The first match wins. A pattern is matched against the whole name, as lower-case words.
 _PATTERNS: list[tuple[Role, str]] = [

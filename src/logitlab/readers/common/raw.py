@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from logitlab.text.source import Chosen
 
-Scale = Literal["logits", "logprobs", "probs", "percent"]
+WrittenAs = Literal["logits", "logprobs", "probs", "percent"]
 
 
 @dataclass(slots=True)
@@ -30,7 +30,7 @@ class RawPosition:
 class RawSource:
     kind: str  # such as "CSV table"
     positions: list[RawPosition]
-    scale: Scale | None = None  # where the file says it
+    scale: WrittenAs | None = None  # where the file says it
     notes: list[str] = field(default_factory=list)
     top_only: bool = False  # the likeliest few of a larger vocabulary, even if they sum to 1
     processed: bool = False

@@ -3,7 +3,7 @@
 import numpy as np
 
 from logitlab.core.candidates import Ints
-from logitlab.readers.common.raw import RawSource, Scale
+from logitlab.readers.common.raw import RawSource, WrittenAs
 from logitlab.readers.common.rows import Array, Rows
 from logitlab.readers.options import ReadOptions
 
@@ -15,9 +15,9 @@ OVER_ONE = 1.02  # a table rounded to two places can gain this much
 WORDS = {"logits": "logits", "logprobs": "logprobs", "probs": "probabilities", "percent": "percentages"}
 
 
-def choose_scale(raw: RawSource, rows: Rows, options: ReadOptions) -> Scale:
+def choose_scale(raw: RawSource, rows: Rows, options: ReadOptions) -> WrittenAs:
     """Whatever is not plain from the file goes into its notes."""
-    scale: Scale | None = options.values or raw.scale
+    scale: WrittenAs | None = options.values or raw.scale
     if scale is None:
         scale, rival = _guess(rows, raw.printed)
         if rival:
@@ -38,7 +38,7 @@ def choose_scale(raw: RawSource, rows: Rows, options: ReadOptions) -> Scale:
     return scale
 
 
-def _guess(rows: Rows, printed: bool) -> tuple[Scale, Scale | None]:
+def _guess(rows: Rows, printed: bool) -> tuple[WrittenAs, WrittenAs | None]:
     """The likeliest meaning of unlabelled numbers, and another that would fit them too."""
     if rows.lows.min() >= 0:
         low, high = rows.sums.min(), rows.sums.max()
@@ -55,7 +55,7 @@ def _guess(rows: Rows, printed: bool) -> tuple[Scale, Scale | None]:
     return "logits", None
 
 
-def as_logits(numbers: Array, starts: Ints, scale: Scale) -> Array:
+def as_logits(numbers: Array, starts: Ints, scale: WrittenAs) -> Array:
     """`numbers` holds rows end to end, which begin at `starts`."""
     if scale in ("probs", "percent"):
         with np.errstate(divide="ignore"):

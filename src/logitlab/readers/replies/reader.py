@@ -51,7 +51,7 @@ def error_message(body: object) -> str | None:
 
 def find_reply(body: object, file: InputFile) -> RawSource | None:
     """None if nothing in `body` looks like a reply."""
-    walk = _Walk(file)
+    walk = _Gathering(file)
     try:
         walk.visit(body, 0)
     except Malformed as error:
@@ -69,7 +69,7 @@ class _Text:
     said: str = ""
 
 
-class _Walk:
+class _Gathering:
     def __init__(self, file: InputFile) -> None:
         self.name, self.progress, self.choice = file.name, file.progress, file.options.choice
         self.texts: list[_Text] = []

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from logitlab.readers.common.names import SCALES, Role, describes_a_row, names_a_measure
 from logitlab.readers.common.numerals import to_number
-from logitlab.readers.common.raw import Scale
+from logitlab.readers.common.raw import WrittenAs
 from logitlab.readers.tables.sheet import SAMPLE_ROWS, Sheet, adds_up, are_decimals, are_integers
 
 _NAMES_TOKENS = re.compile(r"tok|word|vocab|piece", re.IGNORECASE)
@@ -18,7 +18,7 @@ _NAMES_TOKENS = re.compile(r"tok|word|vocab|piece", re.IGNORECASE)
 class Options(NamedTuple):
     columns: list[int]
     tokens: list[str]
-    scale: Scale | None = None
+    scale: WrittenAs | None = None
 
 
 def option_columns(sheet: Sheet, value_roles: Sequence[Role]) -> Options:

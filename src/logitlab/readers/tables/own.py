@@ -6,7 +6,7 @@ import numpy as np
 
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.numerals import to_number
-from logitlab.readers.common.raw import RawPosition, RawSource, Scale
+from logitlab.readers.common.raw import RawPosition, RawSource, WrittenAs
 from logitlab.readers.tables.sheet import Sheet, are_integers, numbers_in, texts_in
 from logitlab.storage.spreadsheet import OWN_HEADER, unguard
 
@@ -35,7 +35,7 @@ def read_own_table(sheet: Sheet, file: InputFile) -> RawSource:
     position = RawPosition(numbers[order], tuple(tokens[row] for row in order))
     position.ids = sorted(indices) if partial or file.counting else None
     position.lines = sheet.lines and [sheet.lines[row] for row in order]
-    scale: Scale | None = "logits" if numbers.max() > 0 else None  # a reply's export holds logprobs
+    scale: WrittenAs | None = "logits" if numbers.max() > 0 else None  # a reply's export holds logprobs
     notes = ["The table lists only some of the tokens; --all exports every one."] if partial else []
     return RawSource(
         "logitlab table", [position], scale, sheet.notes + notes, top_only=partial, tokens_may_repeat=True

@@ -8,7 +8,7 @@ from logitlab.core.candidates import Floats
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import describes_a_row
 from logitlab.readers.common.numerals import NotANumber, to_numbers
-from logitlab.readers.common.raw import RawPosition, RawSource, Scale, brief
+from logitlab.readers.common.raw import RawPosition, RawSource, WrittenAs, brief
 from logitlab.readers.tables.option_columns import option_columns
 from logitlab.readers.tables.sheet import (
     SAMPLE_ROWS,
@@ -91,7 +91,7 @@ def _could_name_tokens(sheet: Sheet, at: int) -> bool:
 
 
 def _rows_as_positions(
-    sheet: Sheet, columns: list[int], tokens: tuple[str, ...] | None, scale: Scale | None, file: InputFile
+    sheet: Sheet, columns: list[int], tokens: tuple[str, ...] | None, scale: WrittenAs | None, file: InputFile
 ) -> RawSource:
     limits.check_count(sheet.height, limits.MAX_POSITIONS, "positions", file.name)
     if tokens and len(set(tokens)) == 1:
