@@ -1,4 +1,4 @@
-"""Installed away from the checkout, the app has its themes, examples and tour."""
+"""Installed away from the checkout, the app has its themes, examples, tour and positions."""
 
 import subprocess
 import sys
@@ -21,14 +21,18 @@ def test_a_plain_install_runs(origin, tmp_path, monkeypatch):
     if origin == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", ROOT], check=True)
         (package,) = tmp_path.glob("*.whl")
-        assert package.stat().st_size < 1_500_000
+        assert package.stat().st_size < 3_000_000
     subprocess.run([*pip, "install", "--no-compile", package], check=True)
     with Terminal(logitlab, "gpt2-code", "--theme", "light") as terminal:
         terminal.wait_for("50,257 tokens", "(p = ")
         terminal.send("t")
         terminal.wait_for("Theme: ansi")
     with Terminal(logitlab, "tour") as terminal:
-        terminal.wait_for("1/10")
+        terminal.wait_for("1/11")
+    ported = subprocess.run(
+        [logitlab, "port", "-t", "2", "--top-p", "0.9", "--to", "ollama"], capture_output=True
+    )
+    assert ported.returncode == 0 and b"top_p" in ported.stdout
     without_extra = subprocess.run(
         [logitlab, "score", "--model", "gpt2", "--text", "a"], capture_output=True, text=True
     )

@@ -68,7 +68,7 @@ def test_over_ssh_no_key_is_lost_and_a_dropped_line_keeps_the_edits(ssh):
         terminal.child.kill(9)
     eventually(recovery.kept)
     with Terminal(*ssh) as terminal:
-        terminal.wait_for("Restore them")
+        terminal.wait_for("kept 1 unsaved experiment")
         terminal.send("\r")
         terminal.wait_for("temperature 6.00", "7.50")
         terminal.send("qq")
@@ -85,7 +85,7 @@ def test_inside_tmux_wide_tokens_line_up(tmp_path):
             terminal.wait_for("2.10", "temperature 0.95", "(p = ")
             assert [terminal.screen.buffer[y][79].data for y in range(4, 7)] == ["│"] * 3
             terminal.resize(140, 40)
-            terminal.wait_for("you are here")
+            terminal.wait_for("noise band")
             terminal.send("qq")
             assert terminal.exit_code() == 0
     finally:
