@@ -65,11 +65,11 @@ async def test_the_config_sets_defaults_and_keys_and_help_follows(config):
         await app.press("+", ">")
         assert app.row("temperature 0.75") and app.row("200 draws seed 3") and app.row("</> temperature")
         assert app.lab.theme.colors["theory"].name == "#aa3300"
-        await app.press("?")
+        await app.press("?", "pagedown")
         assert app.row("> f2 Temperature up")
     async with running("tour") as app:
         await app.press("]]]")
-        assert app.row("Try: hold < down")
+        assert app.row("Try: hold < until")
 
 
 @pytest.mark.parametrize(

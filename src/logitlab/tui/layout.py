@@ -92,7 +92,7 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
     if wide and body.height >= TALL and not needs.zoom and not takes_the_width:
         places = _stacked(body, {"columns": None, "strip": strip})
         left, right = places.pop("columns").split_vertical(left_width)
-        return places | _column(left, needs) | {"view": right}
+        return places | _column(left, needs, has_strip=bool(strip)) | {"view": right}
     lower = _lower_rows(body.height - strip, needs)
     if body.height - strip - lower < TABLE_ROWS - 2:
         strip = 0
@@ -107,6 +107,7 @@ def _body(body: Region, needs: Needs) -> dict[str, Region]:
         return places | dict(zip(("tokens", "view"), main.split_vertical(left_width), strict=True))
     # Above another view the table has a steady height, or it would come and go as a text is written.
     table_rows = needs.table_rows if needs.draws_view else max(needs.table_rows, TABLE_ROWS)
+    table_rows += bool(needs.caption_rows)  # for the softmax line
     table = min(table_rows + 2, max(main.height // 2, TABLE_ROWS + 2))
     if not needs.zoom and main.height - table >= (CHART_ROWS if needs.draws_view else VIEW_ROWS):
         return places | _stacked(main, {"tokens": table, "view": None})
@@ -132,7 +133,7 @@ def _lower_rows(height: int, needs: Needs) -> int:
     return fewest - 1 if needs.caption_rows else fewest
 
 
-def _column(area: Region, needs: Needs) -> dict[str, Region]:
+def _column(area: Region, needs: Needs, has_strip: bool) -> dict[str, Region]:
     samplers = min(
         needs.sampler_rows + 3, max(area.height // 3, area.height - TABLE_ROWS - 2 - LOWER_ROWS[1])
     )
@@ -140,4 +141,9 @@ def _column(area: Region, needs: Needs) -> dict[str, Region]:
     steps = STEPS_ROWS if spare >= FINDINGS_ROWS + STEPS_ROWS else 0
     fewest = LOWER_ROWS[1] if samplers > area.height // 3 else area.height // 4 + 1
     findings = min(max(spare - steps - (0 if steps else 2), fewest), FINDINGS_ROWS)
-    return _stacked(area, {"tokens": None, "steps": steps, "samplers": samplers, "findings": findings})
+    # Rows that a short table would leave blank go to the strip.
+    rows = _strip_rows(area.height)
+    table = max(needs.table_rows, TABLE_ROWS) + 2
+    strip = rows if not has_strip and area.height - steps - samplers - findings - table >= rows else 0
+    heights = {"tokens": None, "strip": strip, "steps": steps, "samplers": samplers, "findings": findings}
+    return _stacked(area, heights)

@@ -132,7 +132,8 @@ class Painter:
         samplers = self._places.get("samplers")
         foot = defaults_note(frame.experiment.settings) if samplers and samplers.bottom == below else ""
         if not strip and _view(frame).wants_room:  # it is about something else than the last draws
-            return [status.resting_line(frame, "", foot, width)]
+            edge = "accent" if not samplers and frame.store.focus == "view" else "border"
+            return [status.resting_line(frame, "", foot, width, edge)]
         if not strip or strip.bottom == below:
             return [status.resting_line(frame, None, foot, width)]
         guide = "" if "view" in self._places else _view(frame).explains(frame)
@@ -145,7 +146,9 @@ class Painter:
         if frame.store.focus == "samplers":
             hints = footer.SAMPLER_HINTS
         elif frame.store.focus == "view":
-            hints = _view(frame).hints
+            view, experiment = _view(frame), frame.experiment
+            lacks_text = view.needs_text and not experiment.source.has_text(experiment.position)
+            hints = footer.NO_TEXT_HINTS if lacks_text else view.hints
         if self.lab.scenes:
             hints = footer.led_by(self.lab.scenes[self.lab.scene].commands, hints)
         return footer.footer_line(frame, hints, width)

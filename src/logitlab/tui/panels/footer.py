@@ -20,6 +20,7 @@ TOKEN_HINTS = (
     ("zoom", "chart"), ("toggle", "ban"), ("find", "find"), ("undo", "undo"), ("engine", "engine"),
     ("save", "save"), ("theme", "theme"), ("palette", "commands"),
 )  # fmt: skip
+NO_TEXT_HINTS = (("prompt", "prompt"), ("model", "model"), ("open", "open"), ("view_draws", "back to draws"))
 SAMPLER_HINTS = (
     ("decrease increase", "nudge"), ("type_value", "type"), ("add", "add"), ("toggle", "bypass"),
     ("move_down move_up", "order"), ("engine", "engine"), ("delete", "remove"), ("next_panel", "panel"),

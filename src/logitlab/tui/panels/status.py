@@ -65,7 +65,7 @@ def last_draws(frame: Frame, width: int) -> Line:
     return flow([(" last draws: ", "muted"), *tokens], width)[0] if tokens else []
 
 
-def resting_line(frame: Frame, guide: str | None, foot: str, width: int) -> Line:
+def resting_line(frame: Frame, guide: str | None, foot: str, width: int, edge: str = "border") -> Line:
     """The panels' bottom border, led by the foot that it covers. With no guide it holds the last draws."""
     store, idle = frame.store, [] if frame.analysis.notes else idle_notes(frame.store)
     if len(idle) > 1 or (idle and len(idle[0]) > width - 6):
@@ -81,7 +81,7 @@ def resting_line(frame: Frame, guide: str | None, foot: str, width: int) -> Line
         words = last_draws(frame, room)
     else:
         words = [(f" {guide} " if 0 < len(guide) <= room - 2 else "", "text")]
-    return rule("╰╯", [*lead, *words], "", width)
+    return rule("╰╯", [*lead, *words], "", width, edge)
 
 
 def too_small_panel(frame: Frame, width: int, height: int) -> list[Line]:

@@ -6,6 +6,7 @@ from logitlab.answers.sampled import run_uniforms
 from logitlab.experiment.exploring import instant_model
 from logitlab.models.generate import text_uniform
 from logitlab.tui.frame import Frame
+from logitlab.tui.views import VIEWS, view_for
 from logitlab.tui.views.answers_options import root_at, scope_of
 
 
@@ -19,7 +20,8 @@ class TextDraw:
 def text_draw(frame: Frame) -> TextDraw | None:
     """Only for the toy model, whose runs are always up to date."""
     experiment, screen, at = frame.experiment, frame.screen, frame.experiment.position
-    if screen.view not in ("text", "answers") or not instant_model(experiment.source):
+    view = view_for(screen.view, experiment)
+    if view not in (VIEWS["text"], VIEWS["answers"]) or not instant_model(experiment.source):
         return None
     if screen.view == "text":
         if experiment.draws or experiment.source.positions[at].chosen:
@@ -27,7 +29,8 @@ def text_draw(frame: Frame) -> TextDraw | None:
         meaning = f"{frame.key('next_token')} takes the token that this random number lands on"
         return TextDraw("The next draw", meaning, text_uniform(experiment.seed, at))
     scope = scope_of(screen, experiment)
-    if not scope.runs or root_at(screen, experiment) != at:
+    # A run leaves out a typed history, and so may meet other shares than the strip's.
+    if not scope.runs or root_at(screen, experiment) != at or experiment.history is not None:
         return None
     first = run_uniforms(experiment.seed, scope.runs - 1, scope.max_tokens)[0]
     return TextDraw(f"Run {scope.runs:,}", "its first random number picks its first branch", float(first))

@@ -183,4 +183,5 @@ VIEW = View(
     moves.ACTIONS,
     explains=_explains,
     wants_room=True,
+    needs_text=True,
 )

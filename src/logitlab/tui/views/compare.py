@@ -35,6 +35,7 @@ ROOM_FOR_BOTH = 64  # cells, for the bars beside the words
 ROOM_FOR_ENGINES = 17
 ROOM_FOR_CHART = 26
 CHART_ROWS = 8
+LONGEST_HEADING = 9
 OFFERED = ("current", "pinned", SECOND, *ENGINES)
 SIDES = sides_option("compare_sides", ("llama.cpp", "vllm"), OFFERED)
 
@@ -101,17 +102,19 @@ def _fitted(frame: Frame, findings: list[Finding], height: int) -> list[Line]:
 def _overlaid(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     has_other = len(frame.analysis.table) > height - 1
     indices = frame.analysis.leading(height - 1 - has_other, [sides.first, sides.second])
-    pair, labels = sides.bars(indices), frame.tokens(indices.tolist(), max(width - 24, 8))
+    pair, labels = sides.bars(indices), frame.tokens(indices.tolist(), max(width - 27, 8))
     axis, shares = bars_axis(frame, pair), np.array([bars.shares for bars in pair])
     label_width = max(5, *map(cell_len, labels))
+    names = [clip(name, LONGEST_HEADING) for name in sides.names]
+    left, right = (max(len(name) + 1, 7) for name in names)
 
     def figures(label: str, first: float, second: float) -> str:
-        return f"{pad(label, label_width)}{percent(first):>7}{percent(second):>7} "
+        return f"{pad(label, label_width)}{percent(first):>{left}}{percent(second):>{right}} "
 
-    keys = [(f"{clip(name, 6):>7}", role) for name, role in zip(sides.names, sides.roles, strict=True)]
+    keys = zip((names[0].rjust(left), names[1].rjust(right)), sides.roles, strict=True)
     lines = [[(f" {pad('token', label_width)}", "muted"), *keys, (" ━ both", "muted")]]
     for row, (index, label) in enumerate(zip(indices.tolist(), labels, strict=True)):
-        bar = overlaid_bar(pair, row, axis, width - label_width - 16)
+        bar = overlaid_bar(pair, row, axis, width - label_width - left - right - 2)
         lines.append(token_row(frame, index, [(figures(label, *shares[:, row]), "text"), *bar], width))
     if has_other:
         lines.append([(" " + figures("other", *np.maximum((1 - shares.sum(axis=1)).round(12), 0)), "muted")])

@@ -38,6 +38,7 @@ from logitlab.tui.views.view import View
 NEXT_WIDTH = 21
 SHARED_SHOWN = 12  # characters of what another branch has in common with this one
 CHART_ROWS = 10
+ROOM_FOR_BOTH = 40  # rows from which a long text still leaves the chart its place
 ROOMY = 16  # rows above which the parts stand apart
 
 
@@ -108,7 +109,7 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
         key = source, experiment.settings, tuple(experiment.edits.items())
         passes = 4 * len(source.positions) + 200 * len(source.positions) // len(frame.analysis.table)
         found = frame.later("score", key, lambda progress: score_text(experiment, progress), passes)
-        lines = _scored(frame, found, width, height if height < 3 * CHART_ROWS else height - CHART_ROWS - 1)
+        lines = _scored(frame, found, width, height if height < ROOM_FOR_BOTH else height - CHART_ROWS - 1)
     if height - len(lines) > CHART_ROWS:
         lines += [[], *draws_histogram(frame, width, height - len(lines) - 1)]
     return lines
@@ -240,4 +241,5 @@ VIEW = View(
     lambda analysis, screen, progress: shared_text_report(analysis.experiment, progress),
     {"stream": _play},
     explains=_explains,
+    needs_text=True,
 )

@@ -26,6 +26,7 @@ class View:
     _: KW_ONLY
     explains: Callable[[Frame], str]  # what it shows and what to try, in 76 cells
     wants_room: bool = False  # the panels under it give way, unless they have the focus
+    needs_text: bool = False  # without one, the footer offers the ways to get one
 
     def _about(self, frame: Frame, width: int) -> list[Line]:
         """In a tour the caption says what to try, and a second suggestion could contradict it."""
