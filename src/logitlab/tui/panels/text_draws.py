@@ -2,12 +2,7 @@
 
 from dataclasses import dataclass
 
-from logitlab.answers.sampled import run_uniforms
-from logitlab.experiment.exploring import instant_model
-from logitlab.models.generate import text_uniform
 from logitlab.tui.frame import Frame
-from logitlab.tui.views import VIEWS, view_for
-from logitlab.tui.views.answers_options import root_at, scope_of
 
 
 @dataclass(frozen=True)
@@ -20,8 +15,15 @@ class TextDraw:
 def text_draw(frame: Frame) -> TextDraw | None:
     """Only for the toy model, whose runs are always up to date."""
     experiment, screen, at = frame.experiment, frame.screen, frame.experiment.position
-    view = view_for(screen.view, experiment)
-    if view not in (VIEWS["text"], VIEWS["answers"]) or not instant_model(experiment.source):
+    if screen.view not in ("text", "answers") or experiment.study:
+        return None
+    # Imported here, to keep them off the path to the first frame.
+    from logitlab.answers.sampled import run_uniforms
+    from logitlab.experiment.exploring import instant_model
+    from logitlab.models.generate import text_uniform
+    from logitlab.tui.views.answers_options import root_at, scope_of
+
+    if not instant_model(experiment.source):
         return None
     if screen.view == "text":
         if experiment.draws or experiment.source.positions[at].chosen:
