@@ -61,11 +61,11 @@ async def test_the_config_sets_defaults_and_keys_and_help_follows(config):
         b"\xef\xbb\xbf" + (STORED / "config-v1.toml").read_bytes().replace(b"\n", b"\r\n")
     )
     (config / "themes" / "paper.toml").write_bytes((STORED / "theme-v1.toml").read_bytes())
-    async with running("--seed 3") as app:
+    async with running("--seed 3", size=(80, 40)) as app:
         await app.press("+", ">")
         assert app.row("temperature 0.75") and app.row("200 draws seed 3") and app.row("</> temperature")
         assert app.lab.theme.colors["theory"].name == "#aa3300"
-        await app.press("?", "pagedown")
+        await app.press("?")
         assert app.row("> f2 Temperature up")
     async with running("tour") as app:
         await app.press("]]]")
