@@ -12,6 +12,7 @@ def test_the_public_names():
     assert sorted(logitlab.__all__) == [
         "LogitlabError",
         "Logits",
+        "answers",
         "compare",
         "diff",
         "explore",

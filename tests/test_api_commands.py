@@ -12,7 +12,6 @@ import pytest
 
 import logitlab
 from logitlab import LogitlabError
-from logitlab.api.commands import answers
 from tests.terminal import Terminal
 
 TOY = "--model toy"
@@ -40,7 +39,7 @@ SAME = {
     ),
     "answers": (
         f"answers {TOY} --prompt cat --top 3 -n 50 --chain top_k=2",
-        lambda: answers(logitlab.load_model("toy"), "cat", [("top_k", 2)], top=3, draws=50),
+        lambda: logitlab.answers(logitlab.load_model("toy"), "cat", [("top_k", 2)], top=3, draws=50),
     ),
     "study": (
         f"study {TOY} --prompt cat --prompt dog --expect on --over temperature=0.5,2 --answers 4",
@@ -114,8 +113,8 @@ def test_loaded_logprobs_keep_their_warning():
         lambda: logitlab.compare(engines=[]),
         lambda: logitlab.score(logitlab.load_model("toy")),
         lambda: logitlab.score("toy", 3),
-        lambda: answers([1, 2], "the cat"),
-        lambda: answers("toy", None),
+        lambda: logitlab.answers([1, 2], "the cat"),
+        lambda: logitlab.answers("toy", None),
         lambda: logitlab.study("toy", [3]),
         lambda: logitlab.study("toy", "the cat", answers="many"),
         lambda: logitlab.port(to=None),

@@ -8,6 +8,7 @@ from logitlab.errors import LogitlabError
 __all__ = [
     "LogitlabError",
     "Logits",
+    "answers",
     "compare",
     "diff",
     "explore",
@@ -24,7 +25,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from logitlab.api.commands import compare, diff, port, score, show, study, sweep
+    from logitlab.api.commands import answers, compare, diff, port, score, show, study, sweep
     from logitlab.api.exploring import explore
     from logitlab.api.inputs import Logits
     from logitlab.api.models import load_model

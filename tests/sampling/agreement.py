@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from logitlab import probabilities
-from logitlab.answers.sampled import sample_answers
+from logitlab.answering.sampled import sample_answers
 from logitlab.cli.main import main
 from logitlab.engines import engine_named
 from logitlab.experiment.analysis import Analysis

@@ -184,9 +184,9 @@ async def test_the_bottom_line_says_what_the_last_change_does():
     async with running() as app:
         assert app.row("A logit is a score", "Try -/+.")
         await app.press("-")
-        assert app.row("Colder: the favourite gains", "repeat more.")
+        assert app.row("Colder: the favourite gains", "rare words fade.")
         await app.press("+++")
-        assert app.row("Hotter: the shares even out", "vary more.")
+        assert app.row("Hotter: the shares even out", "rare words gain.")
         await app.press("T", "0", "enter")
         assert app.row("Greedy: the word with the highest logit")
         await app.press("l")

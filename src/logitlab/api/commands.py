@@ -7,11 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from logitlab.answers.likeliest import BUDGET, TOP
-from logitlab.answers.sampled import LENGTH
-from logitlab.answers.stored import StoredModel
-from logitlab.answers.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS
-from logitlab.answers.survey import RUNS_OR_NONE, Scope
+from logitlab.answering.likeliest import BUDGET, TOP
+from logitlab.answering.sampled import LENGTH
+from logitlab.answering.stored import StoredModel
+from logitlab.answering.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS
+from logitlab.answering.survey import RUNS_OR_NONE, Scope
 from logitlab.api.arguments import (
     experiment_from,
     experiment_of,

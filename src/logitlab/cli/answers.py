@@ -5,10 +5,10 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from logitlab.answers.likeliest import BUDGET, TOP
-from logitlab.answers.sampled import LENGTH
-from logitlab.answers.stored import StoredModel
-from logitlab.answers.survey import RUNS_OR_NONE, Scope
+from logitlab.answering.likeliest import BUDGET, TOP
+from logitlab.answering.sampled import LENGTH
+from logitlab.answering.stored import StoredModel
+from logitlab.answering.survey import RUNS_OR_NONE, Scope
 from logitlab.cli.command import flag_type
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import add_format, emit, terminal_progress

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from logitlab.answers.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS
-from logitlab.answers.study.requested import DEFAULT_PARALLEL
+from logitlab.answering.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS
+from logitlab.answering.study.requested import DEFAULT_PARALLEL
 from logitlab.cli.command import flag_type
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import add_format, emit, tell, terminal_progress

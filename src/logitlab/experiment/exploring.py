@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from logitlab.answers.merged import Node
-from logitlab.answers.reweighting import reweighted, reweighted_tree
-from logitlab.answers.stored import StoredModel, positions_of
-from logitlab.answers.survey import Scope, Survey, survey
+from logitlab.answering.merged import Node
+from logitlab.answering.reweighting import reweighted, reweighted_tree
+from logitlab.answering.stored import StoredModel, positions_of
+from logitlab.answering.survey import Scope, Survey, survey
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.experiment.edits import go_to

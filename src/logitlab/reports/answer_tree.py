@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from logitlab.answers.merged import Node
+from logitlab.answering.merged import Node
 from logitlab.display.numbers import percent, whole
 from logitlab.display.text import printable
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.answers.answer import Answer
-from logitlab.answers.merged import Node
-from logitlab.answers.stored import NOT_EXPLORED, StoredModel
-from logitlab.answers.survey import Scope, Survey, survey
+from logitlab.answering.answer import Answer
+from logitlab.answering.merged import Node
+from logitlab.answering.stored import NOT_EXPLORED, StoredModel
+from logitlab.answering.survey import Scope, Survey, survey
 from logitlab.core import fit
 from logitlab.core.draws import DEFAULT_SEED
 from logitlab.core.progress import Progress, silent

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from logitlab.answers.answer import Answer
-from logitlab.answers.merged import merged
+from logitlab.answering.answer import Answer
+from logitlab.answering.merged import merged
 from logitlab.core.distribution import Distribution
 from logitlab.core.progress import Progress, silent
 from logitlab.experiment.edits import with_text

@@ -6,11 +6,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from logitlab.answers.study.figures import RowFigures, figures_of, ranking_of
-from logitlab.answers.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS, make_plan, rows_of
-from logitlab.answers.study.ranking import TIE_GAP, Standing
-from logitlab.answers.study.requested import DEFAULT_PARALLEL
-from logitlab.answers.study.run import Announce, run_study
+from logitlab.answering.study.figures import RowFigures, figures_of, ranking_of
+from logitlab.answering.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS, make_plan, rows_of
+from logitlab.answering.study.ranking import TIE_GAP, Standing
+from logitlab.answering.study.requested import DEFAULT_PARALLEL
+from logitlab.answering.study.run import Announce, run_study
 from logitlab.core.draws import DEFAULT_SEED
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import MISSING, counted, fixed, p_value, percent, whole

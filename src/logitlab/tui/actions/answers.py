@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from logitlab.answers.merged import Node, merged
-from logitlab.answers.sampled import LENGTH, RUNS
-from logitlab.answers.survey import RUNS_OR_NONE, Scope, Survey
+from logitlab.answering.merged import Node, merged
+from logitlab.answering.sampled import LENGTH, RUNS
+from logitlab.answering.survey import RUNS_OR_NONE, Scope, Survey
 from logitlab.core.progress import Progress
 from logitlab.display.numbers import percent
 from logitlab.display.text import printable

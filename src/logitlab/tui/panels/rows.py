@@ -40,7 +40,7 @@ def shown_count(store: Store) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Page:
+class ShownRows:
     start: int
     indices: Ints
     rest: str  # the label of the row that sums the other tokens; empty if there are none
@@ -51,7 +51,7 @@ class Page:
         return labels, min(max(len("token"), *map(cell_len, labels)), widest)
 
 
-def page_of(frame: Frame, height: int, with_sum: bool = False) -> Page:
+def page_of(frame: Frame, height: int, with_sum: bool = False) -> ShownRows:
     """The rows that hold the cursor. `height` includes a last row, for the other tokens or for the sum."""
     analysis, count = frame.analysis, shown_count(frame.store)
     tokens, cursor = len(analysis.table), int(analysis.order.places[frame.selected])
@@ -59,7 +59,7 @@ def page_of(frame: Frame, height: int, with_sum: bool = False) -> Page:
     shown = window(count, cursor, height - 1 if has_last_row else height)
     hidden = tokens - len(shown)
     rest = f"{hidden:,} impossible" if len(shown) == count else counted(hidden, "other")
-    return Page(shown.start, analysis.order.indices[shown.start : shown.stop], rest if hidden else "")
+    return ShownRows(shown.start, analysis.order.indices[shown.start : shown.stop], rest if hidden else "")
 
 
 def shift_columns(frame: Frame, indices: Ints, width: int) -> dict[str, list[str]]:

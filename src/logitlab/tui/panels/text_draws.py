@@ -18,7 +18,7 @@ def text_draw(frame: Frame) -> TextDraw | None:
     if screen.view not in ("text", "answers") or experiment.study:
         return None
     # Imported here, to keep them off the path to the first frame.
-    from logitlab.answers.sampled import run_uniforms
+    from logitlab.answering.sampled import run_uniforms
     from logitlab.experiment.exploring import instant_model
     from logitlab.models.generate import text_uniform
     from logitlab.tui.views.answers_options import root_at, scope_of

@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.cells import cell_len
 
-from logitlab.answers.merged import Node
+from logitlab.answering.merged import Node
 from logitlab.display.numbers import percent, whole
 from logitlab.display.text import pad, printable
 from logitlab.reports.answer_tree import FORK_MARK, TreeRow, ending, node_label, tree_rows

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from logitlab.answers.merged import Node
-from logitlab.answers.survey import Survey
+from logitlab.answering.merged import Node
+from logitlab.answering.survey import Survey
 from logitlab.core.fit import fit_p_value, noise_band
 from logitlab.core.progress import Progress
 from logitlab.display.numbers import counted, percent, points

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from logitlab.answers.sampled import LENGTH, RUNS
-from logitlab.answers.survey import Scope
+from logitlab.answering.sampled import LENGTH, RUNS
+from logitlab.answering.survey import Scope
 from logitlab.experiment.exploring import instant_model
 from logitlab.experiment.state import Experiment
 from logitlab.text.tree import Route, begins, route

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from logitlab.answers.answer import Answer
-from logitlab.answers.merged import Node, busiest_fork, merged
-from logitlab.answers.study.figures import figures_of
-from logitlab.answers.study.plan import settings_of
+from logitlab.answering.answer import Answer
+from logitlab.answering.merged import Node, busiest_fork, merged
+from logitlab.answering.study.figures import figures_of
+from logitlab.answering.study.plan import settings_of
 from logitlab.display.text import clip, printable
 from logitlab.experiment import edits
 from logitlab.experiment.state import Experiment

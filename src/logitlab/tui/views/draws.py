@@ -38,8 +38,8 @@ def _last_change(frame: Frame) -> str:
     if temperature == 0:
         return f"Greedy: the {noun} with the highest logit wins every draw. Try {frame.key('hotter')}."
     if temperature < was:
-        return f"Colder: the favourite gains, rare {noun}s fade, and draws repeat more."
-    return f"Hotter: the shares even out, rare {noun}s gain, and draws vary more."
+        return f"Colder: the favourite gains, and rare {noun}s fade."
+    return f"Hotter: the shares even out, and rare {noun}s gain."
 
 
 def _explains(frame: Frame) -> str:

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from logitlab.answers.answer import Answer
-from logitlab.answers.likeliest import Likeliest
-from logitlab.answers.merged import Node
-from logitlab.answers.stored import NOT_EXPLORED, StoredModel
-from logitlab.answers.walk import Walk, walk_to
+from logitlab.answering.answer import Answer
+from logitlab.answering.likeliest import Likeliest
+from logitlab.answering.merged import Node
+from logitlab.answering.stored import NOT_EXPLORED, StoredModel
+from logitlab.answering.walk import Walk, walk_to
 from logitlab.core.progress import Progress, silent
 from logitlab.models.base import Prefix
 from logitlab.sampling.settings import Settings

@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from logitlab.answers.answer import Answer, Answers
-from logitlab.answers.walk import Walk, walk_to
+from logitlab.answering.answer import Answer, Answers
+from logitlab.answering.walk import Walk, walk_to
 from logitlab.core.candidates import Floats
 from logitlab.core.draws import generator, places_hit
 from logitlab.core.progress import Progress, silent

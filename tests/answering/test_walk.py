@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from logitlab.answers.walk import Walk
+from logitlab.answering.walk import Walk
 from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
 from logitlab.core.history import History

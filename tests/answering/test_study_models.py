@@ -2,8 +2,8 @@
 
 import pytest
 
-from logitlab.answers.study.plan import make_plan
-from logitlab.answers.study.run import run_study
+from logitlab.answering.study.plan import make_plan
+from logitlab.answering.study.run import run_study
 from logitlab.errors import LogitlabError
 from logitlab.models.local.model import load_model
 from logitlab.reports.study import conduct_study
@@ -42,7 +42,7 @@ def test_gpt2_has_the_ordering_of_holtzman_et_al():
 
 
 def test_a_local_study_resumes_to_the_last_bit_and_checks_its_context_first(tmp_path, monkeypatch):
-    monkeypatch.setattr("logitlab.answers.study.drawn.WAVE_TOKENS", 1)
+    monkeypatch.setattr("logitlab.answering.study.drawn.WAVE_TOKENS", 1)
     monkeypatch.setattr("logitlab.models.local.shared_cache.MAX_BATCH", 6)
     model, path = load_model("distilbert/distilgpt2"), tmp_path / "study.jsonl"
     questions, rows = (

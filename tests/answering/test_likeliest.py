@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 import pytest
 
-from logitlab.answers import stored
-from logitlab.answers.likeliest import likeliest
-from logitlab.answers.merged import busiest_fork
-from logitlab.answers.reweighting import reweighted
-from logitlab.answers.stored import StoredModel
-from logitlab.answers.survey import Scope, survey
+from logitlab.answering import stored
+from logitlab.answering.likeliest import likeliest
+from logitlab.answering.merged import busiest_fork
+from logitlab.answering.reweighting import reweighted
+from logitlab.answering.stored import StoredModel
+from logitlab.answering.survey import Scope, survey
 from logitlab.core.fit import fit_p_value
 from logitlab.errors import Cancelled
 from logitlab.models.base import Prefix

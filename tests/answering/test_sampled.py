@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from logitlab.answers.sampled import Party, finish, sample_answers
-from logitlab.answers.walk import Walk
+from logitlab.answering.sampled import Party, finish, sample_answers
+from logitlab.answering.walk import Walk
 from logitlab.models.base import Prefix
 from logitlab.models.toy import ToyModel
 from logitlab.sampling.settings import Settings
@@ -103,5 +103,5 @@ def test_answers_from_the_middle_of_a_text_carry_its_history_and_state(text):
 
 def test_many_runs_in_parts_give_the_same_counts(monkeypatch):
     whole = sample_answers(TOY, START, chain(""), 3, 100, 4)
-    monkeypatch.setattr("logitlab.answers.sampled._UNIFORMS_AT_ONCE", 4 * 30)
+    monkeypatch.setattr("logitlab.answering.sampled._UNIFORMS_AT_ONCE", 4 * 30)
     assert set(sample_answers(TOY, START, chain(""), 3, 100, 4).answers) == set(whole.answers)

@@ -8,8 +8,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from logitlab.answers.answer import Answer
-from logitlab.answers.study.plan import keys_of, passes, random_for, settings_of
+from logitlab.answering.answer import Answer
+from logitlab.answering.study.plan import keys_of, passes, random_for, settings_of
 from logitlab.core.progress import Progress
 from logitlab.core.ranges import Range
 from logitlab.errors import Cancelled

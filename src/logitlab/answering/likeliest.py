@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from logitlab.answers.answer import Answer
-from logitlab.answers.sampled import LENGTH
-from logitlab.answers.walk import Walk, walk_to
+from logitlab.answering.answer import Answer
+from logitlab.answering.sampled import LENGTH
+from logitlab.answering.walk import Walk, walk_to
 from logitlab.core.progress import Progress, silent
 from logitlab.core.ranges import Range
 from logitlab.models.base import Model, Prefix, batch_size, next_positions

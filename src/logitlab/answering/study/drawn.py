@@ -7,9 +7,9 @@ interrupted is run again exactly as before.
 
 from collections.abc import Collection, Generator, Iterator
 
-from logitlab.answers.sampled import Party, finish, within
-from logitlab.answers.study.plan import keys_of, passes, random_for, settings_of
-from logitlab.answers.walk import Walk
+from logitlab.answering.sampled import Party, finish, within
+from logitlab.answering.study.plan import keys_of, passes, random_for, settings_of
+from logitlab.answering.walk import Walk
 from logitlab.core.progress import Progress
 from logitlab.errors import LogitlabError
 from logitlab.models.base import Model, Prefix, batch_size, is_batched

@@ -7,8 +7,8 @@ from collections import UserString
 
 import pytest
 
-from logitlab.answers.study.figures import variety
-from logitlab.answers.study.plan import passes
+from logitlab.answering.study.figures import variety
+from logitlab.answering.study.plan import passes
 from logitlab.reports.scatter import Point, ScatterAxis, scatter
 
 TOY = "study --model toy --prompt cat"

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from logitlab.answers.answer import Answer
-from logitlab.answers.stored import NOT_EXPLORED
+from logitlab.answering.answer import Answer
+from logitlab.answering.stored import NOT_EXPLORED
 from logitlab.text.source import Chosen
 from logitlab.text.tree import shared_length
 

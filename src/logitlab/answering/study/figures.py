@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from logitlab.answers.study.ranking import Standing, pass_interval, rank_settings
+from logitlab.answering.study.ranking import Standing, pass_interval, rank_settings
 from logitlab.core.information import perplexity
 from logitlab.storage.study import Study, StudyAnswer
 

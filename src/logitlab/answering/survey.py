@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from logitlab.answers.answer import Answer, Answers
-from logitlab.answers.likeliest import Likeliest, likeliest
-from logitlab.answers.merged import Node, busiest_fork, merged
-from logitlab.answers.sampled import RUNS, sample_answers
-from logitlab.answers.stored import NOT_EXPLORED
+from logitlab.answering.answer import Answer, Answers
+from logitlab.answering.likeliest import Likeliest, likeliest
+from logitlab.answering.merged import Node, busiest_fork, merged
+from logitlab.answering.sampled import RUNS, sample_answers
+from logitlab.answering.stored import NOT_EXPLORED
 from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
 from logitlab.core.draws import DEFAULT_SEED, Tally

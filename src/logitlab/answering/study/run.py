@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from logitlab.answers.study.drawn import drawn_answers
-from logitlab.answers.study.plan import settings_of
-from logitlab.answers.study.requested import DEFAULT_PARALLEL, PARALLEL, requested_answers
+from logitlab.answering.study.drawn import drawn_answers
+from logitlab.answering.study.plan import settings_of
+from logitlab.answering.study.requested import DEFAULT_PARALLEL, PARALLEL, requested_answers
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted
 from logitlab.errors import LogitlabError

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from logitlab.answers.study.plan import make_plan
-from logitlab.answers.study.run import run_study
+from logitlab.answering.study.plan import make_plan
+from logitlab.answering.study.run import run_study
 from logitlab.cli.main import main
 from logitlab.errors import Cancelled
 from logitlab.storage.study import StudyPrompt, StudyRow, open_study, read_study
-from tests.answers.test_sampled import Batching
+from tests.answering.test_sampled import Batching
 from tests.servers.mock import MockServer, error
 
 GRID = "--prompt cat --prompt dog --over temperature=0.5,2 --answers 3 --format json"
@@ -120,7 +120,7 @@ def test_a_study_of_version_1_opens_whole(cli):
 
 
 def test_an_interrupted_wave_is_batched_as_it_was_and_finished_waves_are_skipped(path, monkeypatch):
-    monkeypatch.setattr("logitlab.answers.study.drawn.WAVE_TOKENS", 8 * 10)
+    monkeypatch.setattr("logitlab.answering.study.drawn.WAVE_TOKENS", 8 * 10)
     straight, resumed = Batching(4), Batching(4)
     plan = make_plan(straight, [StudyPrompt("cat")], [StudyRow("temperature=2", "none")], 24, 10, 1, False)
     whole = run_study(straight, plan)
@@ -221,7 +221,7 @@ def test_ctrl_c_says_how_to_go_on(path, monkeypatch, capsys):
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("logitlab.answers.study.run.drawn_answers", interrupted)
+    monkeypatch.setattr("logitlab.answering.study.run.drawn_answers", interrupted)
     assert main(["study", "--model", "toy", "--prompt", "the cat", "-o", str(path)]) == 130
     assert f"{path}, and the same command goes on" in capsys.readouterr().err
 
