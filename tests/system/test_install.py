@@ -24,7 +24,7 @@ def test_a_plain_install_runs(origin, tmp_path, monkeypatch):
         assert package.stat().st_size < 3_000_000
     subprocess.run([*pip, "install", "--no-compile", package], check=True)
     with Terminal(logitlab, "gpt2-code", "--theme", "light") as terminal:
-        terminal.wait_for("50,257 tokens", "(p = ")
+        terminal.wait_for("1 of 50,257", "(p = ")
         terminal.send("t")
         terminal.wait_for("Theme: ansi")
     with Terminal(logitlab, "tour") as terminal:
