@@ -2,6 +2,7 @@
 
 import resource
 import sys
+from statistics import median
 from time import perf_counter
 
 from logitlab.models.local.model import load_model, wrap_model
@@ -12,6 +13,7 @@ from logitlab.sampling.steps import parse_chain
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEMPERATURES = (0.3, 0.7, 1.0, 1.3)
 ANSWERS, TOKENS, MIN_P = 16, 20, 0.05
+ROUNDS = 3
 TARGETS = {"What is the capital of France?": 5, "Write a story.": 2.5}
 
 
@@ -42,11 +44,12 @@ def speed(clock=perf_counter) -> None:
             )
 
     for prompt, target in TARGETS.items():
-        seconds = []
-        for side in (ours, theirs):
+        times = {ours: [], theirs: []}
+        for side in (ours, theirs) * ROUNDS:
             start = clock()
             side(prompt)
-            seconds.append(clock() - start)
+            times[side].append(clock() - start)
+        seconds = [median(each) for each in times.values()]
         print(
             f"{prompt!r}, {torch.get_num_threads()} thread(s): study {seconds[0]:.1f} s, generate "
             f"{seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f}x as fast (target {target})"

@@ -17,6 +17,13 @@ from scipy.special import rel_entr, softmax
 first, second = (np.load(path, mmap_mode="r") for path in sys.argv[1:])
 print(np.mean([rel_entr(softmax(p), softmax(q)).sum() for p, q in zip(first, second)]))
 """
+# A child's peak memory starts from its parent's, so a small process starts it, and not this one.
+MEASURED = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], stderr=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)
+"""
 
 
 def write_pair(folder):
@@ -37,12 +44,9 @@ def write_pair(folder):
 
 def run(*arguments):
     """What it printed, its seconds of CPU and its peak memory in MB."""
-    with subprocess.Popen(
-        [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as child:
-        printed = child.stdout.read()
-        _, _, usage = os.wait4(child.pid, 0)
-    return json.loads(printed), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    done = subprocess.run([sys.executable, "-c", MEASURED, *arguments], capture_output=True, check=True)
+    seconds, kilobytes = map(float, done.stderr.split())
+    return json.loads(done.stdout), seconds, kilobytes / 1024
 
 
 def main() -> None:
