@@ -1,13 +1,16 @@
 """Run the benchmarks: all of them, or those named. docs/speed.md has the figures and the method."""
 
+import os
 import sys
 from importlib import import_module
 
 APP_PARTS = ("launch", "keys", "lag", "idle", "memory")
 MODULES = ("sampling", "reading", "model_step", "answers", "diff")
-ONLY_BY_NAME = ("audit_power",)  # error rates, not speed, and it takes a quarter of an hour
+ONLY_BY_NAME = ("audit_power",)  # error rates, not speed, and it takes several minutes
 
 sys.stdout.reconfigure(line_buffering=True)
+# The targets for models are for one thread, on which both sides of a ratio are steadiest.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 for name in sys.argv[1:] or (*APP_PARTS, *MODULES):
     if name in APP_PARTS:
         import_module("tests.bench.app").main([name])
