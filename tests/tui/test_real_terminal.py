@@ -22,30 +22,33 @@ def assert_restored(terminal):
 
 def test_keys_resizing_and_quitting():
     with Terminal(LOGITLAB, "gpt2-peaked") as terminal:
-        terminal.wait_for("␣gentlemen", "50,257 tokens")
+        terminal.wait_for("␣gentlemen", "1 of 50,257")
         terminal.send("T0.5\r ")
         terminal.wait_for("temperature 0.50", "99.8%", "1,000 draws")
         terminal.resize(40, 10)
         terminal.wait_for("too small")
         terminal.resize(140, 40)
-        terminal.wait_for("you are here")
+        terminal.wait_for("noise band", "100%┤")
         terminal.send("q")
         assert terminal.exit_code() == 0
         assert_restored(terminal)
 
 
 def test_partial_repaints_leave_what_a_full_one_would():
-    with (
-        Terminal(LOGITLAB, size=(120, 40)) as turned,
-        Terminal(LOGITLAB, "-t", "0.6", "--target", "code", size=(120, 40)) as fresh,
-    ):
-        turned.wait_for("(p = ")
+    with Terminal(LOGITLAB, size=(120, 40)) as terminal:
+        terminal.wait_for("(p = ")
         for step in range(1, 9):
-            turned.send("-")
-            turned.wait_for(f"temperature {1 - step / 20:.2f}")
-        turned.send("jj")
-        turned.wait_for(*fresh.wait_for("(p = ", "? help").splitlines())
-        assert turned.text == fresh.text
+            terminal.send("-")
+            terminal.wait_for(f"temperature {1 - step / 20:.2f}")
+        terminal.send("jj")
+        terminal.wait_for("▸ code", "code: logit", "(p = ", "100%┤")
+        terminal.drain(1)
+        patched = terminal.text
+        terminal.resize(60, 10)  # nothing of the panels is left, so they are then painted whole
+        terminal.wait_for("too small")
+        terminal.resize(120, 40)
+        terminal.wait_for(*patched.splitlines())
+        assert terminal.text == patched
 
 
 def test_piped_data_leaves_the_keyboard_alive():
@@ -69,7 +72,7 @@ def test_explore_returns_to_the_script():
 def test_a_terminal_without_utf8_gets_seven_bits(environment, tmp_path):
     (path := tmp_path / "tea.csv").write_text("token,logit\n茶,1\ntea,0\n", "utf-8")
     with Terminal(LOGITLAB, path, size=(140, 40), **environment) as terminal:
-        terminal.wait_for("\\u8336")
+        terminal.wait_for("\\u8336", "noise band", "100%")
         terminal.send("?")
         terminal.wait_for("Help")
         assert terminal.output.isascii()
