@@ -184,7 +184,7 @@ def _settings_record(settings: Settings) -> stored.SettingsRecord:
 def _step_record(step: Step) -> stored.StepRecord:
     value = (
         [(index, stored_number(amount)) for index, amount in step.value]
-        if isinstance(step.value, tuple)
+        if step.sampler.names_tokens
         else stored_number(step.value)
     )
     return stored.StepRecord(step.name, value, dict(step.options), step.bypassed, step.is_default)

@@ -25,14 +25,18 @@ class Workers:
 
         def in_thread() -> None:
             outcome: Future[T] = Future()
-            try:
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
+            _settle(outcome, work)
             self.on_main(partial(_unless_cancelled, done, outcome.result))
 
         asyncio.get_running_loop().set_default_executor(_DAEMONS)
         self._app.run_worker(in_thread, description="", thread=True)
+
+
+def _settle(future: Future[T], work: Callable[[], T]) -> None:
+    try:
+        future.set_result(work())
+    except Exception as error:
+        future.set_exception(error)
 
 
 def _unless_cancelled(done: Callable[[Callable[[], T]], None], result: Callable[[], T]) -> None:
@@ -45,15 +49,9 @@ class _Daemons(ThreadPoolExecutor):
 
     def submit(self, function: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
         future: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(function(*arguments, **named))
-            except Exception as error:
-                future.set_exception(error)
-
         future.set_running_or_notify_cancel()
-        threading.Thread(target=run, daemon=True).start()
+        work = partial(function, *arguments, **named)
+        threading.Thread(target=_settle, args=(future, work), daemon=True).start()
         return future
 
 
