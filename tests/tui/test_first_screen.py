@@ -216,3 +216,9 @@ async def test_views_of_a_text_offer_only_ways_to_get_one_until_there_is_one():
 async def test_a_tall_screen_keeps_the_strip_beside_another_view():
     async with running("--view sweep", size=(200, 50)) as app:
         assert app.row("One draw:") and app.row("grass", "1.5%") and app.text.count("last draws") == 1
+
+
+async def test_a_temperature_with_no_effect_is_not_said_to_move_the_shares():
+    async with running("--chain top_k=1,temperature=1", size=(140, 40)) as app:
+        await app.press("+")
+        assert app.row("No effect") and "Hotter" not in app.text

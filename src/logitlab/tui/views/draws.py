@@ -37,6 +37,8 @@ def _last_change(frame: Frame) -> str:
         )
     if temperature == 0:
         return f"Greedy: the {noun} with the highest logit wins every draw. Try {frame.key('hotter')}."
+    if now.settings.temperature_name in now.idle:
+        return ""  # nothing moved, and the status line says why
     if temperature < was:
         return f"Colder: the favourite gains, and rare {noun}s fade."
     return f"Hotter: the shares even out, and rare {noun}s gain."
