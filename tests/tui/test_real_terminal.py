@@ -122,3 +122,29 @@ def test_a_lost_terminal_ends_the_app_even_if_no_signal_reaches_it():
         for each in alive:
             each.kill()
     assert not alive and recovery.kept()
+
+
+LATE_WATCHER = """
+import select, time, logitlab
+real = select.poll
+class Late:
+    def __init__(self):
+        self.inner = real()
+        self.register = self.inner.register
+    def poll(self):
+        self.inner.poll()
+        time.sleep(0.3)
+        return self.inner.poll()
+select.poll = Late
+logitlab.explore({'oak': 1, 'ash': 0})
+time.sleep(0.6)
+"""
+
+
+def test_a_pipe_that_has_ended_is_not_taken_for_a_hang_up_on_quitting(tmp_path):
+    """On a busy machine the thread that watches the terminal wakes late, when stdin is the pipe again."""
+    (script := tmp_path / "late.py").write_text(LATE_WATCHER)
+    with Terminal("sh", "-c", f"true | {sys.executable} {script}") as terminal:
+        terminal.wait_for("oak")
+        terminal.send("q")
+        assert terminal.exit_code() == 0

@@ -146,8 +146,10 @@ def _noticing_a_hang_up() -> Iterator[None]:
             os.kill(os.getpid(), signal.SIGHUP)
         os.close(over)
 
-    threading.Thread(target=watch, name="hang-up", daemon=True).start()
+    watcher = threading.Thread(target=watch, name="hang-up", daemon=True)
+    watcher.start()
     try:
         yield
     finally:
         os.close(open_end)
+        watcher.join()  # before stdin is a pipe again, whose end would look like a hang-up
