@@ -51,6 +51,16 @@ def python_stream(seed: int) -> np.random.RandomState:
     return np.random.RandomState([abs(seed) >> shift & 0xFFFFFFFF for shift in words])
 
 
+class Counts:
+    """Every token's count, in the source's order. Most are 0, and a new theory looks only at the others."""
+
+    def __init__(self, dense: Ints) -> None:
+        self.dense = dense
+        self.indices = np.flatnonzero(dense)
+        self.seen = dense[self.indices]
+        self.total = int(self.seen.sum())
+
+
 @dataclass(frozen=True, eq=False)
 class Tally:
     """Counts for a distribution: `ranked` for its survivors in their order, and those that fell outside."""
@@ -59,28 +69,30 @@ class Tally:
     ranked: Ints
     draws: int
     last: tuple[int, ...] = ()  # the latest tokens drawn, oldest first
-    outside: Ints | None = None  # counts from elsewhere, in the source's order
+    outside: Counts | None = None  # set if they were measured elsewhere
     last_number: float | None = None  # the uniform that made the last draw, if a single one did
 
     @classmethod
-    def of_counts(cls, theory: Distribution, counts: Ints) -> "Tally":
+    def of_counts(cls, theory: Distribution, counts: "Ints | Counts") -> "Tally":
         """Counts that were measured elsewhere, in the source's order."""
-        return cls(theory, counts[theory.indices], int(counts.sum()), outside=counts)
+        outside = counts if isinstance(counts, Counts) else Counts(counts)
+        places, ranked = theory.live.find(outside.indices), np.zeros(theory.kept, np.int64)
+        ranked[places[places >= 0]] = outside.seen[places >= 0]
+        return cls(theory, ranked, outside.total, outside=outside)
 
     @cached_property
     def seen(self) -> Ints:
         """The counts that are not 0."""
-        counts = self.ranked if self.outside is None else self.outside
-        return counts[counts > 0]
+        return self.outside.seen if self.outside else self.ranked[self.ranked > 0]
 
-    @property
+    @cached_property
     def impossible(self) -> int:
         """Draws of tokens that theory rules out."""
-        return 0 if self.outside is None else self.draws - int(self.ranked.sum())
+        return self.draws - int(self.ranked.sum()) if self.outside else 0
 
     def counts_of(self, indices: Ints) -> Ints:
-        if self.outside is not None:
-            return self.outside[indices]
+        if self.outside:
+            return self.outside.dense[indices]
         places = self.theory.live.find(indices)
         return np.where(places < 0, 0, self.ranked[places])
 

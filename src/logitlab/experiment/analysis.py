@@ -11,7 +11,7 @@ import numpy as np
 from logitlab.core import fit, information
 from logitlab.core.candidates import Ints, Order
 from logitlab.core.distribution import Distribution
-from logitlab.core.draws import Tally, draw
+from logitlab.core.draws import Counts, Tally, draw
 from logitlab.core.history import History
 from logitlab.engines import ENGINES
 from logitlab.engines.notes import engine_notes
@@ -60,7 +60,7 @@ class Analysis:
     @property
     def draws(self) -> int:
         fixed = self.experiment.counts_here
-        return int(fixed.counts.sum()) if fixed else self.experiment.draws
+        return _counts(fixed, self.table.size).total if fixed else self.experiment.draws
 
     @cached_property
     def order(self) -> Order:
@@ -172,8 +172,14 @@ def _tally(theory: Distribution, draws: int, seed: int, rng: str) -> Tally:
 
 @lru_cache(maxsize=1)
 def _fixed_tally(theory: Distribution, fixed: FixedCounts) -> Tally:
-    added = theory.live.order.vocabulary - len(fixed.counts)
-    return Tally.of_counts(theory, np.pad(fixed.counts, (0, added)) if added else fixed.counts)
+    return Tally.of_counts(theory, _counts(fixed, theory.live.vocabulary))
+
+
+@lru_cache(maxsize=1)
+def _counts(fixed: FixedCounts, vocabulary: int) -> Counts:
+    """With 0 for the tokens that have been added since."""
+    added = vocabulary - len(fixed.counts)
+    return Counts(np.pad(fixed.counts, (0, added)) if added else fixed.counts)
 
 
 @lru_cache(maxsize=1)

@@ -80,6 +80,13 @@ class Table:
         return Candidates.of(logits, len(self))
 
     @cached_property
+    def possible(self) -> int:
+        """How many rows have a logit above -inf, banned or not."""
+        return len(self.live) + sum(
+            self.logit(index) > -np.inf for index in self.edits.banned - self.edits.deleted
+        )
+
+    @cached_property
     def order(self) -> Order:
         """The rows, by falling logit."""
         return self.order_by(self.logits()) if self.edits.banned or self.edits.deleted else self.live.order

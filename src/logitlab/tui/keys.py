@@ -40,6 +40,7 @@ class Keys:
 
     def __init__(self) -> None:
         self._commands = {key: command.name for command in COMMANDS.values() for key in command.keys.split()}
+        self._labels: dict[str, str] = {}  # a paint asks for dozens
 
     def bind(self, name: str, given: object) -> None:
         """Replace a command's keys. Any other command that had one of them loses it."""
@@ -56,6 +57,7 @@ class Keys:
                 raise LogitlabError("ctrl+c always quits")
         kept = {key: command for key, command in self._commands.items() if command != name}
         self._commands = kept | dict.fromkeys(keys, name) | {"ctrl+c": "quit"}
+        self._labels.clear()
 
     def left_without_a_key(self) -> list[str]:
         return [
@@ -73,4 +75,6 @@ class Keys:
 
     def label(self, name: str) -> str:
         """A command without a key is reached through the palette."""
-        return next(iter(self.labels(name) or self.labels("palette")), "")
+        if name not in self._labels:
+            self._labels[name] = next(iter(self.labels(name) or self.labels("palette")), "")
+        return self._labels[name]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from logitlab.display.numbers import scientific
 
@@ -39,10 +40,10 @@ class Axis:
     def place(self, value: float) -> float:
         """From 0 to 1. A value beyond an end stays at that end."""
         value = min(max(value, self.low), self.high)
-        return (self._along(value) - self._along(self.low)) / self._span
+        return (self._along(value) - self._start) / self._span
 
     def value_at(self, place: float) -> float:
-        along = self._along(self.low) + min(max(place, 0), 1) * self._span
+        along = self._start + min(max(place, 0), 1) * self._span
         return float(self.base**along) if self.log else along
 
     def ruler(self, cells: int, gap: int | None = None) -> "Ruler":
@@ -69,7 +70,7 @@ class Axis:
         return best
 
     def _ruler(self, stride: float, apart: int) -> "Ruler":
-        start, count = self._along(self.low) / stride, self._span / stride
+        start, count = self._start / stride, self._span / stride
         marks = range(math.ceil(start - ROUNDING), math.floor(start + count + ROUNDING) + 1)
         offset = round((marks.start - start) * apart)
         values = (self.base ** (mark * stride) if self.log else mark * stride for mark in marks)
@@ -79,9 +80,13 @@ class Axis:
     def _along(self, value: float) -> float:
         return math.log(value, self.base) if self.log else value
 
-    @property
+    @cached_property
+    def _start(self) -> float:
+        return self._along(self.low)
+
+    @cached_property
     def _span(self) -> float:
-        return self._along(self.high) - self._along(self.low) or 1.0
+        return self._along(self.high) - self._start or 1.0
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from copy import copy
 from functools import lru_cache
-from itertools import groupby
-from operator import itemgetter
 
 from logitlab.tui.charts.axes import Axis
-from logitlab.tui.render.lines import Line, Span, line_width
+from logitlab.tui.render.lines import Line, Span, joined, line_width
 
 BLANK = (" ", "muted")
 EIGHTHS_UP = " ▁▂▃▄▅▆▇█"
@@ -21,9 +19,8 @@ class Grid:
         """The last of `height` rows is for labels under the baseline."""
         rows = max(height, SHORTEST) - 2
         self.y = _ruler(y, rows, 1 if rows < 4 else 2 if rows < 16 else 3)
-        self.margin = max(
-            len("100%"), *(len(label) for _, label in self.y.ticks)
-        )  # so that stacked charts line up
+        # Never narrower than "100%", so that stacked charts line up.
+        self.margin = max(len("100%"), *(len(label) for _, label in self.y.ticks))
         self.x, self.columns = None, max(width - self.margin, 4)
         if x:
             self.x = _ruler(x, max(self.columns - len(x.title) - 3, 2))
@@ -79,7 +76,7 @@ class Grid:
         """`under` takes the place of the x axis's labels, from column 0."""
         labels = dict(self.y.ticks)
         lines = [
-            [(labels.get(row, "").rjust(self.margin), "muted"), *_joined(tuple(cells))]
+            [(labels.get(row, "").rjust(self.margin), "muted"), *joined(tuple(cells))]
             for row, cells in enumerate(self.cells)
         ]
         if self.x:
@@ -94,11 +91,6 @@ class Grid:
             if start > len(text) or not text:
                 text = text.ljust(start) + label
         return [(text, "muted")]
-
-
-@lru_cache(maxsize=256)  # most rows stay the same from one key to the next
-def _joined(cells: tuple[Span, ...]) -> Line:
-    return [("".join(map(itemgetter(0), run)), role) for role, run in groupby(cells, itemgetter(1))]
 
 
 def legend(title: str, keys: Iterable[Span], width: int) -> Line:

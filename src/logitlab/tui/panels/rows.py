@@ -1,7 +1,6 @@
 """What the table and the softmax table share: which tokens get a row, and how a row begins."""
 
 import math
-from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,12 +30,9 @@ def token_noun(table: Table) -> str:
 
 def shown_count(store: Store) -> int:
     """How many tokens have rows. Impossible ones come last, and fold away until the cursor goes to them."""
-    table, order = store.analysis.table, store.analysis.order
-    possible = bisect_left(
-        range(len(table)), True, key=lambda row: table.logit(int(order.indices[row])) == -math.inf
-    )
+    table = store.analysis.table
     stays_open = table.logit(store.selected) == -math.inf or store.experiment.counts_here
-    return len(table) if stays_open or len(table) - possible < FOLDED_FROM else possible
+    return len(table) if stays_open or len(table) - table.possible < FOLDED_FROM else table.possible
 
 
 @dataclass(frozen=True, eq=False)

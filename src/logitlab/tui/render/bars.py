@@ -1,9 +1,8 @@
 """Bars and sliders within one line of text."""
 
 from collections.abc import Mapping
-from itertools import groupby
 
-from logitlab.tui.render.lines import Line, Span
+from logitlab.tui.render.lines import Line, Span, joined
 
 BODY, TIP = "▆", "▖"  # lower than a row, so that bars above each other stay apart
 MARK: Span = ("┃", "theory")
@@ -22,8 +21,7 @@ def cell_at(fraction: float, width: int) -> int:
 def with_marks(line: Line, marks: Mapping[int, Span]) -> Line:
     """With some cells replaced. Every character of the line must be one cell wide."""
     cells = [(character, role) for text, role in line for character in text]
-    marked = [marks.get(column, cell) for column, cell in enumerate(cells)]
-    return [("".join(text for text, _ in run), role) for role, run in groupby(marked, lambda cell: cell[1])]
+    return list(joined(tuple(map(marks.get, range(len(cells)), cells))))
 
 
 def marked_bar(measured: float, theory: float | None, width: int, ascii_only: bool) -> Line:

@@ -1,5 +1,6 @@
 """The widget that panels are painted on. Textual re-sends all that is refreshed, so it refreshes little."""
 
+import re
 from collections.abc import Callable
 
 from rich.segment import Segment
@@ -11,18 +12,23 @@ from textual.widget import Widget
 from logitlab.tui.render.lines import Line, fit, line_width
 from logitlab.tui.themes import Theme
 
-_SHOWS_ON_BLANKS = ("selected", "reverse", "underline")
+_SHOWS_ON_BLANKS = re.compile("selected|reverse|underline")
+
+
+def _blanks_match(first: str, second: str) -> bool:
+    """Whether a space looks the same in two roles."""
+    return first == second or not _SHOWS_ON_BLANKS.search(first + second)
 
 
 def _merged(line: Line) -> Line:
     """Fewer spans for the same picture: each one costs some forty bytes of escape codes."""
-    merged: Line = []
-    for text, role in (span for span in line if span[0]):
-        last_text, last_role = merged[-1] if merged else ("", None)
-        blanks_match = last_role and not any(flag in role + last_role for flag in _SHOWS_ON_BLANKS)
-        if last_role and (role == last_role or (blanks_match and text.isspace())):
+    spans = [span for span in line if span[0]]
+    merged = spans[:1]
+    for text, role in spans[1:]:
+        last_text, last_role = merged[-1]
+        if role == last_role or (text.isspace() and _blanks_match(role, last_role)):
             merged[-1] = (last_text + text, last_role)
-        elif blanks_match and last_text.isspace():
+        elif last_text.isspace() and _blanks_match(role, last_role):
             merged[-1] = (last_text + text, role)
         else:
             merged.append((text, role))
@@ -34,9 +40,8 @@ def _same_ending(old: Line, new: Line) -> int:
     same = []
     for (old_text, old_role), (text, role) in zip(reversed(old), reversed(new), strict=False):
         if (old_text, old_role) != (text, role):
-            same.append((" " * min(len(each) - len(each.rstrip(" ")) for each in (old_text, text)), role))
-            if old_role != role and any(flag in role + old_role for flag in _SHOWS_ON_BLANKS):
-                same.pop()
+            if _blanks_match(role, old_role):
+                same.append((" " * min(len(each) - len(each.rstrip(" ")) for each in (old_text, text)), role))
             break
         same.append((text, role))
     return line_width(same)

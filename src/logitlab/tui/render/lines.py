@@ -1,7 +1,9 @@
 """Screen content as plain data: a line is a list of (text, role). Nothing here is ever parsed as markup."""
 
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from functools import lru_cache
+from itertools import groupby, zip_longest
+from operator import itemgetter
 
 from rich.cells import cell_len, chop_cells
 
@@ -12,9 +14,11 @@ Line = list[Span]
 
 WAITING = "…"  # stands in for a figure that is still being worked out
 
+_cells = lru_cache(maxsize=4096)(cell_len)  # a paint measures two thousand spans, most of them as before
+
 
 def line_width(line: Iterable[Span]) -> int:
-    return sum(cell_len(text) for text, _ in line)
+    return sum(map(_cells, map(itemgetter(0), line)))
 
 
 def fit(line: Iterable[Span], width: int, role: str = "text") -> Line:
@@ -23,12 +27,18 @@ def fit(line: Iterable[Span], width: int, role: str = "text") -> Line:
     for text, style in line:
         if room <= 0:
             break
-        if (cells := cell_len(text)) > room:
+        if (cells := _cells(text)) > room:
             text = clip(text, room)
-            cells = cell_len(text)
+            cells = _cells(text)
         fitted.append((text, style))
         room -= cells
     return [*fitted, (" " * room, role)] if room > 0 else fitted
+
+
+@lru_cache(maxsize=256)  # most rows of a chart stay the same from one key to the next
+def joined(cells: tuple[Span, ...]) -> tuple[Span, ...]:
+    """Neighbours of one role as one span."""
+    return tuple(("".join(map(itemgetter(0), run)), role) for role, run in groupby(cells, itemgetter(1)))
 
 
 def spread(left: Line, right: Line, width: int, role: str = "text") -> Line:
@@ -43,7 +53,7 @@ def selected(line: Iterable[Span]) -> Line:
 def wrap(text: str, width: int, role: str = "text") -> list[Line]:
     rows: list[str] = []
     for word in printable(text).split(" "):
-        if rows and cell_len(rows[-1]) + 1 + cell_len(word) <= width:
+        if rows and _cells(rows[-1]) + 1 + _cells(word) <= width:
             rows[-1] += f" {word}"
         else:
             rows += chop_cells(word, max(width, 2)) or [""]
@@ -55,11 +65,11 @@ def flow(spans: Iterable[Span], width: int) -> list[Line]:
     lines: list[Line] = [[]]
     room = width
     for text, role in spans:
-        if cell_len(text) > room and lines[-1]:
+        if _cells(text) > room and lines[-1]:
             lines.append([])
             room = width
         lines[-1].append((text, role))
-        room -= cell_len(text)
+        room -= _cells(text)
     return lines
 
 
@@ -75,14 +85,14 @@ def beside(left: Sequence[Line], left_width: int, right: Sequence[Line]) -> list
 
 def centred(text: str, width: int) -> str:
     """Exactly `width` cells."""
-    return pad(" " * ((width - cell_len(text)) // 2) + text, width)
+    return pad(" " * ((width - _cells(text)) // 2) + text, width)
 
 
 def rule(ends: str, label: Line, corner: str, width: int, edge: str = "border") -> Line:
     """A box's top or bottom, between two end glyphs. The label gives way to the text in the corner."""
     corner = f" {corner} " if corner else ""
-    label = fit(label, min(line_width(label), width - 4 - cell_len(corner)))
-    gap = "─" * (width - 3 - line_width(label) - cell_len(corner))
+    label = fit(label, min(line_width(label), width - 4 - _cells(corner)))
+    gap = "─" * (width - 3 - line_width(label) - _cells(corner))
     return [(f"{ends[0]}─", edge), *label, (gap, edge), (corner, "muted"), (ends[1], edge)]
 
 

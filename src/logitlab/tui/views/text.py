@@ -45,8 +45,7 @@ ROOMY = 16  # rows above which the parts stand apart
 def _candidates(frame: Frame, height: int) -> list[Line]:
     analysis = frame.analysis
     row = int(analysis.order.places[frame.selected])
-    possible = len(analysis.table.live) + len(analysis.table.edits.banned)
-    shown = window(min(max(possible, row + 1), len(analysis.table)), row, height - 1)
+    shown = window(max(analysis.table.possible, row + 1), row, height - 1)
     indices = analysis.order.indices[shown.start : shown.stop]
     probs = analysis.theory.probs_of(indices).tolist()
     axis = share_axis(probs, frame.screen.log_scale)
