@@ -3,9 +3,7 @@
 from statistics import median
 from time import perf_counter
 
-import numpy as np
-
-from logitlab.core.candidates import Candidates
+from logitlab.experiment.table import NO_EDITS, table_of
 from logitlab.models.generate import sample_next, start_text, take
 from logitlab.models.local.model import load_model
 from logitlab.sampling.settings import Settings
@@ -35,7 +33,7 @@ def measure(name: str, clock=perf_counter) -> None:
     # The two alternate, so that a busy machine slows both alike.
     for at in range(STEPS):
         start = clock()
-        live = Candidates.of(source.positions[at].logits.astype(np.float64))
+        live = table_of(source.positions[at], NO_EDITS).live  # as the app has it
         index = sample_next(SETTINGS.run(live, history_at(source, at)), 42, at)
         source = take(model, source, at, index)
         score(source, SETTINGS)

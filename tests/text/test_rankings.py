@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from logitlab.core.candidates import Candidates
 from logitlab.core.history import History
+from logitlab.experiment.table import NO_EDITS, Table
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
 from logitlab.text import rankings
@@ -56,3 +59,12 @@ def test_a_new_setting_sorts_only_what_did_not_fit(monkeypatch):
         sorts.clear()
         score(source, Settings(parse_chain("presence_penalty=0.3,temperature=0.7,top_p=0.9")))
         assert len(sorts) == beyond
+
+
+def test_the_table_that_drew_a_token_and_the_text_that_scores_it_share_one_sort(monkeypatch):
+    (taken,) = text(1)
+    table, settings = Table(replace(taken, chosen=None), NO_EDITS), Settings(parse_chain("top_p=0.9"))
+    assert table.live.logits().tolist() == Candidates.of(taken.logits).logits().tolist()
+    monkeypatch.setattr(Candidates, "of", pytest.fail)
+    (token,) = score(Source("text", (taken,)), settings).tokens
+    assert token.logprob == settings.run(table.live, History()).logprob(taken.chosen.index)

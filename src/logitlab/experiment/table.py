@@ -13,6 +13,7 @@ import numpy as np
 from logitlab.core.candidates import Candidates, Floats, Order, rank
 from logitlab.display.text import typed
 from logitlab.errors import LogitlabError
+from logitlab.text.rankings import ranking
 from logitlab.text.source import Position
 
 
@@ -25,7 +26,7 @@ class Edits:
     deleted: frozenset[int] = frozenset()
 
     def __bool__(self) -> bool:
-        return bool(self.logits or self.names or self.banned or self.deleted)
+        return bool(self.logits or self.names or self.added or self.banned or self.deleted)
 
 
 NO_EDITS = Edits()
@@ -36,6 +37,8 @@ class Table:
         self.position = position
         self.edits = edits
         self.size = len(position.tokens) + edits.added  # one past the last index
+        # Held, so that scoring the token that is taken here finds the logits sorted.
+        self._ranking = None if edits else ranking(position)
 
     def __len__(self) -> int:
         return self.size - len(self.edits.deleted)
@@ -75,6 +78,8 @@ class Table:
     @cached_property
     def live(self) -> Candidates:
         """What enters the chain."""
+        if self._ranking:
+            return self._ranking.for_table()
         logits = self.logits()
         logits[list(self.edits.banned | self.edits.deleted)] = -np.inf
         return Candidates.of(logits, len(self))

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from threading import Lock
-from weakref import WeakKeyDictionary
+from threading import RLock
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
@@ -36,6 +36,13 @@ class Ranking:
         """A copy, so that what a chain works out from it is not kept as well."""
         return self._sorted.first(len(self._sorted), self._sorted.slots)
 
+    def for_table(self) -> Candidates:
+        """`whole` for the position on screen, which looks up many tokens and keeps what it works out."""
+        live = self._sorted
+        return Candidates(
+            Order(live.indices.astype(np.int64), live.vocabulary), live.gaps, live.top, live.slots
+        )
+
     @cached_property
     def head(self) -> Candidates:
         """The first `HEAD` of `whole`, and any that tie with the last of them."""
@@ -55,12 +62,15 @@ class Ranking:
 
 
 _KEPT: WeakKeyDictionary[Position, Ranking] = WeakKeyDictionary()  # the least recently wanted first
-_LOCK = Lock()
+# By the identity of the logits, which taking a token leaves as they are. A ranking holds its logits, so no
+# other array can have that identity while it is listed here.
+_IN_USE: WeakValueDictionary[int, Ranking] = WeakValueDictionary()
+_LOCK = RLock()
 
 
 def ranking(position: Position) -> Ranking:
     with _LOCK:
-        return _KEPT.get(position) or Ranking(position)
+        return _KEPT.get(position) or _IN_USE.setdefault(id(position.logits), Ranking(position))
 
 
 def keep_rankings(positions: Iterable[Position]) -> None:
@@ -70,7 +80,7 @@ def keep_rankings(positions: Iterable[Position]) -> None:
         for position in dict.fromkeys([*positions, *reversed(list(_KEPT))]):
             if (room := room - TOKEN_BYTES * len(position.logits)) < 0:
                 break
-            kept[position] = _KEPT.get(position) or Ranking(position)
+            kept[position] = ranking(position)
         _KEPT.clear()
         _KEPT.update(reversed(kept.items()))
 
@@ -86,9 +96,8 @@ class _SearchedOrder(Order):
     def places_of(self, indices: Ints) -> Ints:
         if len(indices) > FEW:
             return Order(self.indices, self.vocabulary).places[indices]
-        known = (
-            self._latest
-        )  # a text asks for the same tokens at every setting: those seen, and the one taken
+        # A text asks for the same tokens at every setting: those seen, and the one taken.
+        known = self._latest
         if (places := known.get(key := tuple(indices.tolist()))) is None:
             places = self._search(indices)
             self._latest = dict(

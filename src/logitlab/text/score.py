@@ -24,7 +24,8 @@ MAX_TEXT_TOKENS = 256  # a token's logits take 0.2 MB with GPT-2 and 1 MB with t
 UNREPORTED = -9999.0  # what an API writes for a sampled token whose logprob it withholds
 
 # No setting changes them, so they are kept as long as their position is.
-_RAW: WeakKeyDictionary[Position, tuple[float | None, float]] = WeakKeyDictionary()
+_RAW_LOGPROBS: WeakKeyDictionary[Position, float | None] = WeakKeyDictionary()
+_ENTROPIES: WeakKeyDictionary[Position, float] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ def _score_text(
     raw_running = running = 0.0
     for (at, chosen), piece in zip(text.items(), text_pieces(list(text.values())), strict=True):
         position = source.positions[at]
-        raw = _raw(source, at)[0]
+        raw = _raw_logprob(position)
         outcome = next(outcomes) if settings.active or edited else Outcome()
         logprob = outcome.logprob if settings.active or at in edited else raw
         raw_running, running = raw_running + (raw or 0.0), running + (logprob or 0.0)
@@ -171,10 +172,10 @@ def by_certainty(source: Source) -> list[int]:
     """Positions, the least likely chosen token first; with none chosen, the highest entropy first."""
     chosen = [at for at, position in enumerate(source.positions) if position.chosen]
     if not chosen:
-        return sorted(range(len(source.positions)), key=lambda at: -_raw(source, at)[1])
+        return sorted(range(len(source.positions)), key=lambda at: -_entropy_nats(source.positions[at]))
 
     def likelihood(at: int) -> float:
-        logprob, position = _raw(source, at)[0], source.positions[at]
+        logprob = _raw_logprob(position := source.positions[at])
         # A logprob is withheld when the token ranks below every listed one. Other gaps say nothing.
         unlisted = position.alternatives and position.chosen and position.chosen.index is None
         return logprob if logprob is not None else -math.inf if unlisted else math.inf
@@ -189,23 +190,28 @@ def texts(source: Source) -> Iterator[dict[int, Chosen]]:
             yield text
 
 
-def _raw(source: Source, at: int) -> tuple[float | None, float]:
-    """The chosen token's logprob over the whole vocabulary, and the entropy of the listed tokens."""
-    position = source.positions[at]
-    if (known := _RAW.get(position)) is not None:
-        return known
-    chosen = position.chosen or Chosen("")
-    logprob, entropy_nats = chosen.logprob, 0.0
-    if position.alternatives:
-        live = ranking(position).whole
-        entropy_nats = live.entropy_nats
-        if chosen.index is not None and not position.is_slice:
-            _RAW[position] = known = (Distribution(live).logprob(chosen.index), entropy_nats)
-            return known
-        if logprob is None and chosen.index is not None and position.values != "logits":
+def _raw_logprob(position: Position) -> float | None:
+    """The chosen token's, over the whole vocabulary."""
+    if position not in _RAW_LOGPROBS:
+        _RAW_LOGPROBS[position] = _chosen_logprob(position, position.chosen or Chosen(""))
+    return _RAW_LOGPROBS[position]
+
+
+def _chosen_logprob(position: Position, chosen: Chosen) -> float | None:
+    logprob = chosen.logprob
+    if position.alternatives and chosen.index is not None:
+        if not position.is_slice:
+            return Distribution(ranking(position).whole).logprob(chosen.index)
+        if logprob is None and position.values != "logits":
             logprob = float(position.logits[chosen.index])
-    _RAW[position] = known = (logprob if logprob is not None and logprob > UNREPORTED else None, entropy_nats)
-    return known
+    return logprob if logprob is not None and logprob > UNREPORTED else None
+
+
+def _entropy_nats(position: Position) -> float:
+    """Of the listed tokens."""
+    if position not in _ENTROPIES:
+        _ENTROPIES[position] = ranking(position).whole.entropy_nats if position.alternatives else 0.0
+    return _ENTROPIES[position]
 
 
 def _caveats(source: Source, tokens: Sequence[TokenScore], settings: Settings) -> Iterator[str]:
