@@ -64,6 +64,7 @@ def test_a_new_setting_sorts_only_what_did_not_fit(monkeypatch):
 def test_the_table_that_drew_a_token_and_the_text_that_scores_it_share_one_sort(monkeypatch):
     (taken,) = text(1)
     table, settings = Table(replace(taken, chosen=None), NO_EDITS), Settings(parse_chain("top_p=0.9"))
+    assert sorted(table.order.indices.tolist()) == list(range(len(TOKENS)))  # the impossible one too
     assert table.live.logits().tolist() == Candidates.of(taken.logits).logits().tolist()
     monkeypatch.setattr(Candidates, "of", pytest.fail)
     (token,) = score(Source("text", (taken,)), settings).tokens

@@ -222,3 +222,11 @@ async def test_a_temperature_with_no_effect_is_not_said_to_move_the_shares():
     async with running("--chain top_k=1,temperature=1", size=(140, 40)) as app:
         await app.press("+")
         assert app.row("No effect") and "Hotter" not in app.text
+
+
+async def test_the_strip_says_that_shares_moved_only_if_they_did():
+    async with running("--top-k 1") as app:
+        await app.press("+")
+        assert app.row("One draw", "the same shares")
+        await app.press("x")
+        assert app.row("One draw", "only the shares moved")

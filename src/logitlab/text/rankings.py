@@ -40,7 +40,7 @@ class Ranking:
         """`whole` for the position on screen, which looks up many tokens and keeps what it works out."""
         live = self._sorted
         return Candidates(
-            Order(live.indices.astype(np.int64), live.vocabulary), live.gaps, live.top, live.slots
+            Order(live.order.indices.astype(np.int64), live.vocabulary), live.gaps, live.top, live.slots
         )
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rich.cells import cell_len
 
@@ -18,6 +18,10 @@ from logitlab.tui.render.lines import WAITING, Line, filled
 from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.runtime.store import Store
 from logitlab.tui.screen import Screen
+from logitlab.tui.views import view_for
+
+if TYPE_CHECKING:
+    from logitlab.tui.views.view import View
 
 T = TypeVar("T")
 
@@ -47,6 +51,10 @@ class Frame:
     @property
     def screen(self) -> Screen:
         return self.store.screen
+
+    @cached_property
+    def view(self) -> "View":
+        return view_for(self.screen.view, self.experiment)
 
     @property
     def selected(self) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from textual.geometry import Region
 
+from logitlab.experiment.replayed import is_replayed
 from logitlab.tui.charts.histogram import draws_histogram
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
@@ -15,22 +16,16 @@ from logitlab.tui.panels.findings import findings_panel
 from logitlab.tui.panels.header import header_panel, question_panel
 from logitlab.tui.panels.samplers import defaults_note, sampler_rows, samplers_panel
 from logitlab.tui.panels.steps import steps_panel
-from logitlab.tui.panels.strip import shows_server_draw, strip_panel
+from logitlab.tui.panels.strip import strip_panel
 from logitlab.tui.render.lines import Line, beside, filled
 from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.views import view_for
-from logitlab.tui.views.view import View
-
-
-def _view(frame: Frame) -> View:
-    return view_for(frame.screen.view, frame.experiment)
-
 
 PANELS: dict[str, Callable[[Frame, int, int], list[Line]]] = {
     "header": header_panel,
     "question": question_panel,
     "dial": dial_panel,
-    "view": lambda frame, width, height: _view(frame).panel(frame, width, height),
+    "view": lambda frame, width, height: frame.view.panel(frame, width, height),
     "chart": lambda frame, width, height: beside([], 1, draws_histogram(frame, width - 2, height)),
     "samplers": samplers_panel,
     "findings": findings_panel,
@@ -65,21 +60,22 @@ class Painter:
     def _needs(self, width: int, height: int) -> Needs:
         lab, store, draws_view = self.lab, self.lab.store, self.lab.screen.view == "draws"
         softmax_table = softmax.SHOWN.of(lab.screen, lab.experiment)
-        is_replay = lab.screen.view == "text" and shows_server_draw(lab.experiment, "text")
-        is_tree_lesson = lab.screen.view == "answers" and bool(lab.scenes)
+        view, in_tour = view_for(lab.screen.view, lab.experiment), bool(lab.scenes)
+        keeps_strip = draws_view or (in_tour and view.teaches_with_strip)
+        wants_strip = in_tour or (view.shows_replay and is_replayed(lab.experiment.source))
         return Needs(
             table_rows=tokens.rows_wanted(store) + (softmax.extra_rows(lab.analysis) if softmax_table else 0),
             sampler_rows=sampler_rows(lab.experiment.settings),
             draws_view=draws_view,
             zoom=lab.screen.zoom,
-            strip=draws_view or is_tree_lesson or ((bool(lab.scenes) or is_replay) and not lab.screen.zoom),
+            strip=keeps_strip or (wants_strip and not lab.screen.zoom),
             # "No effect" comes and goes as a key is held, so it shares the status line if there is one.
             note=bool(status.pressing_notes(store) if lab.scenes else lab.analysis.notes),
             caption_rows=self._caption_rows(width, height),
             softmax_table=softmax_table,
             on_samplers=store.focus == "samplers",
             presenting=store.presenting,
-            view_wants_room=view_for(lab.screen.view, lab.experiment).wants_room,
+            view_wants_room=view.wants_room,
         )
 
     def _caption_rows(self, width: int, height: int) -> int:
@@ -131,12 +127,12 @@ class Painter:
         strip, below = self._places.get("strip"), self._places["status"].bottom
         samplers = self._places.get("samplers")
         foot = defaults_note(frame.experiment.settings) if samplers and samplers.bottom == below else ""
-        if not strip and _view(frame).wants_room:  # it is about something else than the last draws
+        if not strip and frame.view.wants_room:  # it is about something else than the last draws
             edge = "accent" if not samplers and frame.store.focus == "view" else "border"
             return [status.resting_line(frame, "", foot, width, edge)]
         if not strip or strip.bottom == below:
             return [status.resting_line(frame, None, foot, width)]
-        guide = "" if "view" in self._places else _view(frame).explains(frame)
+        guide = "" if "view" in self._places else frame.view.explains(frame)
         return [status.resting_line(frame, guide, foot, width)]
 
     def _footer(self, frame: Frame, width: int) -> Line:
@@ -146,7 +142,7 @@ class Painter:
         if frame.store.focus == "samplers":
             hints = footer.SAMPLER_HINTS
         elif frame.store.focus == "view":
-            view, experiment = _view(frame), frame.experiment
+            view, experiment = frame.view, frame.experiment
             lacks_text = view.needs_text and not experiment.source.has_text(experiment.position)
             hints = footer.NO_TEXT_HINTS if lacks_text else view.hints
         if self.lab.scenes:

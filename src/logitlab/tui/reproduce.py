@@ -10,6 +10,7 @@ from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text, number_text, value_text
 from logitlab.tui.screen import Screen
+from logitlab.tui.views import VIEWS, view_named
 
 
 def shell_line(words: Iterable[str]) -> str:
@@ -27,7 +28,8 @@ def _escaped(word: str) -> str:
 
 def _choices(screen: Screen) -> list[str]:
     """The views' options, less their cursors, whose places are not worth a file."""
-    return [name for name in screen.options if not name.endswith("_cursor")]
+    cursors = {option.name for name in VIEWS for option in view_named(name).cursors}
+    return [name for name in screen.options if name not in cursors]
 
 
 def obstacle(experiment: Experiment, screen: Screen) -> str:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from logitlab.tui.actions import (
-        answers,
         auditing,
         drawing,
         general,
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     )
 
     __all__ = [
-        "answers",
         "auditing",
         "drawing",
         "general",

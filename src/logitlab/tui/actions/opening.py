@@ -71,8 +71,12 @@ def _offer(lab: Lab, name: str, presets: Sequence[Preset]) -> None:
     return lab.ask(Menu(f"Settings in {name}", choices, "It holds several. Which do you run?"))
 
 
+def _as_file(name: str) -> str:
+    """Standard input is the keyboard by now, so a dash is a file's name."""
+    return "./-" if name == "-" else name
+
+
 def open_path(lab: Lab, name: str) -> None:
-    name = "./-" if name == "-" else name  # standard input is the keyboard by now
     done = partial(adopt, lab, origin=origin_of(name, ReadOptions()), path=name)
     _read(lab, f"Opening {name}", partial(read_named, name, ReadOptions(), replay=True), done)
 
@@ -81,7 +85,7 @@ def paste(lab: Lab, text: str) -> None:
     """Pasted data, or the path that a terminal pastes for a dropped file."""
     path = text.strip().strip("'\"").replace("\\ ", " ")
     if len(path) < 4096 and "\0" not in path and os.path.isfile(os.path.expanduser(path)):
-        open_path(lab, path)
+        open_path(lab, _as_file(path))
     else:
         # Terminals paste a new line as a carriage return.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -109,10 +113,14 @@ def browse(
             )
         for path in (os.path.join(inside, name) for name in names[:LISTED_FILES]):
             is_folder = os.path.isdir(path)
-            action = partial(browse, lab, title, take, examples, path) if is_folder else partial(take, path)
+            action = (
+                partial(browse, lab, title, take, examples, path)
+                if is_folder
+                else partial(take, _as_file(path))
+            )
             choice = Choice(os.path.basename(path) + ("/" if is_folder else ""), "", action)
             found.insert(0 if path == typed and text.strip() not in EXAMPLES else len(found), choice)
-        return found or [Choice(typed, "", partial(take, typed))]
+        return found or [Choice(typed, "", partial(take, _as_file(typed)))]
 
     lab.ask(Menu(f"{title} in {folder}" if folder else title, choices, "Type a name or a path."))
 
@@ -123,7 +131,7 @@ def choose_source(lab: Lab) -> None:
 
 def choose_counts(lab: Lab) -> None:
     def take(path: str) -> None:
-        experiment, notes = open_counts(lab.experiment, os.path.join(".", path) if path == "-" else path)
+        experiment, notes = open_counts(lab.experiment, path)
         lab.store.edit(experiment, "open counts")
         lab.tell(notes)
 
@@ -132,7 +140,7 @@ def choose_counts(lab: Lab) -> None:
 
 def choose_settings(lab: Lab) -> None:
     def take(path: str) -> None:
-        file = load_settings_file(os.path.join(".", path) if path == "-" else path)
+        file = load_settings_file(path)
         _offer(lab, file.name, read_presets(*file))
 
     browse(lab, "Open settings", take)

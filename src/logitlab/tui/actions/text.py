@@ -16,8 +16,7 @@ from logitlab.text.score import MAX_TEXT_TOKENS, by_certainty
 from logitlab.text.source import Source
 from logitlab.tui.dialogs.questions import Choice, Menu, Prompt
 from logitlab.tui.lab import Lab
-from logitlab.tui.screen import Option
-from logitlab.tui.views.answers_options import for_new_text
+from logitlab.tui.views import VIEWS, view_named
 
 SUGGESTED = {
     toy.NAME: "built in; tiny and made up",
@@ -25,7 +24,6 @@ SUGGESTED = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "local; about 270 MB",
 }
 FIRST_PROMPT = "The meeting has been moved to next"
-LAST_UNCERTAIN = Option("uncertain_cursor", -1, lambda stored, _: stored if type(stored) is int else None)
 
 
 def step_position(lab: Lab, by: int) -> None:
@@ -42,10 +40,10 @@ def go_to(lab: Lab, position: int) -> None:
 def go_least_certain(lab: Lab) -> None:
     """Pressed again, it goes on to the next."""
     ranked, here = by_certainty(lab.experiment.source), lab.experiment.position
-    goes_on = here in ranked and here in (ranked[0], LAST_UNCERTAIN.of(lab.screen, lab.experiment))
+    goes_on = here in ranked and here in (ranked[0], lab.store.last_uncertain)
     place = (ranked.index(here) + 1) % len(ranked) if goes_on else 0
     go_to(lab, ranked[place])
-    lab.store.screen = LAST_UNCERTAIN.set(lab.screen, ranked[place])
+    lab.store.last_uncertain = ranked[place]
     lab.store.say(f"Least certain: {place + 1} of {len(ranked)}")
 
 
@@ -60,7 +58,9 @@ def _prompt_now(lab: Lab, spec: ModelSpec) -> str:
 def _begin(lab: Lab, source: Source) -> None:
     started = edits.with_source(lab.experiment, source)
     view = "text" if lab.screen.view == "draws" else lab.screen.view
-    screen = for_new_text(lab.screen, source.writer == lab.experiment.source.writer)
+    screen = lab.screen
+    for name in VIEWS:
+        screen = view_named(name).for_new_text(screen, source.writer == lab.experiment.source.writer)
     lab.store.edit(started, "prompt", screen=replace(screen, view=view, selected=None))
     lab.store.focus = "view"
 

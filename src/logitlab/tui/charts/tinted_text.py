@@ -1,14 +1,12 @@
 """The text that the experiment is in, with each token in a colour of its own."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import takewhile
 
 from logitlab.display.text import printable
 from logitlab.text.score import text_pieces
 from logitlab.tui import actions
 from logitlab.tui.frame import Frame
-from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line, flow
 from logitlab.tui.render.targets import clickable
 
@@ -35,10 +33,10 @@ def tinted_text(frame: Frame, tint: Callable[[int], str], width: int, most_rows:
     cursor = next(number for number, row in enumerate(rows) if any(at == here for _, at in row))
     top = max(min(cursor - most_rows // 2, len(rows) - most_rows), 0)
     return [
-        [part for span, at in row for part in ([span] if at is None else clickable([span], partial(_go, at)))]
+        [part for span, at in row for part in ([span] if at is None else going_to(at, [span]))]
         for row in rows[top : top + most_rows]
     ]
 
 
-def _go(position: int, lab: Lab, column: int) -> None:
-    actions.text.go_to(lab, position)
+def going_to(position: int, line: Line) -> Line:
+    return clickable(line, lambda lab, _: actions.text.go_to(lab, position))

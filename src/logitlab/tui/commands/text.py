@@ -2,6 +2,7 @@
 
 from logitlab.tui import actions
 from logitlab.tui.commands.command import Command
+from logitlab.tui.views import view_named
 
 COMMANDS = (
     Command("previous_position", ",", "Previous position", lambda lab: actions.text.step_position(lab, -1)),
@@ -21,6 +22,6 @@ COMMANDS = (
     Command(
         "next_branch", "O", "The text's other branches, in turn", lambda lab: actions.text.next_branch(lab)
     ),
-    Command("ask", "A", "Ask it 20 times", lambda lab: actions.answers.ask_many(lab)),
+    Command("ask", "A", "Ask it 20 times", lambda lab: view_named("answers").actions["ask"](lab)),
     Command("audit", "", "Audit a server", lambda lab: actions.auditing.open_form(lab)),
 )

@@ -11,12 +11,10 @@ from logitlab.core.draws import STREAM
 from logitlab.display.numbers import percent, whole
 from logitlab.display.text import clip, visible
 from logitlab.experiment.replayed import is_replayed, server_line
-from logitlab.experiment.state import Experiment
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.rows import token_noun
 from logitlab.tui.panels.segments import Segment, Strip, pointer_cell, segments
 from logitlab.tui.panels.status import last_draws
-from logitlab.tui.panels.text_draws import text_draw
 from logitlab.tui.render.lines import WAITING, Line, centred, rule, sided
 from logitlab.tui.render.targets import clickable
 
@@ -30,14 +28,10 @@ def _running_in_source_order(theory: Distribution) -> Floats:
     return np.cumsum(theory.dense())
 
 
-def shows_server_draw(experiment: Experiment, view: str) -> bool:
-    """Beside its text always, and elsewhere until the user draws."""
-    has_own = experiment.draws or experiment.counts_here
-    return (view == "text" or not has_own) and is_replayed(experiment.source)
-
-
 def _is_servers(frame: Frame) -> bool:
-    return shows_server_draw(frame.experiment, frame.screen.view)
+    """Whether it shows a replayed server's draw: beside its text always, elsewhere until the user draws."""
+    has_own = frame.experiment.draws or frame.experiment.counts_here
+    return (frame.view.shows_replay or not has_own) and is_replayed(frame.experiment.source)
 
 
 def _server_strip(frame: Frame) -> Strip:
@@ -51,7 +45,7 @@ def strip_of(frame: Frame) -> Strip:
     if _is_servers(frame):
         return _server_strip(frame)
     theory, number = frame.analysis.theory, frame.tally.last_number if frame.tally else None
-    if draw := text_draw(frame):
+    if draw := frame.view.own_draw(frame):
         return Strip(theory.indices, theory.live.running, True, draw.number)
     if frame.experiment.rng == "python":
         running = _running_in_source_order(theory)
@@ -126,7 +120,9 @@ def _title(frame: Frame, strip: Strip) -> tuple[str, str]:
     before, experiment = frame.store.before, frame.experiment
     earlier = before.analysis.experiment if before else None
     is_rerun = earlier and (earlier.seed, earlier.draws) == (experiment.seed, experiment.draws)
-    if is_rerun and experiment.draws and not experiment.counts_here:
+    if before and is_rerun and experiment.draws and not experiment.counts_here:
+        if not before.differs_from(frame.analysis):
+            return "One draw", "the same random numbers again, and the same shares"
         return "One draw", "the same random numbers again; only the shares moved"
     return "One draw", f"a random number from 0 to 1 picks the {token_noun(frame.analysis.table)}"
 
@@ -150,7 +146,7 @@ def strip_panel(frame: Frame, width: int, height: int, joined: bool = False) -> 
     if _is_servers(frame):
         title, (meaning, role) = "The server's draw", _taken(frame, strip)
         foot: Line = [(" its own random number, found again from the seed ", "muted")]
-    elif draw := text_draw(frame):
+    elif draw := frame.view.own_draw(frame):
         title, meaning, role, foot = draw.title, draw.meaning, "text", []
     else:
         (title, meaning), role, foot = _title(frame, strip), "text", last_draws(frame, width - 4)

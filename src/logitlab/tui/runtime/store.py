@@ -29,6 +29,7 @@ class Store:
         self.streaming = False
         self.stream_ticks = 0  # since the stream began, which sets its speed
         self.presenting = False
+        self.last_uncertain: int | None = None  # the position that "least certain" last went to
         self.last_command: str | None = None
         self.last_key = ""  # as it is labelled, for the audience
         self.before: Before | None = None

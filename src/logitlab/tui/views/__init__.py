@@ -1,4 +1,4 @@
-"""A view is a module here that defines `VIEW`. Its tab, key and `--view` name follow from this list."""
+"""A view is a module or a package here that defines `VIEW`. Its tab, key and name follow from this list."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
@@ -16,5 +16,5 @@ def view_named(name: str) -> "View":
 
 
 def view_for(name: str, experiment: "Experiment") -> "View":
-    """The Answers view shows a study in place of the tree while one is open."""
-    return view_named("answers_study" if name == "answers" and experiment.study else name)
+    view = view_named(name)
+    return view.instead(experiment) or view

@@ -17,7 +17,7 @@ from logitlab.tui.panels.rows import shown_count
 from logitlab.tui.panels.steps import steps_in_a_row
 from logitlab.tui.render.lines import Line, flow, line_width, window, wrap
 from logitlab.tui.render.targets import running
-from logitlab.tui.sides import Sides, choose_sides, contrasted, sides_option
+from logitlab.tui.views.sides import Sides, choose_sides, contrasted, sides_option
 from logitlab.tui.views.view import View
 
 CHART_ROWS = 8

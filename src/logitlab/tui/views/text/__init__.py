@@ -5,7 +5,9 @@ from functools import partial
 
 from logitlab.display.numbers import fixed, percent
 from logitlab.display.text import pad, printable
+from logitlab.experiment.exploring import instant_model
 from logitlab.experiment.text_score import loop_cures, score_text
+from logitlab.models.generate import text_uniform
 from logitlab.reports.loops import loop_sentences
 from logitlab.reports.shared_text import shared_text_report
 from logitlab.sampling.labels import state_label
@@ -32,8 +34,8 @@ from logitlab.tui.render.lines import (
     wrap,
 )
 from logitlab.tui.render.targets import clickable
-from logitlab.tui.views.text_rule import TINTS, now_label, product_lines, rule_table, tint
-from logitlab.tui.views.view import View
+from logitlab.tui.views.text.chain_rule import TINTS, now_label, product_lines, rule_table, tint
+from logitlab.tui.views.view import OwnDraw, View
 
 NEXT_WIDTH = 21
 SHARED_SHOWN = 12  # characters of what another branch has in common with this one
@@ -217,6 +219,14 @@ def _explains(frame: Frame) -> str:
     return f"{about} Try {key('next_token')}, then {key('back')} and {key('force_token')}."
 
 
+def _next_draw(frame: Frame) -> OwnDraw | None:
+    experiment, at = frame.experiment, frame.experiment.position
+    if not instant_model(experiment.source) or experiment.draws or experiment.source.positions[at].chosen:
+        return None
+    meaning = f"{frame.key('next_token')} takes the token that this random number lands on"
+    return OwnDraw("The next draw", meaning, text_uniform(experiment.seed, at))
+
+
 def _play(lab: Lab) -> None:
     (actions.drawing.toggle_stream if lab.store.streaming else actions.text.toggle_writing)(lab)
 
@@ -241,4 +251,6 @@ VIEW = View(
     {"stream": _play},
     explains=_explains,
     needs_text=True,
+    shows_replay=True,
+    own_draw=_next_draw,
 )

@@ -27,8 +27,8 @@ from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.render.lines import Line, beside, fit, flow, wrap
 from logitlab.tui.render.targets import clickable, running
 from logitlab.tui.screen import Screen
-from logitlab.tui.sides import Sides, choose_sides, contrasted, sides_option
-from logitlab.tui.views import compare_models
+from logitlab.tui.views.compare import second_model
+from logitlab.tui.views.sides import Sides, choose_sides, contrasted, sides_option
 from logitlab.tui.views.view import View
 
 ROOM_FOR_BOTH = 64  # cells, for the bars beside the words
@@ -170,9 +170,9 @@ def _one_position(frame: Frame, sides: Sides, width: int, height: int) -> list[L
 def _draw(frame: Frame, width: int, height: int) -> list[Line]:
     names, lines = SIDES.of(frame.screen, frame.experiment), []
     if SECOND in names:
-        if not (found := compare_models.models_diff(frame)):
+        if not (found := second_model.models_diff(frame)):
             return frame.waiting(height)
-        lines = compare_models.text_lines(frame, found, width, max(height // 5, 2))
+        lines = second_model.text_lines(frame, found, width, max(height // 5, 2))
         lines += [[]] if height >= ROOM_FOR_ENGINES else []
     try:
         sides = contrasted(frame, names)
@@ -184,11 +184,11 @@ def _draw(frame: Frame, width: int, height: int) -> list[Line]:
 
 def _choose(lab: Lab) -> None:
     more = (
-        Choice("another model…", "reads the same text", partial(compare_models.choose_model, SIDES, lab)),
+        Choice("another model…", "reads the same text", partial(second_model.choose_model, SIDES, lab)),
         Choice(
             "a capture…",
             "another model's logits, from a file",
-            partial(compare_models.choose_file, SIDES, lab),
+            partial(second_model.choose_file, SIDES, lab),
         ),
     )
     choose_sides(lab, SIDES, OFFERED, ("Compare", "Against"), more)
@@ -196,7 +196,7 @@ def _choose(lab: Lab) -> None:
 
 def _jump(lab: Lab) -> None:
     has_second = SECOND in SIDES.of(lab.screen, lab.experiment)
-    (compare_models.go_to_worst if has_second else actions.text.go_least_certain)(lab)
+    (second_model.go_to_worst if has_second else actions.text.go_least_certain)(lab)
 
 
 def _title(frame: Frame) -> str:

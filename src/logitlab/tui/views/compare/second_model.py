@@ -26,7 +26,7 @@ from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line, flow, line_width, spread
 from logitlab.tui.screen import Option
-from logitlab.tui.sides import Pair
+from logitlab.tui.views.sides import Pair
 
 # Up to this much KL. Bold and underline repeat what the colours say.
 TINTS = ((0.01, "good"), (0.1, "text"), (1, "warning bold"), (math.inf, "error bold underline"))
@@ -45,7 +45,7 @@ def choose_model(option: Option[Pair], lab: Lab) -> None:
 
 def choose_file(option: Option[Pair], lab: Lab) -> None:
     def read(name: str, progress: Progress) -> Source:
-        content = read_named("./-" if name == "-" else name, ReadOptions(), progress)
+        content = read_named(name, ReadOptions(), progress)
         found = content.experiment.source if isinstance(content, Saved) else content
         if not isinstance(found, Source):
             raise LogitlabError("it holds no logits to compare with", where=name)

@@ -18,14 +18,14 @@ from logitlab.reports.scatter import FRAME_LINES, HEIGHT
 from logitlab.reports.study import quality_plot, study_report
 from logitlab.storage.study import Study
 from logitlab.text.source import Chosen
-from logitlab.tui.actions.answers import cursor_actions
 from logitlab.tui.commands.moving import FAR
 from logitlab.tui.frame import Frame
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line, fit, selected, window, wrap
 from logitlab.tui.render.targets import clickable
 from logitlab.tui.screen import Option, Screen
-from logitlab.tui.views.answer_rows import tree_lines
+from logitlab.tui.views.answers.moves import cursor_actions
+from logitlab.tui.views.answers.rows import tree_lines
 from logitlab.tui.views.view import View
 
 QUICK_ANSWERS = 500  # the figures of this many take no longer than a keypress should

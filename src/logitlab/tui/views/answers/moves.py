@@ -26,7 +26,7 @@ from logitlab.tui.dialogs.questions import Page, Prompt
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import wrap
 from logitlab.tui.screen import Screen
-from logitlab.tui.views.answers_options import (
+from logitlab.tui.views.answers.options import (
     CURSOR,
     EVERY_ANSWER,
     MODEL_SCOPE,
@@ -151,7 +151,7 @@ def _explore(lab: Lab, scope: Scope, at: int, then: Callable[[Survey], None] = l
     lab.tasks.start("Asking", work, done)
 
 
-def ask_many(lab: Lab) -> None:
+def _ask_many(lab: Lab) -> None:
     writing_model(lab)
 
     def accept(text: str) -> None:
@@ -247,4 +247,5 @@ ACTIONS: dict[str, Action] = {
     "draw_batch": _in_turn(_more_runs),
     "draw_one": _in_turn(_one_run),
     "clear": _clear,
+    "ask": _ask_many,
 }

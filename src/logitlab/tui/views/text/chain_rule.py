@@ -1,7 +1,6 @@
 """The chain rule over a text: as a product, and as a table with a row for each token."""
 
 import math
-from functools import partial
 
 from logitlab.core.information import bits
 from logitlab.display.numbers import MISSING, fixed, log_probability, percent
@@ -9,11 +8,9 @@ from logitlab.display.text import clip, pad, spelled, visible
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.text import tree
 from logitlab.text.score import Score, TokenScore
-from logitlab.tui import actions
+from logitlab.tui.charts.tinted_text import going_to
 from logitlab.tui.frame import Frame
-from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line, fit, flow, line_width, selected
-from logitlab.tui.render.targets import clickable
 
 # Up to this many bits of surprisal. Bold and underline repeat what the colours say.
 TINTS = ((1, "good"), (3, "text"), (6, "warning bold"), (float("inf"), "error bold underline"))
@@ -25,10 +22,6 @@ NARROWEST_TOKEN = 7
 def tint(token: TokenScore) -> str:
     logprob = token.raw_logprob if token.logprob is None else token.logprob
     return "muted" if logprob is None else next(role for most, role in TINTS if -bits(logprob) <= most)
-
-
-def go_to(position: int, lab: Lab, column: int) -> None:
-    actions.text.go_to(lab, position)
 
 
 def now_label(frame: Frame) -> str:
@@ -112,7 +105,5 @@ def rule_table(frame: Frame, found: Score, tokens: list[TokenScore], width: int,
             (f" {notes[token.position]}".rstrip(), "accent"),
         ]
         line = fit(line, min(line_width(line), width))
-        lines.append(
-            clickable(selected(line) if token.position == at else line, partial(go_to, token.position))
-        )
+        lines.append(going_to(token.position, selected(line) if token.position == at else line))
     return lines

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from logitlab.answering.merged import Node
+from logitlab.answering.sampled import run_uniforms
 from logitlab.answering.survey import Survey
 from logitlab.core.fit import fit_p_value, noise_band
 from logitlab.core.progress import Progress
@@ -12,6 +13,7 @@ from logitlab.display.numbers import counted, percent, points
 from logitlab.display.text import clip, printable
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.exploring import instant_model, latest_survey, survey_from, survey_key, tree_now
+from logitlab.experiment.state import Experiment
 from logitlab.models.generate import prefix_at
 from logitlab.reports.answer_tree import UNEXPLORED_MARK
 from logitlab.reports.answers import (
@@ -25,15 +27,15 @@ from logitlab.reports.answers import (
 )
 from logitlab.reports.report import Report
 from logitlab.reports.sentences import fit_sentence
-from logitlab.tui.actions import answers as moves
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels.footer import TEMPERATURE
 from logitlab.tui.render.lines import WAITING, Line, filled, wrap
 from logitlab.tui.screen import Screen
-from logitlab.tui.views.answer_rows import tree_height, tree_lines
-from logitlab.tui.views.answers_options import EVERY_ANSWER, root_at, scope_of
+from logitlab.tui.views.answers import moves
+from logitlab.tui.views.answers.options import CURSOR, EVERY_ANSWER, for_new_text, root_at, scope_of
+from logitlab.tui.views.answers.rows import tree_height, tree_lines
 from logitlab.tui.views.text import history_warnings, invitation
-from logitlab.tui.views.view import View
+from logitlab.tui.views.view import OwnDraw, View
 
 QUICK_TOKENS = 1500  # this many steps of the toy model's runs take no longer than a keypress should
 ONE_LINE = 68  # columns that hold the sentence about the cursor
@@ -164,6 +166,26 @@ def _report(analysis: Analysis, screen: Screen, progress: Progress) -> Report:
     return answers_report(found, experiment.source.name)
 
 
+def _last_run(frame: Frame) -> OwnDraw | None:
+    """Only for the toy model, whose runs are always up to date."""
+    experiment, screen = frame.experiment, frame.screen
+    scope = scope_of(screen, experiment)
+    # A run leaves out a typed history, and so may meet other shares than the strip's.
+    is_on_strip = root_at(screen, experiment) == experiment.position and experiment.history is None
+    if not (instant_model(experiment.source) and scope.runs and is_on_strip):
+        return None
+    first = run_uniforms(experiment.seed, scope.runs - 1, scope.max_tokens)[0]
+    return OwnDraw(f"Run {scope.runs:,}", "its first random number picks its first branch", float(first))
+
+
+def _study_view(experiment: Experiment) -> View | None:
+    if not experiment.study:
+        return None
+    from logitlab.tui.views.answers import study
+
+    return study.VIEW
+
+
 VIEW = View(
     _title,
     _draw,
@@ -184,4 +206,9 @@ VIEW = View(
     explains=_explains,
     wants_room=True,
     needs_text=True,
+    teaches_with_strip=True,
+    own_draw=_last_run,
+    cursors=(CURSOR,),
+    for_new_text=for_new_text,
+    instead=_study_view,
 )
