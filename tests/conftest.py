@@ -1,4 +1,6 @@
+import gc
 import json
+import os
 from dataclasses import dataclass
 
 import pytest
@@ -6,8 +8,16 @@ from hypothesis import settings
 
 from logitlab.cli.main import main
 
+# Dozens of tests start the program, and each would otherwise compile all of it again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """As the app does. Collections that walk every imported module took a sixth of the run."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

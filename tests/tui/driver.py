@@ -38,13 +38,13 @@ def app_for(*words):
 
 async def settle(pilot):
     deadline = time.monotonic() + PATIENCE
-    while True:
+    # Each pause drains every widget's queue once. A new layout or dialog takes a few rounds to be painted.
+    quiet_rounds = 0
+    while quiet_rounds < 3 and pilot.app.is_running:
         await pilot.pause(0)
-        if pilot.app.is_settled or not pilot.app.is_running:
-            break
+        quiet_rounds = quiet_rounds + 1 if pilot.app.is_settled else 0
         assert time.monotonic() < deadline, "the app never settled"
-        await asyncio.sleep(0.01)
-    await pilot.pause()
+        await asyncio.sleep(0 if quiet_rounds else 0.002)
 
 
 class Driver:
@@ -98,8 +98,8 @@ class Driver:
     async def until(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not condition():
-            assert time.monotonic() < deadline, self.text
-            await asyncio.sleep(0.02)
+            assert time.monotonic() < deadline and not self.app._exception, self.text
+            await asyncio.sleep(0.002)
 
     async def _heard(self):
         heard = []
@@ -111,6 +111,8 @@ class Driver:
 
 @asynccontextmanager
 async def running(*words, size=(80, 24)):
-    async with app_for(*words).run_test(size=size) as pilot:
+    app = app_for(*words)
+    app._pace.wait = lambda now: 0  # a test presses keys faster than a slow link may be painted
+    async with app.run_test(size=size) as pilot:
         await settle(pilot)
         yield Driver(pilot)
