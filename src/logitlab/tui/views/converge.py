@@ -27,7 +27,8 @@ from logitlab.tui.render.lines import Line, beside, filled, wrap
 from logitlab.tui.views.view import View
 
 ROWS_FOR_THREE = 22
-FUNNEL_POINTS = 25
+WALL_POINTS = 10  # plotext's time goes by the point, and the funnel is traced again at every key
+THEORY_DOTS = 13
 COMMON = 0.15  # below this share, a funnel on a scale of 100% would be too thin to see
 
 
@@ -53,13 +54,21 @@ def _so_far(
 
 def _funnel_walls(prob: float, x: Axis, y: Axis) -> list[Series]:
     """Both edges of the noise band, as far as they lie within the chart, and theory dotted between them."""
-    counts = np.geomspace(x.low, x.high, FUNNEL_POINTS)
-    bands = noise_band(np.array([prob]), 1) / np.sqrt(counts)
-    walls = (zip(counts.tolist(), edge.tolist(), strict=True) for edge in (prob - bands, prob + bands))
-    return [
-        *(Series(tuple(point for point in wall if 0 <= point[1] <= y.high), "theory") for wall in walls),
-        Series(tuple((count, prob) for count in counts[::2].tolist()), "theory", joined=False),
-    ]
+    first_band = float(noise_band(np.array([prob]), 1)[0])
+
+    def wall(side: int, room: float) -> Series:
+        if first_band > room * math.sqrt(x.high):
+            return Series((), "theory")
+        enters = x.place((first_band / room) ** 2) if first_band else 0.0
+        # The wall bends most where it enters, so its points are closer there.
+        places = (enters + (1 - enters) * (at / (WALL_POINTS - 1)) ** 1.5 for at in range(WALL_POINTS))
+        counts = map(x.value_at, places)
+        return Series(
+            tuple((count, prob + side * first_band / math.sqrt(count)) for count in counts), "theory"
+        )
+
+    dots = tuple((x.value_at(at / (THEORY_DOTS - 1)), prob) for at in range(THEORY_DOTS))
+    return [wall(-1, prob), wall(1, y.high - prob), Series(dots, "theory", joined=False)]
 
 
 def _share_axis(prob: float, x: Axis, shown: list[float]) -> Axis:
