@@ -51,7 +51,7 @@ def test_a_long_tail_has_the_total_of_its_weights(temperature, cut):
 def test_a_new_setting_sorts_only_what_did_not_fit(monkeypatch):
     sorts, sort = [], Candidates.of
     monkeypatch.setattr(Candidates, "of", lambda logits: sorts.append(1) or sort(logits))
-    monkeypatch.setattr(rankings, "rank", pytest.fail)
+    monkeypatch.setattr(Candidates, "head_of", pytest.fail)
     monkeypatch.setattr(rankings, "MAX_BYTES", 4 * rankings.TOKEN_BYTES * len(TOKENS))
     first, second = Source("first", text(3)), Source("second", text(6))
     for source, beyond in ((first, 0), (second, 2)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from logitlab.core.history import History
 from logitlab.core.progress import Progress, silent
 from logitlab.models.base import Model, Prefix, next_positions
+from logitlab.sampling.head import head_may_do, run_on_head
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.theory import Theory
 from logitlab.text.rankings import HEAD, Ranking, ranking
@@ -25,11 +26,9 @@ class Walk:
         same_tokens = self.named_among is None or self.named_among is position.tokens
         settings = self.settings if same_tokens else self.settings.for_other_tokens()
         ranked = ranked or ranking(position)
-        if len(position.logits) > 4 * HEAD and _head_may_do(settings):
-            theory = settings.run(ranked.head, history)
-            if theory.kept < len(ranked.head):
-                return theory
-        return settings.run(ranked.whole, history)
+        tries_head = len(position.logits) > 4 * HEAD and head_may_do(settings)
+        theory = run_on_head(ranked.head, settings, history) if tries_head else None
+        return theory or settings.run(ranked.whole, history)
 
     def after(self, position: Position, theory: Theory, token: int | str) -> "Walk":
         history = theory.after(token) if self.settings.depends_on_past else theory.history
@@ -48,10 +47,3 @@ def walk_to(model: Model, prefix: Prefix, settings: Settings, progress: Progress
         index = index_at(position, chosen)
         walk = walk.after(position, walk.theory(position), chosen.token if index is None else index)
     return Walk(settings, walk.history)
-
-
-def _head_may_do(settings: Settings) -> bool:
-    """Whether the chain cuts, and is blind to the tokens that it cuts. Then the tail can go unsorted."""
-    samplers = [step.sampler for step in settings.active]
-    is_blind = all(each.keeps_order and not (each.needs_tail or each.drops_top) for each in samplers)
-    return is_blind and (settings.temperature == 0 or any(each.cuts for each in samplers))

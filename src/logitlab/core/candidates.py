@@ -116,6 +116,13 @@ class Candidates:
         indices, ranked = rank(logits)
         return cls.of_ranked(Order(indices, len(logits)), ranked, slots or len(logits))
 
+    @classmethod
+    def head_of(cls, logits: NDArray[np.floating[Any]], lowest: float) -> "Candidates":
+        """The first tokens that `of` would give, down to a logit. The others are not sorted."""
+        indices = np.flatnonzero(logits >= lowest)
+        places, ranked = rank(logits[indices])
+        return cls.of_ranked(Order(indices[places], len(logits)), ranked, len(logits))
+
     @staticmethod
     def of_ranked(order: Order, ranked: Floats, slots: int) -> "Candidates":
         """From logits that are already in that order. Their array is taken over."""

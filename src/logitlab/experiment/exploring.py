@@ -136,7 +136,6 @@ def _own_positions(experiment: Experiment, at: int) -> dict[Prefix, Position]:
     own = dict(positions_of(source, start))
     for prefix, position in own.items():
         if edits := edited.get(route_of(prefix.taken)):
-            logits = Table(position, edits).logits()
-            logits[list(edits.banned | edits.deleted)] = -float("inf")
+            logits = Table(position, edits).logits_in_play()
             own[prefix] = replace(position, logits=logits[: len(position.tokens)])
     return own

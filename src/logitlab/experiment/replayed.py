@@ -71,8 +71,7 @@ def _with_numbers(source: Source, draw: "ReplayedDraw", settings: Settings) -> P
     if draw.number is None:
         return numbered
     # The app's theory knows neither the unlisted mass nor the prompt's tokens, and must not invent a miss.
-    looks_back = settings.reads_history or settings.carries_state
-    theory = settings.run(live, history_at(source, draw.at) if looks_back else None)
+    theory = settings.run(live, history_at(source, draw.at) if settings.depends_on_past else None)
     line = server_line(numbered, live, theory, settings.engine.rules)
     return numbered if line.landed(draw.number) == draw.drawn else position
 

@@ -75,14 +75,16 @@ class Table:
         logits[list(self.edits.logits)] = list(self.edits.logits.values())
         return logits
 
+    def logits_in_play(self) -> Floats:
+        """With -inf for banned and deleted tokens."""
+        logits = self.logits()
+        logits[list(self.edits.banned | self.edits.deleted)] = -np.inf
+        return logits
+
     @cached_property
     def live(self) -> Candidates:
         """What enters the chain."""
-        if self._ranking:
-            return self._ranking.for_table()
-        logits = self.logits()
-        logits[list(self.edits.banned | self.edits.deleted)] = -np.inf
-        return Candidates.of(logits, len(self))
+        return self._ranking.for_table() if self._ranking else Candidates.of(self.logits_in_play(), len(self))
 
     @cached_property
     def possible(self) -> int:

@@ -87,9 +87,8 @@ class Engine:
     off: Mapping[str, float] = field(default_factory=dict)  # by the same keys; a window's is "no limit"
     unsaid: Mapping[str, float] = field(default_factory=dict)  # a sampler's value if only its switch is set
     units: Mapping[str, float] = field(default_factory=dict)  # what 1 in a sampler's field stands for
-    writers: Mapping[str, Callable[[Step], Fields]] = field(
-        default_factory=dict
-    )  # where a name is too little
+    # For a sampler that takes more than one field with its value.
+    writers: Mapping[str, Callable[[Step], Fields]] = field(default_factory=dict)
     switches: Mapping[str, Fields] = field(default_factory=dict)  # sent with a sampler that is on
     hidden: tuple[str, ...] = ()  # samplers that it or a model's own file can turn on unasked
     ordering: Ordering | None = None

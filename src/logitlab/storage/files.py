@@ -1,4 +1,4 @@
-"""Bytes from a path or a pipe, text from bytes, and writes that cannot lose a file."""
+"""Bytes from a path or a pipe, and writes that cannot lose a file."""
 
 import gzip
 import io

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
-from logitlab.core.candidates import HUGE, Candidates, Ints, Order, rank
+from logitlab.core.candidates import HUGE, Candidates, Ints, Order
 from logitlab.core.moved import FEW
 from logitlab.text.source import Position
 
@@ -46,9 +46,7 @@ class Ranking:
     @cached_property
     def head(self) -> Candidates:
         """The first `HEAD` of `whole`, and any that tie with the last of them."""
-        indices = np.flatnonzero(self._logits >= np.partition(self._logits, -HEAD)[-HEAD])
-        order, scores = rank(self._logits[indices])
-        head = Candidates.of_ranked(Order(indices[order], len(self._logits)), scores, len(self._logits))
+        head = Candidates.head_of(self._logits, np.partition(self._logits, -HEAD)[-HEAD])
         head.order = _SearchedOrder(self._logits, head)
         return head
 

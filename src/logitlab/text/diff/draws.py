@@ -22,7 +22,6 @@ class Sampled:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.history = History()
-        self._remembers = settings.reads_history or settings.carries_state
 
     def enter(self, position: Position, row: Row, starts_text: bool) -> None:
         self.position, self.row = position, row
@@ -38,7 +37,7 @@ class Sampled:
         return self._theory
 
     def leave(self) -> None:
-        if self._remembers and self.position.chosen:
+        if self.settings.depends_on_past and self.position.chosen:
             token = taken(self.position)
             state = self.theory.after(token).state if self.settings.carries_state else ()
             self.history = replace(self.history.then(token), state=state)

@@ -1,6 +1,6 @@
 """Which position of one source is which position of another: those that follow the same text."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
@@ -9,6 +9,7 @@ from logitlab.errors import LogitlabError
 from logitlab.text.diff.vocabularies import is_unnamed
 from logitlab.text.source import Position
 from logitlab.text.stream import Place, PositionStream, numbered_texts
+from logitlab.text.tree import shared_length
 
 SAME_TEXT = "Run both models over one text, with `logitlab capture --text`"
 
@@ -72,7 +73,7 @@ class Pairing:
         ahead = self._openings(one, other)  # what each has read beyond the text that they have in common
         last = one, other
         while one and other:
-            common = _common_length(*ahead)
+            common = shared_length(*ahead)
             ahead = [text[common:] for text in ahead]
             if all(ahead):
                 ours, theirs = (place.position.chosen and place.position.chosen.token for place in last)
@@ -127,11 +128,6 @@ def _number(position: Position) -> int | None:
     return position.chosen.index
 
 
-def _common_length(one: Sequence[object], other: Sequence[object]) -> int:
-    differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(one), len(other)))
-
-
 def _lengths_differ(figures: str) -> LogitlabError:
     return LogitlabError(
         f"the lengths differ{figures}, and there is no text to line them up by", hint=SAME_TEXT
@@ -140,7 +136,7 @@ def _lengths_differ(figures: str) -> LogitlabError:
 
 def _prompts_differ(one: Place, other: Place) -> LogitlabError:
     prompts = [place.position.prompt for place in (one, other)]
-    start = max(_common_length(*prompts) - 15, 0)
+    start = max(shared_length(*prompts) - 15, 0)
     quoted = " against ".join(repr(prompt[start : start + 40]) for prompt in prompts)
     return LogitlabError(
         f"the texts differ before position {one.at}" + (f": {quoted}" if all(prompts) else ""), hint=SAME_TEXT

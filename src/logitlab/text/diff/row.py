@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logitlab.core.candidates import Candidates, Order, rank
+from logitlab.core.candidates import Candidates
 from logitlab.core.history import History
+from logitlab.sampling.head import head_may_do, run_on_head
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step
 from logitlab.sampling.theory import Theory
 
 Array = NDArray[np.floating[Any]]
@@ -59,41 +61,35 @@ class Row:
 
     def run(self, settings: Settings, history: History) -> Theory:
         """The chain's exact result, from the likeliest tokens alone where it provably needs no others."""
-        if len(self.logits) >= LONG and not any(step.sampler.moves_tokens for step in settings.active):
-            for size in HEAD_SIZES:
-                if size * 4 < len(self.logits) and (theory := self._on_head(size, settings, history)):
-                    return theory
-        return settings.run(self.live, history)
-
-    def _on_head(self, size: int, settings: Settings, history: History) -> Theory | None:
-        if size not in self._heads:
-            probes = self.logits[::_PROBE_STRIDE]
-            indices = np.flatnonzero(self.logits >= np.sort(probes)[-size // _PROBE_STRIDE])
-            order, ranked = rank(self.logits[indices])
-            count = len(self.logits)
-            self._heads[size] = Candidates.of_ranked(Order(indices[order], count), ranked, count)
-        head = self._heads[size]
-        if settings.engine.rules.fixed_top_k and len(head) <= settings.engine.rules.fixed_top_k:
-            return None
         # Top-p needs only the mass of the tail, so a larger p over the head cuts at the same token.
         cut = next((step for step in settings.active if step.name != "temperature"), None)
         temperature = 1.0 if not cut or settings.active[0] is cut else settings.temperature
-        widened = cut is not None and cut.name == "top_p" and temperature > 0
-        if cut and widened:
-            weights, total = self.weights(temperature)
-            top_p = cut.value * total / float(weights[head.indices].sum(dtype=np.float64))
-            if top_p >= 1:
-                return None
-            settings = settings.with_value("top_p", top_p)
-        theory = settings.run(head, history)
-        for stage in theory.stages:
-            sampler = stage.step.sampler
-            wants_tail = sampler.needs_tail and not (widened and sampler.name == "top_p")
-            if wants_tail or sampler.needs_every_token or sampler.drops_top or not sampler.keeps_order:
-                return None
-            if stage.kept < len(head):
-                return theory
-        return None
+        top_p = cut if cut and cut.name == "top_p" and temperature > 0 else None
+        adjusted = top_p.name if top_p else None
+        if len(self.logits) >= LONG and head_may_do(settings, adjusted):
+            for head in (self._head(size) for size in HEAD_SIZES if size * 4 < len(self.logits)):
+                on_head = self._widened(settings, top_p, head, temperature) if top_p else settings
+                if on_head and (theory := run_on_head(head, on_head, history, adjusted)):
+                    return theory
+        return settings.run(self.live, history)
+
+    def _head(self, size: int) -> Candidates:
+        if size not in self._heads:
+            probes = np.sort(self.logits[::_PROBE_STRIDE])
+            self._heads[size] = Candidates.head_of(self.logits, probes[-size // _PROBE_STRIDE])
+        return self._heads[size]
+
+    def _widened(
+        self, settings: Settings, top_p: Step, head: Candidates, temperature: float
+    ) -> Settings | None:
+        """None if the cut falls beyond the head, or if the engine cuts the tail before it."""
+        weights, total = self.weights(temperature)
+        share = top_p.value * total / float(weights[head.indices].sum(dtype=np.float64))
+        return (
+            None
+            if share >= 1 or settings.engine.rules.fixed_top_k
+            else settings.with_value(top_p.name, share)
+        )
 
 
 def _weights(gaps: Array) -> tuple[Array, float]:
