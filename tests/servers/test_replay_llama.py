@@ -7,6 +7,7 @@ import pytest
 
 from logitlab.audit.replay import live
 from logitlab.audit.replay.reply import read_claim
+from logitlab.reports.asked import Asked
 from logitlab.reports.replay import replay_and_report
 from tests.servers.commands import audit
 from tests.servers.llama import llama_server, vocabulary
@@ -59,7 +60,7 @@ def ask(url, fields, path="/completion"):
 
 def replayed(request, reply, choice=0):
     text = reply if request is None else json.dumps({"request": request, "reply": reply})
-    return replay_and_report(read_claim(text, "reply", choice)).data
+    return replay_and_report(read_claim(text, "reply", choice), Asked()).data
 
 
 def unstated(reply):

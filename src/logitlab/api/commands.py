@@ -9,38 +9,36 @@ from typing import Any
 
 from logitlab.answering.likeliest import BUDGET, TOP
 from logitlab.answering.sampled import LENGTH
-from logitlab.answering.stored import StoredModel
 from logitlab.answering.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS
 from logitlab.answering.survey import RUNS_OR_NONE, Scope
 from logitlab.api.arguments import (
-    experiment_from,
+    asked_in,
+    experiment_in,
     experiment_of,
-    seed_from,
     settings_apart,
-    settings_from,
     token_name,
     varied,
 )
 from logitlab.api.inputs import Steps, list_from, path_from, source_from, switch_from, text_from, whole_number
 from logitlab.api.models import LoadedModel, model_from, second_model_from
 from logitlab.api.result import Result, result_of
-from logitlab.core.draws import DEFAULT_SEED
 from logitlab.engines import COMPARED
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.opening import DEFAULT_SOURCE, open_counts
 from logitlab.experiment.table import token_index
-from logitlab.models.base import Model, SamplingServer
+from logitlab.models.base import Model
 from logitlab.readers.options import ReadOptions
 from logitlab.readers.prompts import PromptRow, read_prompts
 from logitlab.reports.answers import find_answers
+from logitlab.reports.asked import seed_of
 from logitlab.reports.compare import OWN_ORDER, compare_report, engine_names
-from logitlab.reports.diff import WORST, diff_and_report, model_stream, source_stream
+from logitlab.reports.diff import WORST, diff_streams, model_stream, source_stream
 from logitlab.reports.port import port_report
 from logitlab.reports.score import score_and_report, text_under
 from logitlab.reports.show import ROWS, TABLE_ROWS, show_report
-from logitlab.reports.study import conduct_study
+from logitlab.reports.study import conduct_study, study_settings
 from logitlab.reports.sweep import sweep_report
 from logitlab.sampling.steps import as_steps, chain_text
 from logitlab.text.stream import PositionStream
@@ -56,7 +54,7 @@ def show(
     **given: Any,
 ) -> Result:
     """Theory against measured."""
-    experiment, notes = experiment_from(source, steps, given)
+    experiment, notes = experiment_in(source, steps, given)
     if counts is not None:
         experiment, read = open_counts(experiment, path_from(counts, "counts"))
         notes += read
@@ -76,7 +74,7 @@ def sweep(
     **given: Any,
 ) -> Result:
     """A row for each temperature, or for each value of another sampler."""
-    experiment, notes = experiment_from(source, steps, given)
+    experiment, notes = experiment_in(source, steps, given)
     plans = varied(over) + ([] if temps is None else varied({"temperature": temps}))
     if len(plans) > 1:
         raise LogitlabError("a sweep varies one sampler", hint="Give temps, or over with one name")
@@ -94,7 +92,7 @@ def compare(
 ) -> Result:
     """The same settings in several engines. Each fills what is unset with its own defaults."""
     names = engine_names(engines if isinstance(engines, str) else list_from(engines, "engines"))
-    experiment, notes = experiment_from(source, steps, given)
+    experiment, notes = experiment_in(source, steps, given)
     return result_of(
         compare_report(Analysis(experiment), names), notes if steps is None else (*notes, OWN_ORDER)
     )
@@ -112,8 +110,7 @@ def score(
         raise LogitlabError("there is no text to score", hint="Give text= with a model")
     else:
         experiment = experiment_of(source, options=ReadOptions(allow_sampled_only=True))
-    found = settings_from(steps, given, experiment.source.positions[0].tokens, experiment.settings)
-    return result_of(score_and_report(replace(experiment, settings=found.settings)), found.notes)
+    return result_of(score_and_report(experiment, asked_in(steps, given)))
 
 
 def answers(
@@ -136,10 +133,9 @@ def answers(
         None if budget is None else int(BUDGET.check(budget, "the budget")),
     )
     with model_from(model) as opened:
-        stored = StoredModel(opened)
-        found = settings_from(steps, given, stored.next_position(text_from(prompt, "the prompt"), ()).tokens)
-        report = find_answers(stored, prompt, found.settings, scope, seed_from(seed, found, DEFAULT_SEED))
-    return result_of(report, found.notes)
+        return result_of(
+            find_answers(opened, text_from(prompt, "the prompt"), asked_in(steps, given, seed), scope)
+        )
 
 
 def study(
@@ -163,10 +159,7 @@ def study(
     else:
         questions, notes = list(map(_question, list_from(prompts, "prompts"))), ()
     with model_from(model) as opened:
-        # A server lists only its top tokens, whose places are not the ids that its bias needs.
-        is_biased = any(isinstance(value, Mapping) for value in given.values())
-        needs_texts = is_biased and not isinstance(opened, SamplingServer)
-        found = settings_from(steps, given, opened.next_position("", ()).tokens if needs_texts else ())
+        found = study_settings(opened, asked_in(steps, given, seed))
         chains = [
             path_from(each, "a try")
             if isinstance(each, str | PathLike)
@@ -183,7 +176,7 @@ def study(
             max_tokens=max_tokens,
             expect=None if expect is None else text_from(expect, "expect"),
             regex=switch_from(regex, "regex"),
-            seed=seed_from(seed, found, DEFAULT_SEED),
+            seed=seed_of(found),
             output=None if output is None else Path(path_from(output, "output")),
         )
     return result_of(report, (*notes, *found.notes))
@@ -199,8 +192,7 @@ def _question(given: Any) -> PromptRow:
 def port(source: Any = None, steps: Steps | None = None, *, to: str, **given: Any) -> Result:
     """The settings that make another engine give the same distribution, and how near they come."""
     experiment = None if source is None else settings_apart(source, given)
-    tokens, base = (experiment.table.tokens, experiment.settings) if experiment else ((), None)
-    found = settings_from(steps, given, tokens, base)
+    found = asked_in(steps, given).read_over(experiment)
     report = port_report(found.settings, text_from(to, "to"), experiment.source if experiment else None)
     return result_of(report, found.notes)
 
@@ -233,5 +225,4 @@ def diff(
             stream(first, "the first", model_from(first)),
             stream(second, "the second", second_model_from(second, first)),
         )
-        found = settings_from(steps, given, streams[0].first.tokens)
-        return result_of(diff_and_report(*streams, found.settings, whole_number(top, "top")), found.notes)
+        return result_of(diff_streams(*streams, asked_in(steps, given), whole_number(top, "top")))

@@ -13,7 +13,8 @@ from logitlab.cli.experiment_flags import (
     add_sweep,
     content_from,
     experiment_from,
-    with_history_and_counts,
+    history_from,
+    with_given_counts,
 )
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import write_out
@@ -104,7 +105,9 @@ def run(args: Namespace) -> int:
 def _name_tokens(args: Namespace, lab: "Lab") -> None:
     if all(getattr(args, flag) is None for flag in TOKEN_FLAGS):
         return
-    experiment, notes = with_history_and_counts(lab.experiment, args)
+    experiment, notes = with_given_counts(lab.experiment, args)
+    if args.history is not None:
+        experiment = edits.set_history(experiment, history_from(args))
     if args.logit_bias:
         bias = edits.bias_step(experiment.table.tokens, args.logit_bias)
         experiment = edits.set_settings(experiment, experiment.settings.with_step(bias))

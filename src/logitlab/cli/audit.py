@@ -15,14 +15,13 @@ from pathlib import Path
 from logitlab.audit.plan import DEFAULT_DRAWS, AuditPlan, plan_audit
 from logitlab.audit.result import Audit
 from logitlab.audit.run import run_audit
-from logitlab.cli.model_flags import add_model, model_spec
+from logitlab.cli.model_flags import add_model, needed_model
 from logitlab.cli.output import add_force, add_format, check_output, emit, say, tell, terminal_progress
-from logitlab.cli.settings_flags import add_draws, add_settings, settings_from
-from logitlab.core.draws import DEFAULT_SEED
+from logitlab.cli.settings_flags import add_draws, add_settings, asked_by
 from logitlab.errors import Cancelled
 from logitlab.experiment.edits import audit_experiment
 from logitlab.experiment.saved import save_experiment
-from logitlab.models.connect import ModelSpec
+from logitlab.reports.asked import seed_of
 from logitlab.reports.audit import audit_report
 
 EXIT_CODES = {"consistent": 0, "inconsistent": 1, "inconclusive": 3}
@@ -40,13 +39,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    settings, notes = settings_from(args)
-    tell(notes)
+    given = asked_by(args).read()
+    tell(given.notes)
     if args.output:  # before draws are paid for
         check_output(Path(os.path.expanduser(args.output)), args.force)
-    seed = DEFAULT_SEED if args.seed is None else args.seed
+    spec = needed_model(args, "an audit")
     with terminal_progress() as progress:
-        plan = plan_audit(model_spec(args) or ModelSpec(), args.prompt, settings, args.draws, seed, progress)
+        plan = plan_audit(spec, args.prompt, given.settings, args.draws, seed_of(given), progress)
     with _stop_signals() as stopped:
         if plan.draws:
             tell([plan.warning] if plan.warning else [])

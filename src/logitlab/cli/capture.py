@@ -7,9 +7,9 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
+from logitlab.cli.model_flags import add_model, needed_model
 from logitlab.cli.output import add_force, check_output, tell, terminal_progress
-from logitlab.cli.text_flags import add_text, text_from
+from logitlab.cli.source_flags import add_text, given_text
 from logitlab.display.numbers import counted, percent
 from logitlab.errors import LogitlabError
 from logitlab.models.base import stream_text
@@ -35,9 +35,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if (spec := model_spec(args)) is None:
-        raise LogitlabError("capture needs a model", hint=NAME_A_MODEL)
-    (text, notes), prompts = text_from(args), args.prompt or []
+    spec = needed_model(args, "capture")
+    (text, notes), prompts = given_text(args), args.prompt or []
     if text is None and not prompts:
         raise LogitlabError("there is nothing to capture", hint="Give --prompt, --text or --text-file")
     if text is not None and len(prompts) > 1:

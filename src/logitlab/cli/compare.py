@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from logitlab.cli.experiment_flags import add_experiment, experiment_from
-from logitlab.cli.output import add_format, emit, tell
+from logitlab.cli.output import add_format, emit
 from logitlab.engines import COMPARED
 from logitlab.experiment.analysis import Analysis
 from logitlab.reports.compare import OWN_ORDER, compare_report, engine_names
@@ -20,8 +20,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     names = engine_names(args.engines)
     experiment, notes = experiment_from(args)
-    emit(compare_report(Analysis(experiment), names), args)
-    if args.chain:
-        notes += (OWN_ORDER,)
-    tell(notes)
+    emit(compare_report(Analysis(experiment), names), args, (*notes, OWN_ORDER) if args.chain else notes)
     return 0

@@ -9,12 +9,11 @@ from contextlib import ExitStack, closing
 
 from logitlab.cli.model_flags import add_model, model_spec
 from logitlab.cli.output import add_format, emit, terminal_progress
-from logitlab.cli.settings_flags import add_settings, settings_from
-from logitlab.cli.source_flags import add_reading, read_options
-from logitlab.cli.text_flags import add_text, text_from
+from logitlab.cli.settings_flags import add_settings, asked_by
+from logitlab.cli.source_flags import add_reading, add_text, given_text, read_options
 from logitlab.errors import LogitlabError
 from logitlab.models.connect import ModelSpec, open_model
-from logitlab.reports.diff import WORST, diff_and_report, model_stream, source_stream
+from logitlab.reports.diff import WORST, diff_streams, model_stream, source_stream
 
 _USAGE = "Give two sources, or --model NAME --against NAME_OR_URL --text TEXT"
 
@@ -35,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    specs, (text, text_notes) = _specs(args), text_from(args)
+    specs, (text, text_notes) = _specs(args), given_text(args)
     if args.sources and (specs or text or args.prompt):
         raise LogitlabError("sources go without models, --text and --prompt", hint=_USAGE)
     if len(args.sources) != 2 and not (len(specs) == 2 and text):
@@ -47,8 +46,7 @@ def run(args: Namespace) -> int:
         for spec in specs:
             model = stack.enter_context(closing(open_model(spec, progress)))
             streams.append(model_stream(model, args.prompt, text or "", progress))
-        settings, notes = settings_from(args, streams[0].first.tokens)
-        report = diff_and_report(streams[0], streams[1], settings, args.top, progress, (*text_notes, *notes))
+        report = diff_streams(streams[0], streams[1], asked_by(args), args.top, progress, text_notes)
     emit(report, args)
     return 0
 

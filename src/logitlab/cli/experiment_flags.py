@@ -1,9 +1,8 @@
 """From SOURCE and SETTINGS to an experiment. The app and the commands all start here."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 
-from logitlab.cli.settings_flags import add_draws, add_settings, settings_from
+from logitlab.cli.settings_flags import add_draws, add_settings, asked_by
 from logitlab.cli.source_flags import add_source, read_options, source_name
 from logitlab.core.draws import RNGS
 from logitlab.errors import LogitlabError
@@ -54,23 +53,19 @@ def experiment_from(
     content = content or content_from(args)
     options = ReadOptions() if args.source is None else read_options(args)
     origin = origin_of(source_name(args), options)
-    experiment = opened(content, defaults, origin)
-    if args.position is not None:
-        experiment = edits.go_to(experiment, args.position)
-    settings, notes = settings_from(args, experiment.table.tokens, experiment.settings)
-    experiment = edits.set_settings(experiment, settings)
-    experiment = replace(
-        experiment, seed=experiment.seed if args.seed is None else args.seed, rng=args.rng or experiment.rng
+    experiment, notes = asked_by(args).applied_to(
+        opened(content, defaults, origin), args.position, history_from(args), args.draws, args.rng
     )
-    experiment = edits.set_draws(experiment, experiment.draws if args.draws is None else args.draws)
     if swept := getattr(args, "over", None) or getattr(args, "temps", None):
         experiment = edits.set_sweep(experiment, swept)
-    experiment, read = with_history_and_counts(experiment, args)
+    experiment, read = with_given_counts(experiment, args)
     return experiment, (*notes, *read)
 
 
-def with_history_and_counts(experiment: Experiment, args: Namespace) -> tuple[Experiment, tuple[str, ...]]:
-    if args.history is not None:
-        experiment = edits.set_history(experiment, [name for name in args.history.split(",") if name])
+def history_from(args: Namespace) -> list[str] | None:
+    return None if args.history is None else [name for name in args.history.split(",") if name]
+
+
+def with_given_counts(experiment: Experiment, args: Namespace) -> tuple[Experiment, tuple[str, ...]]:
     path = getattr(args, "counts", None)
     return open_counts(experiment, path, args.encoding) if path else (experiment, ())

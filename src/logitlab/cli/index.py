@@ -1,4 +1,8 @@
-"""The commands, by the question that they answer. Each is the module of its name."""
+"""The commands, by the question that they answer.
+
+Each is the module of its name. Its docstring heads its help, `add_arguments(parser)` declares its flags, and
+`run(args)` returns its exit code.
+"""
 
 QUESTIONS = {
     "What do these settings do to the next token?": {

@@ -4,9 +4,9 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn, cast
+from types import ModuleType
+from typing import NoReturn
 
-from logitlab.cli.command import Subcommand
 from logitlab.cli.index import COMMANDS, QUESTIONS
 from logitlab.cli.output import say, write_out
 from logitlab.errors import LogitlabError
@@ -30,7 +30,7 @@ def _listing() -> str:
     )
 
 
-def _parse(argv: Sequence[str]) -> tuple[Subcommand, argparse.Namespace]:
+def _parse(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     name = argv[0] if argv and argv[0] in COMMANDS else ""
     module = import_module(f"logitlab.cli.{name or 'app'}")
     parser = _Parser(
@@ -42,9 +42,8 @@ def _parse(argv: Sequence[str]) -> tuple[Subcommand, argparse.Namespace]:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # or every new flag could break a script that shortens an old one
     )
-    command = cast(Subcommand, module)
-    command.add_arguments(parser)
-    return command, parser.parse_args(argv[1:] if name else argv)
+    module.add_arguments(parser)
+    return module, parser.parse_args(argv[1:] if name else argv)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -54,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 "it is closed", where="stdout", hint="To drop the output, send it to /dev/null"
             )
         command, args = _parse(sys.argv[1:] if argv is None else argv)
-        return command.run(args)
+        return int(command.run(args))
     except LogitlabError as error:
         say(f"logitlab: {error}")
         return BAD_INPUT

@@ -32,3 +32,9 @@ def model_spec(args: Namespace, has_other_server: bool = False) -> ModelSpec | N
     if args.chat:
         raise LogitlabError("--chat needs a model", hint="Add --model or --url")
     return None
+
+
+def needed_model(args: Namespace, command: str) -> ModelSpec:
+    if (spec := model_spec(args)) is None:
+        raise LogitlabError(f"{command} needs a model", hint=NAME_A_MODEL)
+    return spec

@@ -66,11 +66,12 @@ def tell(notes: Iterable[str]) -> None:
         say(f"note: {note}")
 
 
-def emit(report: Report, args: Namespace) -> None:
+def emit(report: Report, args: Namespace, notes: Iterable[str] = ()) -> None:
+    """`notes` are on how the input was read. Unlike the report's own, Markdown leaves them out."""
     if args.format != "table" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # data is UTF-8 whatever the locale
     write_out(render(report, args.format, args.ascii or not is_utf8()))
-    tell(report.notes)
+    tell([*report.notes, *notes])
 
 
 @contextmanager

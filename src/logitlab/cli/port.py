@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from logitlab.cli.experiment_flags import content_from
 from logitlab.cli.output import add_format, emit, tell, terminal_progress
-from logitlab.cli.settings_flags import add_settings, settings_from
+from logitlab.cli.settings_flags import add_settings, asked_by
 from logitlab.cli.source_flags import add_source
 from logitlab.engines.export import TARGETS
 from logitlab.experiment.opening import opened
@@ -21,11 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     content = content_from(args)
     experiment = None if args.source is None else opened(content)
-    source = experiment.source if experiment else None
-    tokens, base = (experiment.table.tokens, experiment.settings) if experiment else ((), None)
-    settings, notes = settings_from(args, tokens, base)
+    settings, _, notes = asked_by(args).read_over(experiment)
     with terminal_progress() as progress:
-        report = port_report(settings, args.to, source, progress)
+        report = port_report(settings, args.to, experiment.source if experiment else None, progress)
     tell(notes)
     emit(report, args)
     return 0

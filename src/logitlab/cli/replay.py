@@ -9,18 +9,15 @@ from argparse import ArgumentParser, Namespace
 
 from logitlab.audit.replay.reply import open_claim
 from logitlab.cli.audit import EXIT_CODES
-from logitlab.cli.command import flag_type
 from logitlab.cli.output import add_format, emit, terminal_progress
-from logitlab.cli.settings_flags import add_settings, settings_from
-from logitlab.core.draws import check_seed
-from logitlab.engines import engine_named, llama_cpp
+from logitlab.cli.settings_flags import add_seed, add_settings, asked_by
 from logitlab.readers.options import ReadOptions
 from logitlab.reports.replay import replay_and_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a reply with logprobs, or - for stdin")
-    parser.add_argument("--seed", type=flag_type(check_seed), help="the request's seed; default: the file's")
+    add_seed(parser.add_argument, "the request's seed; default: the file's")
     parser.add_argument("--choice", type=int, default=0, metavar="N", help="which choice of a reply, from 0")
     parser.add_argument("--encoding", help="the file's text encoding, such as cp1252")
     add_format(parser)
@@ -28,12 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if args.engine is None or engine_named(args.engine) is llama_cpp.ENGINE:
-        # A settings file is read as llama.cpp's. Naming the engine otherwise would undo the reply's order.
-        args.engine = llama_cpp.ENGINE.name if args.settings else None
     with terminal_progress() as progress:
         claim = open_claim(args.file, ReadOptions(encoding=args.encoding, choice=args.choice), progress)
-        settings, notes = settings_from(args, base=claim.settings)
-        report = replay_and_report(claim, settings, args.seed, progress, notes)
+        report = replay_and_report(claim, asked_by(args), progress)
     emit(report, args)
     return EXIT_CODES[report.data["verdict"]]

@@ -2,13 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
-from dataclasses import replace
 
 from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
 from logitlab.cli.output import add_format, emit, terminal_progress
-from logitlab.cli.settings_flags import add_settings, settings_from
-from logitlab.cli.source_flags import add_source, read_options
-from logitlab.cli.text_flags import add_text, text_from
+from logitlab.cli.settings_flags import add_settings, asked_by
+from logitlab.cli.source_flags import add_source, add_text, given_text, read_options
 from logitlab.errors import LogitlabError
 from logitlab.experiment.opening import open_experiment
 from logitlab.experiment.state import Experiment
@@ -27,15 +25,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     experiment = _opened(args)
-    settings, notes = settings_from(args, experiment.source.positions[0].tokens, experiment.settings)
     with terminal_progress() as progress:
-        report = score_and_report(replace(experiment, settings=settings), progress, notes)
+        report = score_and_report(experiment, asked_by(args), progress)
     emit(report, args)
     return 0
 
 
 def _opened(args: Namespace) -> Experiment:
-    spec, (text, notes) = model_spec(args), text_from(args)
+    spec, (text, notes) = model_spec(args), given_text(args)
     if args.source is not None:
         if spec or text is not None or args.prompt is not None:
             raise LogitlabError("a SOURCE goes without a model, --text and --prompt", hint=USAGE)

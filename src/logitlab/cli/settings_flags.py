@@ -1,16 +1,13 @@
-"""The sampler flags, made from the catalogue."""
+"""The flags for the samplers, made from the catalogue, and for the draws."""
 
-from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 
-from logitlab.cli.command import flag_type
-from logitlab.core.draws import check_draws, check_seed
-from logitlab.engines import ENGINES, engine_named
-from logitlab.experiment.edits import bias_step
-from logitlab.experiment.given import given_settings
+from logitlab.core.draws import DEFAULT_SEED, check_draws, check_seed
+from logitlab.engines import ENGINES
+from logitlab.errors import LogitlabError
+from logitlab.reports.asked import Asked
 from logitlab.sampling.catalog import SAMPLERS
-from logitlab.sampling.settings import Settings
-from logitlab.sampling.steps import Step, parse_chain, parse_value
 
 
 def add_settings(parser: ArgumentParser) -> None:
@@ -31,24 +28,25 @@ def add_settings(parser: ArgumentParser) -> None:
 
 def add_draws(parser: ArgumentParser) -> None:
     parser.add_argument("-n", "--draws", type=flag_type(check_draws), metavar="N", help="how many draws")
-    parser.add_argument("--seed", type=flag_type(check_seed), help="default: 42")
+    add_seed(parser.add_argument)
 
 
-def settings_from(
-    args: Namespace, tokens: Sequence[str] = (), base: Settings | None = None
-) -> tuple[Settings, tuple[str, ...]]:
-    """Later wins: `base`, --settings, --engine, --chain, then each sampler's own flag. Notes come with it."""
-    engine = None if args.engine is None else engine_named(args.engine)
-    chain = None if args.chain is None else parse_chain(args.chain)
-    steps = [_step(name, given, tokens) for name in SAMPLERS if (given := getattr(args, name)) is not None]
-    settings, seed, notes = given_settings(base, args.settings, engine, chain, steps, args.pick)
-    if seed is not None and getattr(args, "seed", 0) is None:
-        args.seed = seed
-    return settings, notes
+def add_seed(add: Callable[..., object], meaning: str = f"default: {DEFAULT_SEED}") -> None:
+    add("--seed", type=flag_type(check_seed), help=meaning)
 
 
-def _step(name: str, given: str | list[str], tokens: Sequence[str]) -> Step:
-    if isinstance(given, str):
-        return parse_value(name, given)
-    # Before a model has answered there is no vocabulary, and a token can only be named by its number.
-    return bias_step(tokens, given) if tokens else parse_value(name, "/".join(p.lstrip("#") for p in given))
+def flag_type(check: Callable[[str], int]) -> Callable[[str], int]:
+    """A check as an argparse type. Without this, argparse would swap the check's message for its own."""
+
+    def convert(text: str) -> int:
+        try:
+            return check(text)
+        except LogitlabError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def asked_by(args: Namespace) -> Asked:
+    samplers = {name: value for name in SAMPLERS if (value := getattr(args, name)) is not None}
+    return Asked(args.settings, args.pick, args.engine, args.chain, samplers, getattr(args, "seed", None))

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from logitlab.cli.command import flag_type
 from logitlab.cli.experiment_flags import add_counts, add_experiment, experiment_from
 from logitlab.cli.output import add_format, emit, tell, write_out
+from logitlab.cli.settings_flags import flag_type
 from logitlab.engines.export import TARGETS, write_settings
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.table import token_index

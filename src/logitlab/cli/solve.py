@@ -3,22 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from logitlab.cli.experiment_flags import add_experiment, experiment_from
-from logitlab.cli.output import add_format, emit, tell
-from logitlab.core.information import bits
-from logitlab.display.numbers import fixed, percent
-from logitlab.experiment.analysis import Analysis
-from logitlab.experiment.edits import set_settings
-from logitlab.reports.heading import heading
-from logitlab.reports.report import Column, Report
-from logitlab.sampling.labels import temperature_name
-
-COLUMNS = (
-    Column(
-        "temperature", "temperature", lambda value: f"{fixed(value, 4)} {temperature_name(value)}".rstrip()
-    ),
-    Column("entropy_bits", "entropy (bits)", lambda value: fixed(value, 4)),
-    Column("top_prob", "top token", percent),
-)
+from logitlab.cli.output import add_format, emit
+from logitlab.reports.sweep import solve_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,14 +17,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     experiment, notes = experiment_from(args)
-    sweep = Analysis(experiment).sweep()
-    if args.entropy is None:
-        temperature = sweep.solve(lambda theory: theory.top_prob, args.top_prob, "top probability")
-    else:
-        temperature = sweep.solve(lambda theory: bits(theory.entropy_nats), args.entropy, "entropy in bits")
-    solved = Analysis(set_settings(experiment, experiment.settings.with_value("temperature", temperature)))
-    theory = solved.theory
-    row = {"temperature": temperature, "entropy_bits": bits(theory.entropy_nats), "top_prob": theory.top_prob}
-    emit(Report(heading(solved), COLUMNS, [row], row, notes=solved.notes), args)
-    tell(notes)
+    emit(solve_report(experiment, args.entropy, args.top_prob), args, notes)
     return 0

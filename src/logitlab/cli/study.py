@@ -6,17 +6,16 @@ from pathlib import Path
 
 from logitlab.answering.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS
 from logitlab.answering.study.requested import DEFAULT_PARALLEL
-from logitlab.cli.command import flag_type
-from logitlab.cli.model_flags import NAME_A_MODEL, add_model, model_spec
+from logitlab.cli.model_flags import add_model, needed_model
 from logitlab.cli.output import add_format, emit, tell, terminal_progress
-from logitlab.cli.settings_flags import add_settings, settings_from
-from logitlab.core.draws import DEFAULT_SEED, check_seed
+from logitlab.cli.settings_flags import add_seed, add_settings, asked_by
 from logitlab.errors import LogitlabError
-from logitlab.models.connect import open_model
+from logitlab.models.base import Model
+from logitlab.models.connect import ModelSpec, open_model
 from logitlab.readers.prompts import read_prompts
+from logitlab.reports.asked import seed_of
 from logitlab.reports.report import Report
-from logitlab.reports.study import conduct_study, study_report
-from logitlab.sampling.catalog import SAMPLERS
+from logitlab.reports.study import conduct_study, study_report, study_settings
 from logitlab.storage.files import read_bytes
 from logitlab.storage.study import read_study
 
@@ -37,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--try", action="append", dest="tries", metavar="CHAIN", help="add a whole chain or a preset file")
     add("--answers", metavar="N", help=f"for each prompt and setting (default: {DEFAULT_ANSWERS})")
     add("--max-tokens", metavar="N", help=f"where an answer is cut off (default: {DEFAULT_MAX_TOKENS})")
-    add("--seed", type=flag_type(check_seed), help=f"default: {DEFAULT_SEED}")
+    add_seed(add)
     add("--parallel", metavar="N", help=f"requests at a time to a server (default: {DEFAULT_PARALLEL})")
     add("-o", "--output", metavar="FILE", help="save each answer at once; the same command resumes")
     add("--extend", action="store_true", help="let a larger --answers add to the study in that file")
@@ -68,8 +67,7 @@ def _saved(args: Namespace) -> Report:
 
 
 def _conducted(args: Namespace) -> Report:
-    if (spec := model_spec(args)) is None:
-        raise LogitlabError("a study needs a model", hint=NAME_A_MODEL)
+    spec = needed_model(args, "a study")
     if args.output == "":  # as from an unset shell variable
         raise LogitlabError("-o is empty", hint="Give a name such as study.jsonl")
     prompts: list[tuple[str, str | None]] = [(text, None) for text in args.prompt or ()]
@@ -78,18 +76,18 @@ def _conducted(args: Namespace) -> Report:
         prompts += read
         tell(notes)
     with terminal_progress() as progress, ExitStack() as stack:
-        # A bias may name its tokens by their text, and only the model knows their numbers.
-        is_biased = any(getattr(args, name) for name, sampler in SAMPLERS.items() if sampler.names_tokens)
-        model = (
-            stack.enter_context(closing(open_model(spec, progress))) if is_biased and not spec.url else None
-        )
-        settings, notes = settings_from(args, model.next_position("", (), progress).tokens if model else ())
-        tell(notes)
-        given = {name: getattr(args, name) for name in ("answers", "max_tokens", "seed", "parallel")}
+        asked = asked_by(args)
+        model: Model | ModelSpec = spec
+        if asked.names_tokens and not spec.url:  # otherwise it is loaded only if an answer is missing
+            model = stack.enter_context(closing(open_model(spec, progress)))
+        given = study_settings(model, asked, progress)
+        tell(given.notes)
+        sizes = {name: getattr(args, name) for name in ("answers", "max_tokens", "parallel")}
         return conduct_study(
-            model or spec,
+            model,
             prompts,
-            settings,
+            given.settings,
+            seed=seed_of(given),
             over=args.over or (),
             tries=args.tries or (),
             expect=args.expect,
@@ -99,5 +97,5 @@ def _conducted(args: Namespace) -> Report:
             listing=args.list,
             announce=lambda note: tell([note]),
             progress=progress,
-            **{name: value for name, value in given.items() if value is not None},
+            **{name: value for name, value in sizes.items() if value is not None},
         )

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from logitlab.cli.experiment_flags import add_experiment, add_sweep, experiment_from
-from logitlab.cli.output import add_format, emit, tell
+from logitlab.cli.output import add_format, emit
 from logitlab.experiment.analysis import Analysis
 from logitlab.reports.sweep import sweep_report
 
@@ -16,6 +16,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     experiment, notes = experiment_from(args)
-    emit(sweep_report(Analysis(experiment)), args)
-    tell(notes)
+    emit(sweep_report(Analysis(experiment)), args, notes)
     return 0

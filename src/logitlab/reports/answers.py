@@ -12,16 +12,15 @@ from logitlab.answering.merged import Node
 from logitlab.answering.stored import NOT_EXPLORED, StoredModel
 from logitlab.answering.survey import Scope, Survey, survey
 from logitlab.core import fit
-from logitlab.core.draws import DEFAULT_SEED
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, percent, points, whole
 from logitlab.display.text import printable
-from logitlab.models.base import Prefix
+from logitlab.models.base import Model, Prefix
 from logitlab.reports.answer_tree import FORK_MARK, UNEXPLORED_MARK, tree_data, tree_drawing
+from logitlab.reports.asked import Asked, seed_of
 from logitlab.reports.report import Column, Report
 from logitlab.reports.sentences import MARKS, fit_sentence
 from logitlab.sampling.labels import chain_label
-from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text
 
 CONDITIONAL = "Only the top tokens are listed, so every figure is conditional on them"
@@ -29,14 +28,13 @@ BIAS_STOPS_EARLY = "The bias acts on the first token only: later positions list 
 
 
 def find_answers(
-    model: StoredModel,
-    prompt: str,
-    settings: Settings,
-    scope: Scope,
-    seed: int = DEFAULT_SEED,
-    progress: Progress = silent,
+    model: Model, prompt: str, asked: Asked, scope: Scope, progress: Progress = silent
 ) -> Report:
-    return answers_report(survey(model, Prefix(prompt), settings, scope, seed, progress), model.name)
+    # A bias names its tokens, so the settings wait for the first position, which is then not asked again.
+    stored = StoredModel(model)
+    given = asked.read(stored.next_position(prompt, (), progress).tokens)
+    found = survey(stored, Prefix(prompt), given.settings, scope, seed_of(given), progress)
+    return answers_report(found, model.name, given.notes)
 
 
 def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) -> Report:

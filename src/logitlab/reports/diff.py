@@ -12,6 +12,7 @@ from logitlab.examples import EXAMPLES
 from logitlab.experiment.opening import open_experiment
 from logitlab.models.base import Model, stream_text
 from logitlab.readers.options import ReadOptions
+from logitlab.reports.asked import Asked
 from logitlab.reports.report import Column, Report
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text
@@ -37,20 +38,25 @@ def model_stream(model: Model, prompt: str, text: str, progress: Progress = sile
     return PositionStream(model.name, stream_text(model, prompt, text, progress))
 
 
-def diff_and_report(
-    first: Source | PositionStream,
-    second: Source | PositionStream,
-    settings: Settings,
-    worst: int = WORST,
+def diff_streams(
+    first: PositionStream,
+    second: PositionStream,
+    asked: Asked,
+    worst: int,
     progress: Progress = silent,
     notes: Sequence[str] = (),
 ) -> Report:
+    given = asked.read(first.first.tokens)
     if worst < 0:
         raise LogitlabError(f"{worst} positions cannot be listed", hint="Give --top a number from 0")
-    return diff_report(diff(first, second, settings, progress), worst, notes)
+    return _report(diff(first, second, given.settings, progress), worst, (*notes, *given.notes))
 
 
-def diff_report(result: Diff, worst: int = WORST, notes: Sequence[str] = ()) -> Report:
+def diff_and_report(first: Source, second: Source, settings: Settings, progress: Progress) -> Report:
+    return _report(diff(first, second, settings, progress), WORST, ())
+
+
+def _report(result: Diff, worst: int, notes: Sequence[str]) -> Report:
     rows = [_row(each) for each in result.worst[:worst]]
     has_text = any(row["context"] or row["token"] for row in rows)
     columns = [

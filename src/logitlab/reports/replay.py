@@ -1,6 +1,6 @@
 """A replay as a report."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from logitlab.audit.replay.follow import ReplayedDraw
@@ -9,11 +9,11 @@ from logitlab.audit.replay.rivals import span_text
 from logitlab.audit.replay.verdict import WEAK_LUCK, Judgement, judge_replay
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, fixed, log_probability, whole
-from logitlab.engines import llama_cpp
+from logitlab.engines import engine_named, llama_cpp
 from logitlab.errors import LogitlabError
+from logitlab.reports.asked import Asked
 from logitlab.reports.report import Column, Report
 from logitlab.sampling.labels import cut_label
-from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text
 from logitlab.text.source import Position
 
@@ -28,15 +28,12 @@ COLUMNS = (
 )
 
 
-def replay_and_report(
-    claim: Claim,
-    settings: Settings | None = None,
-    seed: int | None = None,
-    progress: Progress = silent,
-    notes: Sequence[str] = (),
-) -> Report:
-    """`settings` and `seed` take the place of the file's. The verdict is in the report's data."""
-    settings = settings or claim.settings
+def replay_and_report(claim: Claim, asked: Asked, progress: Progress = silent) -> Report:
+    """What is asked takes the place of the file's settings and seed. The verdict is in the report's data."""
+    if asked.engine is None or engine_named(asked.engine) is llama_cpp.ENGINE:
+        # A settings file is read as llama.cpp's. Naming the engine otherwise would undo the reply's order.
+        asked = replace(asked, engine=llama_cpp.ENGINE.name if asked.file else None)
+    settings, seed, notes = asked.read(base=claim.settings)
     if settings.engine is not llama_cpp.ENGINE:
         raise LogitlabError(
             f"only llama.cpp's draws can be replayed, not {settings.engine.title}'s",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from logitlab.core.information import bits
 from logitlab.core.progress import Progress, silent
@@ -12,6 +13,7 @@ from logitlab.errors import LogitlabError
 from logitlab.experiment.state import Experiment
 from logitlab.experiment.text_score import loop_cures, score_text
 from logitlab.models.base import Model
+from logitlab.reports.asked import Asked
 from logitlab.reports.loops import loop_record, loop_sentences
 from logitlab.reports.report import Column, Report
 from logitlab.sampling.labels import cut_label
@@ -34,15 +36,15 @@ def text_under(
     return Experiment(Source(model.name, positions, notes=notes))
 
 
-def score_and_report(
-    experiment: Experiment, progress: Progress = silent, notes: Sequence[str] = ()
-) -> Report:
+def score_and_report(experiment: Experiment, asked: Asked, progress: Progress = silent) -> Report:
     """Score an experiment's text, and find what would break its loops."""
+    settings, _, notes = asked.read(experiment.source.positions[0].tokens, experiment.settings)
+    experiment = replace(experiment, settings=settings)
     scored, source = score_text(experiment, progress), experiment.source
     if not scored.tokens:
         raise LogitlabError("no token was chosen in it, so there is no text", where=source.name, hint=USAGE)
     cures = {each.loop: loop_cures(experiment, each.loop, progress) for each in scored.loops[-LOOPS_TOLD:]}
-    return score_report(scored, (*engine_notes(experiment.settings), *source.notes, *notes), cures)
+    return score_report(scored, (*engine_notes(settings), *source.notes, *notes), cures)
 
 
 def _product(nats: float | None) -> str:

@@ -15,12 +15,21 @@ from logitlab.core.draws import DEFAULT_SEED
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import MISSING, counted, fixed, p_value, percent, whole
 from logitlab.errors import LogitlabError
-from logitlab.models.base import Model
+from logitlab.experiment.given import Given
+from logitlab.models.base import Model, SamplingServer
 from logitlab.models.connect import ModelSpec
+from logitlab.reports.asked import Asked
 from logitlab.reports.report import Column, Report
 from logitlab.reports.scatter import HEIGHT, Point, ScatterAxis, scatter
 from logitlab.sampling.settings import Settings
 from logitlab.storage.study import Plan, Study, StudyPrompt, extend_study
+
+
+def study_settings(model: Model | ModelSpec, asked: Asked, progress: Progress = silent) -> Given:
+    """A bias may name tokens by their text, except on a server, whose list does not give their ids."""
+    if not asked.names_tokens or isinstance(model, ModelSpec | SamplingServer):
+        return asked.read()
+    return asked.read(model.next_position("", (), progress).tokens)
 
 
 def conduct_study(

@@ -1,11 +1,14 @@
-"""A row for each value of one sampler."""
+"""A row for each value of one sampler, or for the one temperature that meets a goal."""
 
 from collections.abc import Sequence
 
+from logitlab.core.information import bits
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, fixed, percent, whole
 from logitlab.engines.notes import engine_notes
 from logitlab.experiment.analysis import Analysis
+from logitlab.experiment.edits import set_settings
+from logitlab.experiment.state import Experiment
 from logitlab.reports.heading import heading
 from logitlab.reports.report import Column, Report
 from logitlab.reports.sentences import axis_label, collapse_sentence, sweep_sentence
@@ -66,3 +69,21 @@ def rows_report(analysis: Analysis, found: Sequence[SweepRow], collapse: float |
     title = heading(analysis, f"{counted(experiment.draws, 'draw')} a row", f"seed {experiment.seed}")
     data = {"rows": rows, "collapse_temperature": collapse}
     return Report(title, columns, rows, data, summary, [*dict.fromkeys(notes), *experiment.source.notes])
+
+
+def solve_report(experiment: Experiment, entropy_bits: float | None, top_prob: float) -> Report:
+    """The goal is the entropy if that is given."""
+    sweep = Analysis(experiment).sweep()
+    if entropy_bits is None:
+        temperature = sweep.solve(lambda theory: theory.top_prob, top_prob, "top probability")
+    else:
+        temperature = sweep.solve(lambda theory: bits(theory.entropy_nats), entropy_bits, "entropy in bits")
+    solved = Analysis(set_settings(experiment, experiment.settings.with_value("temperature", temperature)))
+    theory = solved.theory
+    row = {"temperature": temperature, "entropy_bits": bits(theory.entropy_nats), "top_prob": theory.top_prob}
+    columns = (
+        Column("temperature", "temperature", lambda t: f"{fixed(t, 4)} {temperature_name(t)}".rstrip()),
+        Column("entropy_bits", "entropy (bits)", lambda value: fixed(value, 4)),
+        Column("top_prob", "top token", percent),
+    )
+    return Report(heading(solved), columns, [row], row, notes=solved.notes)
