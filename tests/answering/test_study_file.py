@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pytest
 
+import logitlab
 from logitlab.answering.study.plan import make_plan
 from logitlab.answering.study.run import run_study
 from logitlab.cli.main import main
-from logitlab.errors import Cancelled
+from logitlab.errors import Cancelled, LogitlabError
 from logitlab.storage.study import StudyPrompt, StudyRow, open_study, read_study
 from tests.answering.test_sampled import Batching
+from tests.servers.commands import Word
 from tests.servers.mock import MockServer, error
 
 GRID = "--prompt cat --prompt dog --over temperature=0.5,2 --answers 3 --format json"
@@ -229,3 +231,25 @@ def test_ctrl_c_says_how_to_go_on(path, monkeypatch, capsys):
 def test_rows_that_come_to_one_chain_are_pointed_out(capsys):
     main(["study", "--model", "toy", "--prompt", "the cat", "--engine", "vllm", "--over", "dry=0,0.8"])
     assert "Rows 0 and 1 are one chain" in capsys.readouterr().err
+
+
+def test_an_unrecognised_server_gets_openais_bias_and_both_names_of_the_penalty(cli):
+    with MockServer() as server:
+        flags = "--prompt Hi --answers 1 --logit-bias 5=-inf --logit-bias 7=2 --repetition-penalty 1.2"
+        assert cli("study", flags, "--url", server.url).code == 0
+    (body,) = server.bodies
+    assert body["logit_bias"] == {"5": -100, "7": 2}
+    assert body["repeat_penalty"] == body["repetition_penalty"] == 1.2
+
+
+def test_a_loaded_server_resumes_its_own_study_and_no_other(cli, path):
+    with MockServer() as server:
+        model = logitlab.load_model(server.url, extra_body={"lora": "a"})
+        first, again = (logitlab.study(model, "Hi", answers=2, output=path) for _ in range(2))
+        assert dict(first) == dict(again)
+        flags = "study --prompt Hi --answers 2 --format json --extra-body", Word('{"lora": "a"}')
+        assert cli(*flags, "-o", path, "--url", server.url).json == dict(first)
+        assert len(server.bodies) == 2
+        with pytest.raises(LogitlabError, match="differ in extra body"):
+            other = logitlab.load_model(server.url, extra_body={"lora": "b"})
+            logitlab.study(other, "Hi", answers=2, output=path)

@@ -242,3 +242,11 @@ def test_a_server_that_dies_midway_does_not_pass(capsys):
 def test_jitter_does_not_hide_a_cut_below_the_list():
     audit = audited("temperature=1", 2000, jitter=0.05, sampler=lambda asked: asked | {"top_k": 50})
     assert audit.explanation.startswith("a hidden top-k of 50")
+
+
+@pytest.mark.parametrize("field", ["repeat_penalty", "repetition_penalty"])
+def test_a_penalty_in_the_extra_body_is_refused_under_either_name(field):
+    with MockServer() as server, pytest.raises(LogitlabError, match="--extra-body sets repetition"):
+        plan_audit(
+            ModelSpec(None, server.url, extra_body=json.dumps({field: 1.3})), "Hi", Settings(()), 20, 1
+        )

@@ -10,7 +10,7 @@ import numpy as np
 
 from logitlab.audit.evidence import Sample
 from logitlab.audit.listed import ListedTokens
-from logitlab.models.server.replies import ODD_TOKEN, ServerAnswer, visible
+from logitlab.models.server.replies import ODD_TOKEN, ServerAnswer, without_blanks
 from logitlab.text.score import UNREPORTED
 from logitlab.text.source import Chosen, Position
 
@@ -38,9 +38,9 @@ class Ledger:
         self._replies: Counter[tuple[Draw, ...]] = Counter()  # of whole requests; two are enough to differ
         tokens = listed.position.tokens
         self._rows = {token: row for row, token in enumerate(tokens)}
-        self._alike: dict[str, list[int]] = defaultdict(list)  # rows by visible text, likeliest first
+        self._alike: dict[str, list[int]] = defaultdict(list)  # rows by text without blanks, likeliest first
         for row in np.argsort(-listed.position.logits, kind="stable").tolist():
-            self._alike[visible(tokens[row])].append(row)
+            self._alike[without_blanks(tokens[row])].append(row)
 
     def enter(self, asked: int, answers: Sequence[ServerAnswer] = (), faults: int = 0) -> None:
         """A request that failed has no answers."""
@@ -76,7 +76,8 @@ class Ledger:
         listed, by_text = self._listed, self.goes_by_text
         for draw, count in self._draws.items():
             if by_text or draw.is_misnamed:
-                rows = self._alike.get(visible(draw.text)) if visible(draw.text) else None
+                text = without_blanks(draw.text)
+                rows = self._alike.get(text) if text else None
                 yield rows[0] if rows else None, draw.text, None, count
             elif not listed.by_id:
                 yield self._rows.get(draw.token), draw.token, draw.logprob, count
@@ -120,7 +121,7 @@ class Ledger:
 
     def _unclear_by_text(self) -> frozenset[int]:
         """Rows that a trimmed text cannot name: blanks, look-alikes, and characters spelled as bytes."""
-        texts = {visible(draw.text) for draw in self._draws}
+        texts = {without_blanks(draw.text) for draw in self._draws}
         return frozenset(
             row
             for text, rows in self._alike.items()

@@ -140,20 +140,19 @@ def further_draws(listed: ListedTokens, settings: Settings, draws: int) -> int:
 def _fields(endpoint: Endpoint, settings: Settings) -> Fields:
     request = endpoint.request_for(settings.given)
     if request.lacking:
-        server, label = (
-            endpoint.engine.title if endpoint.engine else "this server",
-            request.lacking[0].sampler.label,
-        )
-        raise LogitlabError(f"{server} has no field for {label}", hint="Audit without it")
+        label = request.lacking[0].sampler.label
+        raise LogitlabError(f"{endpoint.engine.title} has no field for {label}", hint="Audit without it")
     if settings.names_tokens and not isinstance(endpoint, LlamaServer):
         raise LogitlabError(
             "a logit bias names token ids, which only llama-server reports", hint="Audit without it"
         )
     # The audit would blame the server for a sampler that the user had switched on behind its back.
-    extra, names = endpoint.client.access.extra_body, endpoint.engine.names if endpoint.engine else {}
+    extra = endpoint.client.access.extra_body
     extra = nested if isinstance(nested := extra.get(endpoint.route.nest), dict) else extra
     for name, sampler in SAMPLERS.items():
-        if extra.get(names.get(name, name), sampler.off) not in (sampler.off, sampler.also_off):
+        field = endpoint.engine.names.get(name, name)
+        keys = (field,) if endpoint.is_recognised else (field, name)
+        if any(extra.get(key, sampler.off) not in (sampler.off, sampler.also_off) for key in keys):
             raise LogitlabError(f"--extra-body sets {sampler.label}", hint=f"Give it with {sampler.flag}")
     return request.fields
 
@@ -205,9 +204,9 @@ def _cut_logprobs(listed: ListedTokens, after_temperature: bool) -> Finding | No
 
 
 def _known_server(endpoint: Endpoint, progress: Progress) -> KnownServer | None:
-    if not (stock := endpoint.stock_engine):
+    if not endpoint.is_recognised:
         return None
-    stated = endpoint.stated_defaults(progress).items()
+    stock, stated = endpoint.stock_engine, endpoint.stated_defaults(progress).items()
     changed = {name: value for name, value in stated if value != stock.defaults.get(name, SAMPLERS[name].off)}
     own = replace(stock, defaults={**stock.defaults, **changed})
     return KnownServer(stock, own, endpoint.route.drops, endpoint.way_round_drops)

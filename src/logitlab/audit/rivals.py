@@ -10,8 +10,7 @@ from logitlab.audit.expectation import Expectation, cuts, expect, is_default_pen
 from logitlab.audit.hidden_cut import cut_below_list, hidden_cut
 from logitlab.audit.known_server import KnownServer, off_fields, step_name
 from logitlab.audit.temperature import effective_temperature
-from logitlab.engines import ENGINES
-from logitlab.models.server.endpoint import USUAL_NAMES
+from logitlab.engines import ENGINES, unrecognised
 from logitlab.sampling.engine import Engine
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, chain_text
@@ -144,7 +143,7 @@ def _like_engine(asked: Settings, engine: Engine) -> Iterator[Rival]:
     settings = asked.with_engine(engine)
     unasked = [step for step in settings.active if step.is_default]
     if unasked and settings.active != asked.active:
-        switch_off = off_fields([step.name for step in unasked], USUAL_NAMES)
+        switch_off = off_fields([step.name for step in unasked], unrecognised.ENGINE)
         yield Rival(
             f"hidden cuts like the defaults of {engine.name} ({_defaults_text(settings, unasked)})",
             f"Send {switch_off}, or audit with --engine {engine.name} to expect them",
@@ -172,4 +171,4 @@ def _cuts_off(evidence: Evidence, asked: Settings) -> str:
     if not (names := [name for name in USUAL_CUTS if name not in sent]):
         return _OVERRIDE
     server = evidence.server
-    return server.switch_off(names, asked) if server else f"Send {off_fields(names, USUAL_NAMES)}"
+    return server.switch_off(names, asked) if server else f"Send {off_fields(names, unrecognised.ENGINE)}"

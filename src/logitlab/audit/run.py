@@ -2,10 +2,9 @@
 
 import json
 import math
-import queue
-import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,9 +18,9 @@ from logitlab.core.candidates import Ints
 from logitlab.core.draws import generator
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import Cancelled
-from logitlab.models.server.client import POLL_SECONDS
-from logitlab.models.server.endpoint import merged
+from logitlab.models.server.endpoint import merged_fields
 from logitlab.models.server.failures import ServerError
+from logitlab.models.server.parallel import in_parallel
 from logitlab.models.server.replies import ServerAnswer
 from logitlab.sampling.engine import Fields
 from logitlab.sampling.steps import make_step
@@ -41,9 +40,6 @@ class _Order(NamedTuple):
     seed: int
 
 
-_Outcome = tuple[_Order, tuple[list[ServerAnswer], int] | Exception]
-
-
 def run_audit(
     plan: AuditPlan, progress: Progress = silent, on_counts: Callable[[Ints], None] | None = None
 ) -> Audit:
@@ -54,7 +50,6 @@ def run_audit(
     except (Cancelled, KeyboardInterrupt):
         pass
     finally:
-        run.stop.set()
         plan.endpoint.client.close()
     evidence = run.evidence()
     if run.last_error and run.gave_up and not evidence.draws:
@@ -83,12 +78,9 @@ class _Run:
         self.plan = plan
         self.main = Ledger(plan.listed, not plan.after_temperature or plan.settings.temperature == 1)
         self.further = Ledger(plan.listed, has_raw_logprobs=True)
-        self.stop = threading.Event()
         self.strikes = 0
         self.last_error: ServerError | None = None
         self._total = plan.draws + plan.further_draws
-        self._orders: queue.SimpleQueue[_Order] = queue.SimpleQueue()
-        self._outcomes: queue.SimpleQueue[_Outcome] = queue.SimpleQueue()
 
     @property
     def settled(self) -> int:
@@ -103,24 +95,27 @@ class _Run:
         return self.strikes >= STRIKES
 
     def draw(self, progress: Progress, on_counts: Callable[[Ints], None] | None) -> None:
-        self._place_orders()
-        # Not an executor: Python waits for its threads at exit, and a request may take minutes.
-        for _ in range(CONCURRENCY):
-            threading.Thread(target=self._work, daemon=True).start()
-        reported = -math.inf
-        while self.settled < self._total and not self.gave_up:
-            progress(f"Drawing {self.settled:,} of {self._total:,}", self.settled / self._total)
-            try:
-                self._enter(*self._outcomes.get(timeout=POLL_SECONDS))
-            except queue.Empty:
-                continue
-            if on_counts and time.monotonic() - reported >= REPORT_SECONDS:
-                on_counts(self.main.sample().counts)
-                reported = time.monotonic()
+        endpoint, prompt = self.plan.endpoint, self.plan.position.prompt
 
-    def _place_orders(self) -> None:
+        def ask(order: _Order, progress: Progress) -> tuple[list[ServerAnswer], int]:
+            return endpoint.draw(prompt, order.fields, order.draws, order.seed, progress)
+
+        def report() -> None:
+            progress(f"Drawing {self.settled:,} of {self._total:,}", self.settled / self._total)
+
+        reported = -math.inf
+        with closing(in_parallel(ask, self._orders(), CONCURRENCY, report)) as outcomes:
+            for order, outcome in outcomes:
+                self._enter(order, outcome)
+                if on_counts and time.monotonic() - reported >= REPORT_SECONDS:
+                    on_counts(self.main.sample().counts)
+                    reported = time.monotonic()
+                if self.gave_up:
+                    return
+
+    def _orders(self) -> Iterator[_Order]:
         plan, random = self.plan, generator(self.plan.seed)
-        at_one = merged(plan.fields, plan.endpoint.request_for([make_step("temperature", 1)]).fields)
+        at_one = merged_fields(plan.fields, plan.endpoint.request_for([make_step("temperature", 1)]).fields)
         for ledger, fields, draws in (
             (self.main, plan.fields, plan.draws),
             (self.further, at_one, plan.further_draws),
@@ -130,23 +125,7 @@ class _Run:
             )
             for at, seed in enumerate(seeds.tolist()):
                 count = min(plan.choices, draws - at * plan.choices)
-                self._orders.put(_Order(ledger, fields, count, seed * SEED_STRIDE))
-
-    def _work(self) -> None:
-        def unless_stopped(doing: str, fraction: float | None = None, /) -> None:
-            if self.stop.is_set():
-                raise Cancelled
-
-        endpoint, prompt = self.plan.endpoint, self.plan.position.prompt
-        while True:
-            try:
-                order = self._orders.get_nowait()
-                drawn = endpoint.draw(prompt, order.fields, order.draws, order.seed, unless_stopped)
-                self._outcomes.put((order, drawn))
-            except (queue.Empty, Cancelled):
-                return
-            except Exception as error:
-                self._outcomes.put((order, error))
+                yield _Order(ledger, fields, count, seed * SEED_STRIDE)
 
     def _enter(self, order: _Order, outcome: tuple[list[ServerAnswer], int] | Exception) -> None:
         if isinstance(outcome, ServerError):

@@ -18,9 +18,9 @@ from logitlab.audit.run import run_audit
 from logitlab.cli.model_flags import add_model, needed_model
 from logitlab.cli.output import add_force, add_format, check_output, emit, say, tell, terminal_progress
 from logitlab.cli.settings_flags import add_draws, add_settings, asked_by
-from logitlab.errors import Cancelled
 from logitlab.experiment.edits import audit_experiment
 from logitlab.experiment.saved import save_experiment
+from logitlab.models.server.parallel import cancelled_by
 from logitlab.reports.asked import seed_of
 from logitlab.reports.audit import audit_report
 
@@ -61,15 +61,8 @@ def run(args: Namespace) -> int:
 
 def _draw(plan: AuditPlan, stopped: threading.Event) -> Audit:
     bar = ExitStack()
-    show = bar.enter_context(terminal_progress())
-
-    def progress(doing: str, fraction: float | None = None, /) -> None:
-        if stopped.is_set():
-            raise Cancelled
-        show(doing, fraction)
-
     try:
-        return run_audit(plan, progress)
+        return run_audit(plan, cancelled_by(stopped, bar.enter_context(terminal_progress())))
     finally:
         with suppress(OSError):  # after a hang-up the bar cannot be cleared, which must not cost the draws
             bar.close()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from logitlab.answering.study.figures import RowFigures, figures_of, ranking_of
-from logitlab.answering.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS, make_plan, rows_of
+from logitlab.answering.study.plan import DEFAULT_ANSWERS, DEFAULT_MAX_TOKENS, make_plan, rows_of, size_text
 from logitlab.answering.study.ranking import TIE_GAP, Standing
 from logitlab.answering.study.requested import DEFAULT_PARALLEL
 from logitlab.answering.study.run import Announce, run_study
@@ -100,10 +100,7 @@ def study_report(study: Study, listing: bool = False) -> Report:
         "answers_needed": ranking.answers_needed if ranking else None,
         "answers": answers,
     }
-    title = (
-        f"{plan.model}: {counted(len(plan.prompts), 'prompt')} x {counted(len(rows), 'setting')} x "
-        f"{counted(plan.answers, 'answer')}, seed {plan.seed}"
-    )
+    title = f"{plan.model}: {size_text(plan)}, seed {plan.seed}"
     notes = tuple(_caveats(study))
     if listing:
         key = [f"Row {at}: {row.chain}" for at, row in enumerate(plan.settings)]

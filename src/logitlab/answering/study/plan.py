@@ -6,19 +6,20 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from itertools import product
 
 import numpy as np
 
 from logitlab.core.draws import check_seed, generator
 from logitlab.core.ranges import Range
+from logitlab.display.numbers import counted
 from logitlab.engines import engine_named
 from logitlab.engines.notes import engine_notes
 from logitlab.errors import LogitlabError
 from logitlab.models import toy
 from logitlab.models.base import Model
 from logitlab.models.connect import ModelSpec, open_model
+from logitlab.models.server.model import ServerModel
 from logitlab.readers.settings.file import open_settings
 from logitlab.sampling.catalog import sampler_named
 from logitlab.sampling.engine import NO_ENGINE
@@ -79,9 +80,8 @@ def make_plan(
             _check_expectation(question.expect, regex)
     answers = int(ANSWERS.check(answers, "the number of answers"))
     max_tokens = int(MAX_TOKENS.check(max_tokens, "max tokens"))
-    body = model.extra_body if isinstance(model, ModelSpec) else None
+    name, chat, body = _identity(model)
     digest = hashlib.sha256(body.encode(errors="replace")).hexdigest() if body else ""
-    name, chat = _identity(model)
     plan = Plan(
         name, chat, tuple(questions), tuple(rows), answers, max_tokens, check_seed(seed), regex, digest
     )
@@ -91,6 +91,11 @@ def make_plan(
             hint="Ask for fewer answers, settings or prompts",
         )
     return plan
+
+
+def size_text(plan: Plan) -> str:
+    sizes = (len(plan.prompts), "prompt"), (len(plan.settings), "setting"), (plan.answers, "answer")
+    return " x ".join(counted(*size) for size in sizes)
 
 
 def keys_of(plan: Plan) -> Iterator[Key]:
@@ -123,13 +128,15 @@ def _check_expectation(expect: str, regex: bool) -> None:
         ) from None
 
 
-def _identity(model: Model | ModelSpec) -> tuple[str, bool]:
-    if not isinstance(model, ModelSpec):
-        return model.name, model.chat
-    if not model.url:
-        return model.model or toy.NAME, model.chat
-    with closing(open_model(model)) as server:
-        return server.name, server.chat
+def _identity(model: Model | ModelSpec) -> tuple[str, bool, str | None]:
+    """Its name, whether it chats, and any extra body. They are the same before and after it has answered."""
+    if isinstance(model, ModelSpec):
+        if not model.url:
+            return model.model or toy.NAME, model.chat, None
+        model = open_model(model)  # a server's model sends nothing until it is asked
+    if isinstance(model, ServerModel):
+        return model.name_as_given, model.chat, model.extra_body
+    return model.name, model.chat, None
 
 
 def _axis(text: str) -> list[Step]:

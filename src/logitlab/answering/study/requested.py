@@ -2,27 +2,22 @@
 
 import math
 import re
-import threading
 from collections.abc import Collection, Generator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from logitlab.answering.answer import Answer
 from logitlab.answering.study.plan import keys_of, passes, random_for, settings_of
 from logitlab.core.progress import Progress
 from logitlab.core.ranges import Range
-from logitlab.errors import Cancelled
 from logitlab.models.base import SamplingServer
+from logitlab.models.server.parallel import in_parallel
+from logitlab.models.server.replies import ServerAnswer
 from logitlab.storage.study import Key, Plan, StudyAnswer
 from logitlab.text.loops import ending_loop
 
-if TYPE_CHECKING:
-    from logitlab.models.server.replies import ServerAnswer
-
 PARALLEL = Range(1, 64, whole=True)
 DEFAULT_PARALLEL = 4
-_POLL_SECONDS = 0.1
 _SEEDS = 1, 2**31  # what every server takes as a fixed seed: some read 0 or -1 as "pick one"
 
 
@@ -31,43 +26,34 @@ def requested_answers(
 ) -> Generator[StudyAnswer, None, None]:
     """After a failure nothing more is sent, and the answers already on their way are still given."""
     settings = [settings_of(row) for row in plan.settings]
-    abandoned = threading.Event()
+    failure: Exception | None = None
+    done = 0
 
-    def check(doing: str, fraction: float | None = None, /) -> None:
-        if abandoned.is_set():
-            raise Cancelled
-
-    def ask(key: Key) -> StudyAnswer:
+    def ask(key: Key, progress: Progress) -> StudyAnswer:
         prompt, _, row = key
         seed = int(random_for(plan, key).integers(*_SEEDS))
-        reply = server.answer(plan.prompts[prompt].prompt, settings[row], seed, plan.max_tokens, check)
+        reply = server.answer(plan.prompts[prompt].prompt, settings[row], seed, plan.max_tokens, progress)
         return _recorded(plan, key, reply, name)
 
-    unasked = (key for key in keys_of(plan) if key not in saved)
-    done, failure = 0, None
-    with ThreadPoolExecutor(parallel) as pool:
-        try:
-            # The first goes alone: a wrong key or setting then costs one request, and its reply can show
-            # which server this is.
-            flying: set[Future[StudyAnswer]] = {pool.submit(ask, next(unasked))}
-            while flying:
-                progress("", done / (plan.size - len(saved)))
-                landed, flying = wait(flying, _POLL_SECONDS, FIRST_COMPLETED)
-                for request in landed:
-                    if error := request.exception():
-                        failure = failure or error
-                    else:
-                        done += 1
-                        yield request.result()
-                if done and not failure:
-                    flying |= {pool.submit(ask, key) for key in islice(unasked, parallel - len(flying))}
-        finally:
-            abandoned.set()
+    def report() -> None:
+        progress("", done / (plan.size - len(saved)))
+
+    unasked = (key for key in keys_of(plan) if key not in saved and not failure)
+    # The first goes alone: a wrong key or setting then costs one request, and its reply can show which
+    # server this is.
+    for keys in (islice(unasked, 1), unasked):
+        with closing(in_parallel(ask, keys, parallel, report)) as outcomes:
+            for _, outcome in outcomes:
+                if isinstance(outcome, Exception):
+                    failure = failure or outcome
+                else:
+                    done += 1
+                    yield outcome
     if failure:
         raise failure
 
 
-def _recorded(plan: Plan, key: Key, reply: "ServerAnswer", name: str) -> StudyAnswer:
+def _recorded(plan: Plan, key: Key, reply: ServerAnswer, name: str) -> StudyAnswer:
     pieces = Answer(reply.tokens, 1, 0.0, reply.ended).pieces if reply.tokens else []
     if "".join(pieces) != reply.text:
         pieces = re.findall(r"\s*\w+|\s*[^\w\s]|\s+", reply.text)

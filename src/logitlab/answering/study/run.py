@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from logitlab.answering.study.drawn import drawn_answers
-from logitlab.answering.study.plan import settings_of
+from logitlab.answering.study.plan import settings_of, size_text
 from logitlab.answering.study.requested import DEFAULT_PARALLEL, PARALLEL, requested_answers
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted
@@ -56,8 +56,7 @@ def run_study(
 
 
 def _workload(plan: Plan, saved: int, unit: str) -> str:
-    sizes = (len(plan.prompts), "prompt"), (len(plan.settings), "setting"), (plan.answers, "answer")
-    whole = " x ".join(counted(*size) for size in sizes)
+    whole = size_text(plan)
     if saved == plan.size:
         return f"{whole}: all {saved:,} are saved already"
     left = f"{counted(plan.size - saved, unit)} of up to {counted(plan.max_tokens, 'token')}"

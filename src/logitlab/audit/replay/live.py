@@ -16,7 +16,7 @@ from logitlab.core.progress import Progress
 from logitlab.display.numbers import counted
 from logitlab.engines import llama_cpp
 from logitlab.errors import Cancelled, LogitlabError
-from logitlab.models.server.endpoint import merged
+from logitlab.models.server.endpoint import merged_fields
 from logitlab.models.server.llama_server import LlamaServer
 from logitlab.sampling.engine import Fields
 from logitlab.sampling.settings import Settings
@@ -71,7 +71,7 @@ def _replays(plan: AuditPlan, endpoint: LlamaServer, progress: Progress) -> Repl
         top_k, added = ADDED_TOP_K, f", with top-k {ADDED_TOP_K} added so that a list holds every candidate"
         cut = make_step("top_k", top_k)
         theories = [theory.with_step(cut) for theory in theories]
-        fields = merged(fields, endpoint.request_for([cut]).fields)
+        fields = merged_fields(fields, endpoint.request_for([cut]).fields)
     width = WIDEST if vocabulary <= WIDEST or not top_k else min(max(2 * top_k, ADDED_TOP_K), WIDEST)
     recordings = _recordings(plan, endpoint, fields, width, progress)
     if not recordings:
@@ -97,7 +97,7 @@ def _recordings(
             request = fields | {"seed": seed}
             body = endpoint.complete(text, request, progress, width, TOKENS).body
             found = claim_of(
-                body, merged(endpoint.client.access.extra_body, request), endpoint.name
+                body, merged_fields(endpoint.client.access.extra_body, request), endpoint.name
             ).recording
             texts = {**found.texts, **{token: names[token] for token in ids if token in range(len(names))}}
             if not found.obstacle:

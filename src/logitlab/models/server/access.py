@@ -76,7 +76,7 @@ class Access:
         """Where a server's own endpoints are, beside the OpenAI-style ones."""
         return self.base.removesuffix("/v1")
 
-    def name(self, model: str | None) -> str:
+    def name(self, model: str | None = None) -> str:
         return _blanked(f"{model} at {self.base}" if model else self.base, self.credentials)
 
     def redacted(self, text: str) -> str:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from logitlab.core.progress import Progress
 from logitlab.engines import openai
 from logitlab.engines.fields import Request, as_run, off_steps
+from logitlab.engines.notes import labels, step_name
 from logitlab.errors import LogitlabError
 from logitlab.models.server.endpoint import Endpoint
 from logitlab.models.server.failures import ServerError
-from logitlab.models.server.replies import ServerAnswer, visible
+from logitlab.models.server.replies import ServerAnswer, without_blanks
 from logitlab.sampling.settings import Settings
-from logitlab.sampling.steps import Step
 
 
 class Answerer:
@@ -25,7 +25,7 @@ class Answerer:
     def answer(
         self, prompt: str, settings: Settings, seed: int, max_tokens: int, progress: Progress
     ) -> ServerAnswer:
-        endpoint, width = self.endpoint, int(self._gives_logprobs)
+        endpoint, width = self.endpoint, 1 if self._gives_logprobs else 0
         fields = self._request(settings).fields
         try:
             body = endpoint.complete(prompt, fields | {"seed": seed}, progress, width, max_tokens).body
@@ -51,39 +51,37 @@ class Answerer:
     def _request(self, settings: Settings) -> Request:
         """Samplers that the server would turn on by itself are switched off, so that only the chain runs."""
         endpoint, on = self.endpoint, {step.name for step in settings.active}
-        unasked = [name for name in (endpoint.engine or openai.API).hidden if name not in on]
+        unasked = [name for name in endpoint.engine.hidden if name not in on]
         return endpoint.request_for([*settings.active, *off_steps(unasked)], ordered=True)
 
     def notes(self, settings: Settings) -> Iterator[str]:
         endpoint, request, steps = self.endpoint, self._request(settings), settings.active
+        engine = endpoint.stock_engine
         if request.lacking:
-            server = endpoint.engine.title if endpoint.engine else "This server"
-            yield f"{server} has no field for {_labels(request.lacking)}, so it is dropped."
-        if not (engine := endpoint.stock_engine):
+            server = engine.title if endpoint.is_recognised else "This server"
+            yield f"{server} has no field for {labels(request.lacking)}, so it is dropped."
+        if not endpoint.is_recognised:
             if unusual := tuple(step for step in steps if step.name not in openai.API.order):
                 yield (
-                    f"This server is not one that logitlab knows, and may drop {_labels(unusual)} without "
+                    f"This server is not one that logitlab knows, and may drop {labels(unusual)} without "
                     "a word. `logitlab audit` can tell."
                 )
             return
         if dropped := tuple(step for step in request.dropped if not step.is_off):
-            yield f"{engine.title} drops {_labels(dropped)} on this endpoint: {endpoint.way_round_drops}."
+            yield f"{engine.title} drops {labels(dropped)} on this endpoint: {endpoint.way_round_drops}."
         stuck = [step.with_value(engine.defaults.get(step.name, "off")) for step in request.dropped]
-        if kept := ", ".join(f"{step.sampler.label} {step.value:g}" for step in stuck if not step.is_off):
+        if kept := ", ".join(step_name(step) for step in stuck if not step.is_off):
             yield f"{engine.title} applies its own {kept} on this endpoint, unless the model sets others."
         drops = endpoint.server.openai.drops
         if only_native := tuple(s for s in steps if s.name in drops and s not in request.dropped):
-            yield f"{engine.title}'s /v1 drops {_labels(only_native)}, so its own API is used."
+            yield f"{engine.title}'s /v1 drops {labels(only_native)}, so its own API is used."
         sent = [step for step in steps if step not in (*request.lacking, *request.dropped)]
         if (run := as_run(sent, engine)) != sent:
-            yield f"{engine.title} runs the samplers in its own order: {_labels(tuple(run))}."
+            yield f"{engine.title} runs the samplers in its own order: {labels(run)}."
 
 
 def _spells_its_text(answer: ServerAnswer) -> bool:
     """Whether the tokens can be those of the text. Only ASCII is compared, as pieces of characters vary."""
     named = "".join(chosen.token for chosen in answer.tokens if "\\x" not in chosen.token)
-    return visible(answer.text).encode("ascii", "ignore") in visible(named).encode("ascii", "ignore")
-
-
-def _labels(steps: tuple[Step, ...]) -> str:
-    return ", ".join(step.sampler.label for step in steps)
+    written, spelled = (without_blanks(text).encode("ascii", "ignore") for text in (answer.text, named))
+    return written in spelled

@@ -19,9 +19,11 @@ from logitlab.models.server.failures import (
     Response,
     ServerError,
     refusal,
+    timed_out,
     unreachable,
     unusable_authority,
 )
+from logitlab.models.server.parallel import POLL_SECONDS
 
 if TYPE_CHECKING:
     import httpx
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 10.0
 REPLY_SECONDS = 120.0  # Ollama loads the model on the first request
 LARGEST_REPLY_MB = 64  # a vocabulary of 262,144 tokens takes about 25
-POLL_SECONDS = 0.05
 BUSY_WAITS = (0.5, 1.0, 2.0, 4.0, 8.0)
 FAULT_WAITS = (0.1, 0.3)  # a 500 tends to come again with the same seed, so it is not waited out for long
 LONGEST_WAIT = 60.0
@@ -116,11 +117,7 @@ class Client:
                     progress(doing)
         finally:
             abandoned.set()
-        return ServerError(
-            f"the request timed out: no whole reply came in {seconds:g} s",
-            self.access.name(None),
-            "Check that the server is up and not overloaded",
-        )
+        return timed_out(self.access, f": no whole reply came in {seconds:g} s")
 
     def _receive(self, url: str, body: object, seconds: float, abandoned: threading.Event) -> Response:
         import httpx
@@ -138,7 +135,7 @@ class Client:
                 if len(content) + len(chunk) > LARGEST_REPLY_MB * 10**6:
                     raise ServerError(
                         f"the reply is larger than the limit of {LARGEST_REPLY_MB} MB",
-                        self.access.name(None),
+                        self.access.name(),
                         "Check the address, and that the server's replies come to an end",
                     )
                 content += chunk

@@ -37,7 +37,7 @@ def find_endpoint(
     if access.is_native:
         raise LogitlabError(
             "no Ollama answers at this address",
-            where=access.name(None),
+            where=access.name(),
             hint="For another server, give the address that ends in /v1",
         )
     return Endpoint(client, model, chat, engine)
@@ -64,7 +64,7 @@ def _model(client: Client, asked: str | None, cards: list[dict[str, Any]], ignor
         some = client.access.redacted(", ".join(names[:NAMES_SHOWN]))[:300]
         raise LogitlabError(
             f"the server has {len(names)} models",
-            where=client.access.name(None),
+            where=client.access.name(),
             hint=f"Choose with --model: {some}{', ...' if len(names) > NAMES_SHOWN else ''}",
         )
     return asked

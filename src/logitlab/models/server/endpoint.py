@@ -2,32 +2,34 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from logitlab.core.progress import Progress
-from logitlab.engines import llama_cpp
+from logitlab.engines import openai, unrecognised
 from logitlab.engines.fields import Request, off_steps, request_for
 from logitlab.engines.servers import as_served, recognise
 from logitlab.errors import LogitlabError
 from logitlab.models.server.client import Client, Reply
 from logitlab.models.server.failures import ServerError
-from logitlab.models.server.replies import ServerAnswer, answers_in
+from logitlab.models.server.replies import END_MARK, SAMPLED_ONLY, ServerAnswer, answers_in, piece_of
 from logitlab.readers.replies import read_reply
+from logitlab.sampling.catalog import COMMON
 from logitlab.sampling.engine import Engine, Fields, Route, Server
 from logitlab.sampling.steps import Step, make_step
-from logitlab.text.source import Position
+from logitlab.text.source import Chosen, Position
 
 EVERY_TOKEN = 1_000_000
 WIDTHS = (1000, 20, 5, 1)  # tried in turn; OpenAI lists 20, and 5 on its legacy endpoint
 TRIES = 3  # a sampled end mark or part of a character can come without logprobs
 SECONDS_A_TOKEN = 1.0  # added to a reply's deadline
 THINKING_PROBE_TOKENS = 16  # enough to get past the mark that opens a thought
-USUAL_NAMES = llama_cpp.ENGINE  # a server that is not recognised is sent settings under this engine's names
+
 
 _LENGTH_FIELDS = ("max_tokens", "max_completion_tokens")
 _STATED_LIMIT = re.compile(r"(?:max allowed:|or equal to|between 0 and|at most|<=) (\d{1,7})\b")
-_NO_THINKING = ({"reasoning_effort": "none"}, {"chat_template_kwargs": {"enable_thinking": False}})
+_NO_THINKING = ({"reasoning_effort": "none"}, openai.TEMPLATE_WITHOUT_THINKING)
 
 
 class Endpoint:
@@ -35,7 +37,7 @@ class Endpoint:
 
     def __init__(self, client: Client, model: str | None, chat: bool, engine: Engine | None) -> None:
         self.client, self.model, self.chat = client, model, chat
-        self.engine = engine  # None until the server has said what it is
+        self.engine = engine or unrecognised.ENGINE
         self.version: str | None = None
         self.slots: int | None = None  # how many choices a request can have, if the server says
         self.thinks = False  # a reply has shown the model thinking
@@ -49,8 +51,12 @@ class Endpoint:
         return self.client.access.name(self.model)
 
     @property
+    def is_recognised(self) -> bool:
+        return self.engine is not unrecognised.ENGINE
+
+    @property
     def server(self) -> Server:
-        return self.engine.server if self.engine and self.engine.server else Server()
+        return self.engine.server or Server()
 
     @property
     def route(self) -> Route:
@@ -61,9 +67,9 @@ class Endpoint:
         return self.client.access.base + ("/chat/completions" if self.chat else "/completions")
 
     @property
-    def stock_engine(self) -> Engine | None:
+    def stock_engine(self) -> Engine:
         """With the defaults that hold on this endpoint. A server that hides its version may be an old one."""
-        return self.engine and as_served(self.engine, self.route, self.version or "0")
+        return as_served(self.engine, self.route, self.version or "0")
 
     @property
     def way_round_drops(self) -> str:
@@ -85,21 +91,21 @@ class Endpoint:
         return None if self.chat else prompt
 
     def request_for(self, steps: Iterable[Step], ordered: bool = False) -> Request:
-        return request_for(steps, self.engine or USUAL_NAMES, self.route, ordered and bool(self.engine))
+        return request_for(steps, self.engine, self.route, ordered and self.is_recognised)
 
     def complete(
         self, prompt: str, fields: Fields, progress: Progress, width: int = 1, max_tokens: int | None = None
     ) -> Reply:
         """One token unless `max_tokens` is given, with `width` alternatives; no logprobs if that is 0."""
-        body = merged(self.client.access.extra_body, self._body(prompt, fields, width, max_tokens))
+        body = merged_fields(self.client.access.extra_body, self._body(prompt, fields, width, max_tokens))
         try:
             reply = self.client.ask(self.url, body, progress, (max_tokens or 0) * SECONDS_A_TOKEN)
         except ServerError as error:
             if error.status not in (400, 422) or not self._adapt(body, error.what):
                 raise
             return self.complete(prompt, fields, progress, width, max_tokens)
-        if not self.engine and isinstance(reply.body, dict):
-            self.engine = recognise(fingerprint=reply.body.get("system_fingerprint"))
+        if not self.is_recognised and isinstance(reply.body, dict):
+            self.engine = recognise(fingerprint=reply.body.get("system_fingerprint")) or self.engine
         return reply
 
     def _body(self, prompt: str, fields: Fields, width: int, max_tokens: int | None) -> Fields:
@@ -143,15 +149,15 @@ class Endpoint:
 
     def widest(self, prompt: str, fields: Fields, progress: Progress, most: int = EVERY_TOKEN) -> Any:
         """A reply with as many alternatives as the server allows, asked for with no temperature or cut."""
-        cuts = ("top_k", "top_p", "min_p") if self.server.may_report_after_samplers else ("top_p",)
-        fields = merged(self.request_for(off_steps(("temperature", *cuts))).fields, fields)
+        off = COMMON if self.server.may_report_after_samplers else openai.API.hidden
+        fields = merged_fields(self.request_for(off_steps(off)).fields, fields)
         while True:
             width = min(self.width, most)
             try:
                 return self.complete(prompt, fields, progress, width).body
             except ServerError as error:
                 # Some servers crash on a long list rather than refuse it.
-                if error.is_final or (error.status >= 500 and (self.engine or width <= WIDTHS[1])):
+                if error.is_final or (error.status >= 500 and (self.is_recognised or width <= WIDTHS[1])):
                     raise
                 if width == 1:
                     self.width = WIDTHS[1]  # the list's length was not the trouble
@@ -169,25 +175,38 @@ class Endpoint:
         for attempt in range(TRIES):
             try:
                 again = self._retry_fields() if attempt else {}
-                body = self.widest(prompt, merged(again, fields or {}), progress, most)
+                body = self.widest(prompt, merged_fields(again, fields or {}), progress, most)
             except ServerError as error:
                 if error.status != 500 or error.is_final or attempt == TRIES - 1:
                     raise
                 continue
-            answers = answers_in(body)
-            self.thinks |= self.chat and any(answer.thought for answer in answers)
+            if self.chat and any(answer.thought for answer in answers_in(body)):
+                self.thinks = True
             try:
                 return read_reply(body, self.name).positions[0]
             except LogitlabError as error:
                 unreadable = error if _has_logprobs(body) else None
-                self.width = self.width if self.engine else min(self.width, WIDTHS[1])
+                if not self.is_recognised:
+                    self.width = min(self.width, WIDTHS[1])
         raise self._no_logprobs(prompt, unreadable, progress)
 
     def top_at(self, prompt: str, temperature: float, progress: Progress, most: int) -> Position:
         fields = self.request_for([make_step("temperature", temperature)]).fields
         return self.top(prompt, progress, most, fields)
 
-    def top_after(self, prompt: str, written: str, progress: Progress) -> Position:
+    def position_after(self, prompt: str, taken: Sequence[Chosen], progress: Progress) -> Position:
+        try:
+            written = b"".join(map(piece_of, taken)).decode()
+        except UnicodeError:
+            raise LogitlabError(
+                "this server takes text, so it cannot go on from part of a character",
+                hint="Step back, and add the whole character to the prompt",
+            ) from None
+        position = self._top_after(prompt, written, progress)
+        stops = frozenset(index for index, token in enumerate(position.tokens) if END_MARK.fullmatch(token))
+        return replace(position, prompt="" if taken else prompt, chosen=None, starts_text=False, stops=stops)
+
+    def _top_after(self, prompt: str, written: str, progress: Progress) -> Position:
         """The alternatives for the token that follows what the model has written so far."""
         if not self.chat or not written:
             return self.top(prompt + written, progress)
@@ -200,6 +219,31 @@ class Endpoint:
         messages = [{"role": "user", "content": prompt}, {"role": "assistant", "content": written}]
         fields = {"messages": messages, "continue_final_message": True, "add_generation_prompt": False}
         return self.top(prompt, progress, fields=fields)
+
+    def scored(self, opening: str, text: str, progress: Progress) -> Iterator[Position]:
+        """A position for each token of a text, which the server is asked to echo."""
+        try:
+            body = self.widest(opening + text, {"echo": True}, progress, most=WIDTHS[1])
+        except ServerError as error:
+            raise self.does_not_score() if "echo" in error.what else error from None
+        try:
+            positions = list(read_reply(body, self.name, SAMPLED_ONLY).positions)
+        except LogitlabError:
+            raise self.does_not_score() from None
+        # An echo starts with a token that has no logprob, and ends with the one that was generated.
+        if not positions[0].prompt and len(positions) == 1:
+            raise self.does_not_score()
+        positions.pop()
+        start, length = len(positions), len(text.encode(errors="replace"))
+        while start and length > 0:
+            start -= 1
+            length -= len(piece_of(positions[start].chosen))
+        return iter(positions[start:])
+
+    def does_not_score(self) -> LogitlabError:
+        what = "this server does not score a given text" + (" in a chat" if self.chat else "")
+        hint = "That takes llama-server, Ollama, or /completions with echo as in vLLM. Or score a saved reply"
+        return LogitlabError(what, where=self.name, hint=hint)
 
     def probe_thinking(self, prompt: str, progress: Progress) -> bool:
         if self.chat and not self.thinks:
@@ -214,21 +258,21 @@ class Endpoint:
     def _no_logprobs(
         self, prompt: str, unreadable: LogitlabError | None, progress: Progress
     ) -> LogitlabError:
-        if not unreadable and self.probe_thinking(prompt, progress):
-            what = "this is a thinking model, and the server gives no logprobs while it thinks"
-            return LogitlabError(what, where=self.name, hint=self.way_round_thinking)
         if unreadable:
             what = f"the server's logprobs cannot be used: {unreadable.what}"
             return LogitlabError(what, where=self.name, hint="See the server's log")
+        if self.probe_thinking(prompt, progress):
+            what = "this is a thinking model, and the server gives no logprobs while it thinks"
+            return LogitlabError(what, where=self.name, hint=self.way_round_thinking)
         other = "Try with --chat, or use" if not self.chat else "Use"
         hint = f"{other} a model and a server that return top logprobs"
         return LogitlabError("the reply has no logprobs for the next token", where=self.name, hint=hint)
 
 
-def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> Fields:
+def merged_fields(first: Mapping[str, Any], second: Mapping[str, Any]) -> Fields:
     """The second's fields win, and objects that both have are merged in turn."""
     both = (key for key in first.keys() & second.keys() if type(first[key]) is type(second[key]) is dict)
-    return {**first, **second, **{key: merged(first[key], second[key]) for key in both}}
+    return {**first, **second, **{key: merged_fields(first[key], second[key]) for key in both}}
 
 
 def _has_logprobs(body: Any) -> bool:

@@ -46,9 +46,9 @@ def unreachable(error: Exception, access: Access) -> ServerError:
     """No whole reply came."""
     import httpx
 
-    said, where = access.redacted(str(error))[:200], access.name(None)
+    said, where = access.redacted(str(error))[:200], access.name()
     if isinstance(error, httpx.TimeoutException):
-        return ServerError("the request timed out", where, "Check that the server is up and not overloaded")
+        return timed_out(access)
     if "CERTIFICATE_VERIFY_FAILED" in said:
         reason = said.partition("certificate verify failed: ")[2].partition(" (")[0] or said
         hint = "For a private certificate authority, set SSL_CERT_FILE to its certificate"
@@ -71,18 +71,23 @@ def unreachable(error: Exception, access: Access) -> ServerError:
     return ServerError(f"the request failed ({said})", where, "See the server's log")
 
 
+def timed_out(access: Access, detail: str = "") -> ServerError:
+    hint = "Check that the server is up and not overloaded"
+    return ServerError(f"the request timed out{detail}", access.name(), hint)
+
+
 def unusable_authority(error: OSError, access: Access) -> ServerError:
     problem = "holds no certificate" if isinstance(error, ssl.SSLError) else "cannot be read"
     return ServerError(
         f"the file that SSL_CERT_FILE names {problem} ({os.environ.get('SSL_CERT_FILE')})",
-        access.name(None),
+        access.name(),
         "Set it to your certificate authority's PEM file, or unset it",
     )
 
 
 def refusal(response: Response, access: Access) -> ServerError:
     """A reply came, but not an answer."""
-    status, where = response.status, access.name(None)
+    status, where = response.status, access.name()
     if 200 <= status < 300 and not error_message(response.body):
         return _unreadable(response, where)
     said = access.redacted(error_message(response.body) or response.opening)

@@ -9,7 +9,7 @@ import numpy as np
 from logitlab.core.progress import Progress
 from logitlab.errors import LogitlabError
 from logitlab.models.server.client import Client
-from logitlab.models.server.endpoint import EVERY_TOKEN, Endpoint, merged
+from logitlab.models.server.endpoint import EVERY_TOKEN, Endpoint, merged_fields
 from logitlab.models.server.replies import END_MARK
 from logitlab.readers.replies import read_reply
 from logitlab.sampling.catalog import COMMON, SAMPLERS
@@ -35,14 +35,11 @@ class LlamaServer(Endpoint):
         except (KeyError, TypeError, LogitlabError):
             return {}
 
-    def ask(self, path: str, body: Fields, progress: Progress, extra_seconds: float = 0) -> Any:
-        """The reply from one of its own endpoints."""
-        access = self.client.access
-        body = merged(access.extra_body, {"model": self.model, **body})
-        return self.client.ask(access.root + path, body, progress, extra_seconds).body
-
     def _ask(self, path: str, body: Fields, key: str, kind: type, progress: Progress) -> Any:
-        reply = self.ask(path, body, progress)
+        """One key of the reply from one of its own endpoints."""
+        access = self.client.access
+        body = merged_fields(access.extra_body, {"model": self.model, **body})
+        reply = self.client.ask(access.root + path, body, progress).body
         if not isinstance(reply, dict) or not isinstance(reply.get(key), kind):
             raise LogitlabError(
                 f"the reply from {path} has no {key}", where=self.name, hint="Update llama-server"
@@ -73,7 +70,7 @@ class LlamaServer(Endpoint):
         # Tokenized together, since a text on its own may gain a leading space.
         ids = self.token_ids(opening + text, progress)
         alike = [a == b for a, b in zip(self.token_ids(opening, progress), ids, strict=False)]
-        start = max([*alike, False].index(False), 1)
+        start = max(alike.index(False) if False in alike else len(alike), 1)
         for at in range(start, len(ids)):
             done = (at - start) / (len(ids) - start)
             position = self.position(ids[:at], lambda *_, done=done: progress("Scoring the text", done))

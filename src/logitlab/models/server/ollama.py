@@ -9,7 +9,7 @@ from functools import cache
 from logitlab.core.progress import Progress
 from logitlab.errors import LogitlabError
 from logitlab.models.server.client import Client
-from logitlab.models.server.endpoint import Endpoint
+from logitlab.models.server.endpoint import Endpoint, merged_fields
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.engine import Engine, Fields, Route
 from logitlab.text.source import Chosen, Position
@@ -27,7 +27,6 @@ class Ollama(Endpoint):
     ) -> None:
         super().__init__(client, model, chat, engine)
         self.version, self.is_native = version, is_native
-        self._engine = engine
         self._rendered: tuple[str, str | None] | None = None
 
     @property
@@ -69,9 +68,9 @@ class Ollama(Endpoint):
         shown = self.client.look_up(f"{self.client.access.root}/api/show", {"model": self.model}, progress)
         lines = dict(re.findall(r"^(\w+)\s+(\S+)$", str(shown.get("parameters")), re.MULTILINE))
         defaults = {}
-        for name in self._engine.order:
+        for name in self.engine.order:
             with suppress(KeyError, LogitlabError):
-                value = lines[self._engine.names.get(name, name)]
+                value = lines[self.engine.names.get(name, name)]
                 defaults[name] = max(SAMPLERS[name].range.check(value, name), 0)
         return defaults | dict(self.route.defaults)
 
@@ -80,23 +79,23 @@ class Ollama(Endpoint):
             return prompt
         known = self._rendered
         if known is None or known[0] != prompt:
-            body = {**self.client.access.extra_body, **self._chat_body(prompt), "stream": False}
-            body |= {"_debug_render_only": True, "options": {**body.get("options", {}), "num_predict": 1}}
+            render_only = {"stream": False, "_debug_render_only": True, "options": {"num_predict": 1}}
+            body = merged_fields(self.client.access.extra_body, self._chat_body(prompt) | render_only)
             shown = self.client.look_up(self._native_url, body, progress).get("_debug_info")
             text = shown.get("rendered_template") if isinstance(shown, dict) else None
             known = self._rendered = prompt, text if isinstance(text, str) else None
         return known[1]
 
-    def top_after(self, prompt: str, written: str, progress: Progress) -> Position:
+    def _top_after(self, prompt: str, written: str, progress: Progress) -> Position:
         if not (prompt or written or self.chat):
             raise LogitlabError("Ollama needs a prompt of at least one token", hint="Type a prompt")
         opening = self.templated(prompt, progress) if self.chat and written else None
         if opening is None:
-            return super().top_after(prompt, written, progress)
+            return super()._top_after(prompt, written, progress)
         return self._raw().top(opening + written, progress)
 
     def _raw(self) -> "Ollama":
-        return Ollama(self.client, self.model, False, self._engine, self.version or "", is_native=True)
+        return Ollama(self.client, self.model, False, self.engine, self.version or "", is_native=True)
 
     def scored(self, opening: str, text: str, progress: Progress) -> Iterator[Position]:
         """A position for each token of a text. With nothing before it, its first word is not scored.
@@ -109,7 +108,8 @@ class Ollama(Endpoint):
         @cache
         def count(end: int) -> int:
             reply = raw.complete(whole[:end], {}, progress, width=0).body
-            if not isinstance(counted := reply.get("prompt_eval_count"), int):
+            counted = reply.get("prompt_eval_count") if isinstance(reply, dict) else None
+            if not isinstance(counted, int):
                 raise LogitlabError("the server does not count tokens", where=self.name, hint="Update Ollama")
             return counted
 

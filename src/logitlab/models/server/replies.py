@@ -30,15 +30,21 @@ class ServerAnswer:
         """Whether the logprobs name another first token than the text starts with, as mlx-lm's do."""
         if not self.tokens or self.thought or ODD_TOKEN.fullmatch(self.tokens[0].token):
             return False
-        named, written = visible(self.tokens[0].token), visible(self.text)
+        named, written = without_blanks(self.tokens[0].token), without_blanks(self.text)
         if not written or "\ufffd" in written:
             return False
         return named != written if len(self.tokens) == 1 else not written.startswith(named)
 
 
-def visible(token: str) -> str:
-    """Its text without blanks, which servers trim from a reply and tokenizers spell in their own ways."""
+def without_blanks(token: str) -> str:
+    """Servers trim blanks from a reply, and tokenizers spell them in their own ways."""
     return _BLANKS.sub("", token)
+
+
+def piece_of(chosen: Chosen | None) -> bytes:
+    if chosen is None:
+        return b""
+    return chosen.token.encode(errors="surrogatepass") if chosen.piece is None else chosen.piece
 
 
 def answers_in(body: Any) -> list[ServerAnswer]:
