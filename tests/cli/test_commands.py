@@ -5,7 +5,9 @@ import pytest
 from pytest import approx
 
 import logitlab
-from logitlab.experiment.opening import read_named
+from logitlab.experiment.edits import delete_token
+from logitlab.experiment.opening import open_experiment, read_named
+from logitlab.experiment.saved import save_experiment
 from logitlab.readers.options import ReadOptions
 
 HOSTILE = ["=1+1", "[/INST]", "\x1b[2J", "\x9b", "a|b", "'quoted", " the", "", "the", "the", "\ud800"]
@@ -276,3 +278,9 @@ def test_solve_and_the_collapse_point_under_dynamic_temperature(cli):
 
 def test_top_k_off_is_the_loose_end_of_a_sweep(cli):
     assert "At top-k = 1," in cli("sweep --over top_k=1,2,0").out
+
+
+def test_a_deleted_target_has_no_steps_to_show(cli, tmp_path):
+    experiment = delete_token(open_experiment("eight-words", ReadOptions()), 1)
+    save_experiment(experiment, str(tmp_path / "saved.json"))
+    assert "Steps: logit 1.800, deleted = 0." in cli("show", tmp_path / "saved.json", "--target a").out

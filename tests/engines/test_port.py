@@ -9,8 +9,8 @@ from logitlab.core.history import History
 from logitlab.core.information import total_variation
 from logitlab.engines import ENGINES
 from logitlab.engines.export import TARGETS, target_named
-from logitlab.engines.fit import PooledError, pooled
 from logitlab.engines.port import port
+from logitlab.engines.search import PooledError, pooled
 from logitlab.examples.positions import bundled_positions
 from logitlab.readers.settings.read import read_settings
 from logitlab.sampling.settings import Settings

@@ -5,7 +5,6 @@ tests that against an `expectation` (`agreement`), and asks whether a pass means
 `sensitivity`) or what explains a failure (`rivals`).
 """
 
-from logitlab.audit.record import audit_from_record, audit_record
-from logitlab.audit.result import Audit, Estimate
+from logitlab.audit.result import Audit, Estimate, audit_from_record, audit_record
 
 __all__ = ["Audit", "Estimate", "audit_from_record", "audit_record"]

@@ -12,13 +12,14 @@ from logitlab.core.distribution import Distribution
 from logitlab.core.draws import Tally
 from logitlab.core.fit import fit_p_value
 
-LEVEL = 0.01  # an audit may gate a deployment, so it raises fewer false alarms than the usual 5%
+AUDIT_LEVEL = 0.01  # an audit may gate a deployment, so it raises fewer false alarms than the usual 5%
 # The share of that level which each test gets.
 SHAPE_WEIGHT, SLOPE_WEIGHT, CUT_WEIGHT, REPEAT_WEIGHT = 0.4, 0.3, 0.15, 0.01
 MOST_FAILING_TOKENS = 5
 
 
-def p_value(evidence: Evidence, expectation: Expectation) -> float:
+def main_p_value(evidence: Evidence, expectation: Expectation) -> float:
+    """Of the draws under the settings that were asked for, without those that look below the list."""
     if evidence.counts[~expectation.possible].any():
         return 0.0
     order = np.flatnonzero(expectation.sure)
@@ -82,7 +83,7 @@ def _depth(probs: Floats, counts: Ints) -> float:
 
 
 def _rest(evidence: Evidence, expectation: Expectation, sure: int, jitter: float) -> float:
-    """Whether as many draws fell outside the sure rows as the bounds allow. Lost draws may have."""
+    """Whether the share of draws outside the sure rows is within its bounds. A lost draw may be one."""
     from scipy import special
 
     rest, slack = evidence.draws - sure, math.exp(2 * jitter)
@@ -107,6 +108,6 @@ def failures_explain(evidence: Evidence, expectation: Expectation) -> bool:
         if missing > budget + 3 * math.sqrt(budget / max(1 - probs[worst], 0.01)):
             break
         budget, expectation = budget - missing, expectation.without(int(rows[worst]))
-        if p_value(evidence, expectation) >= LEVEL:
+        if main_p_value(evidence, expectation) >= AUDIT_LEVEL:
             return True
     return False

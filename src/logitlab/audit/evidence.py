@@ -4,16 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from logitlab.audit.expectation import Expectation, expect
+from logitlab.audit.finding import Finding
 from logitlab.audit.known_server import KnownServer
 from logitlab.audit.listed import LEAST_JITTER, ListedTokens
 from logitlab.core.candidates import Ints
-
-
-class Finding(NamedTuple):
-    explanation: str
-    remedy: str
+from logitlab.sampling.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +33,7 @@ class BelowList:
 
     counts: Ints  # by row
     draws: int
-    new: int  # with every draw that may have been new: lost ones, and those that servers name unreliably
+    new: int  # draws of tokens not seen before; lost and unreliably named ones count, since they may be
     unknown_mass: float
     mass_error: float  # how far off that may be
     seen: int  # different unlisted tokens, over both sets of draws
@@ -100,3 +97,6 @@ class Evidence:
     def noise(self) -> float:
         """The error that is allowed for in each logprob, in nats."""
         return max(self.jitter, LEAST_JITTER, self.listed.grid / math.sqrt(12))
+
+    def expect(self, settings: Settings) -> Expectation:
+        return expect(self.listed, settings, self.noise)

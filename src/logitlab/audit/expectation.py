@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from logitlab.audit.evidence import Finding
+from logitlab.audit.finding import Finding
 from logitlab.audit.listed import LEAST_JITTER, ListedTokens, Mask
 from logitlab.core.candidates import Candidates, Floats
 from logitlab.sampling.sampler import CHANCE
@@ -117,18 +117,13 @@ def uncomputable(listed: ListedTokens, expectation: Expectation) -> Finding | No
     settings, raw = expectation.settings, listed.raw
     knows_history = bool(raw.prompt_ids) or settings.engine.rules.counts_skip_prompt
     for step in settings.active:
-        sampler, remedy = step.sampler, f"Audit without {step.sampler.label}"
+        sampler = step.sampler
         if is_default_penalty(step):
             continue
-        if sampler.needs_logits:
-            return Finding(
-                f"the {sampler.label} penalty cannot be computed from logprobs", "Audit without it"
-            )
-        if sampler.reads_history and not knows_history:
-            what = f"the {sampler.label} penalty cannot be computed without the prompt's tokens"
-            return Finding(what, "Audit without it")
+        if sampler.needs_logits or (sampler.reads_history and not knows_history):
+            why = "from logprobs" if sampler.needs_logits else "without the prompt's tokens"
+            return Finding(f"the {sampler.label} penalty cannot be computed {why}", "Audit without it")
         if raw.is_slice and (sampler.needs_every_token or (bends_ratios(step) and not expectation.is_firm)):
-            return Finding(
-                f"{sampler.label} cannot be computed from the top {len(raw.tokens)} tokens", remedy
-            )
+            what = f"{sampler.label} cannot be computed from the top {len(raw.tokens)} tokens"
+            return Finding(what, f"Audit without {sampler.label}")
     return None

@@ -29,7 +29,7 @@ class KnownServer:
             return [_in_order(asked, self.stock, ENGINES.get(self.stock.name, NO_ENGINE)), asked]
         if asked.engine.name != self.stock.name:
             return [asked]
-        theory = replace(with_defaults(asked.given, self.stock), engine=asked.engine)
+        theory = replace(_with_defaults(asked.given, self.stock), engine=asked.engine)
         if not any(step.is_default for step in asked.chain):  # the whole chain was spelled out
             penalties = tuple(step for step in theory.active if step.is_default and step.sampler.moves_tokens)
             asked = replace(asked, chain=(*penalties, *asked.chain))
@@ -38,7 +38,7 @@ class KnownServer:
 
     def really_runs(self, asked: Settings) -> list[Settings]:
         """With its own defaults for what was not sent or is dropped, in each order that it may have."""
-        theory = with_defaults([step for step in asked.given if step.name not in self.drops], self.own)
+        theory = _with_defaults([step for step in asked.given if step.name not in self.drops], self.own)
         return [theory, _in_order(theory, NO_ENGINE, self.own)]
 
     def dropped(self, asked: Settings) -> list[Step]:
@@ -63,7 +63,11 @@ class KnownServer:
         return f"{way_round}, and send {off_fields(names, self.own)}" if names else way_round
 
 
-def with_defaults(given: Iterable[Step], engine: Engine) -> Settings:
+def acceptable_theories(server: KnownServer | None, asked: Settings) -> list[Settings]:
+    return server.expected(asked) if server else [asked]
+
+
+def _with_defaults(given: Iterable[Step], engine: Engine) -> Settings:
     """With every default of the engine, where `Settings.of` adds only the common ones."""
     settings = Settings.of(given, engine)
     for name, value in engine.defaults.items():
@@ -78,10 +82,6 @@ def off_fields(names: Sequence[str], engine: Engine) -> str:
     written = ", ".join(f"{json.dumps(key)}: {value:g}" for key, value in fields.items())
     flags = " ".join(f"{SAMPLERS[name].flag} {SAMPLERS[name].off:g}" for name in names)
     return f"{written} to switch {'them' if len(names) > 1 else 'it'} off ({flags})"
-
-
-def step_name(step: Step) -> str:
-    return f"{step.sampler.label} {step.value:g}"
 
 
 def _in_order(settings: Settings, order_of: Engine, rules_of: Engine) -> Settings:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitlab.audit.evidence import Sample
-from logitlab.audit.listed import ListedTokens
+from logitlab.audit.listed import ListedTokens, slice_mass
 from logitlab.models.server.replies import ODD_TOKEN, ServerAnswer, without_blanks
 from logitlab.text.score import UNREPORTED
 from logitlab.text.source import Chosen, Position
@@ -20,7 +20,7 @@ STEADY_NATS = 0.005  # a server whose usual logprob moves less than this has no 
 TWIN_NATS = 0.05  # there, a logprob this far from the listed one is another token's, with the same text
 
 
-class Draw(NamedTuple):
+class _Draw(NamedTuple):
     token: str  # as the logprobs name it, or the reply's text if there are none
     token_id: int | None
     logprob: float | None  # rounded, so that equal draws can be counted together
@@ -34,8 +34,8 @@ class Ledger:
     def __init__(self, listed: ListedTokens, has_raw_logprobs: bool) -> None:
         self.failed = self.redrawn = self.settled = 0
         self._listed, self._has_raw_logprobs = listed, has_raw_logprobs
-        self._draws: Counter[Draw] = Counter()
-        self._replies: Counter[tuple[Draw, ...]] = Counter()  # of whole requests; two are enough to differ
+        self._draws: Counter[_Draw] = Counter()
+        self._replies: Counter[tuple[_Draw, ...]] = Counter()  # of whole requests; two are enough to differ
         tokens = listed.position.tokens
         self._rows = {token: row for row, token in enumerate(tokens)}
         self._alike: dict[str, list[int]] = defaultdict(list)  # rows by text without blanks, likeliest first
@@ -53,12 +53,12 @@ class Ledger:
         if draws and len(draws) == len(first) and len(self._replies) < 2:
             self._replies[tuple(draw._replace(logprob=None) for draw in draws)] += 1
 
-    def _draw(self, answer: ServerAnswer) -> Draw:
+    def _draw(self, answer: ServerAnswer) -> _Draw:
         chosen = answer.tokens[0] if answer.tokens else Chosen(answer.text)
         logprob = chosen.logprob if self._has_raw_logprobs else None
         logprob = round(logprob, 3) if logprob is not None and logprob > UNREPORTED else None
         text = answer.text if len(answer.tokens) <= 1 or answer.is_misnamed else chosen.token
-        return Draw(chosen.token, chosen.token_id, logprob, text, answer.is_misnamed)
+        return _Draw(chosen.token, chosen.token_id, logprob, text, answer.is_misnamed)
 
     @property
     def identical(self) -> int:
@@ -148,6 +148,6 @@ def _with_twins(listed: ListedTokens, twins: dict[int, Counter[float]]) -> Liste
         return listed
     tokens = (*raw.tokens, *(listed.position.tokens[row] for row, _ in found))
     logits = np.append(raw.logits, [logprob for _, logprob in found])
-    covered = raw.covered and min(float(np.exp(logits).sum()), math.nextafter(1, 0))
+    covered = raw.covered and slice_mass(logits)
     mended = Position(tokens, logits, raw.values, covered, prompt=raw.prompt)
     return replace(listed, raw=mended)

@@ -37,7 +37,7 @@ class ListedTokens:
 
     @classmethod
     def unpooled(cls, position: Position, shared: Sequence[tuple[int, float]]) -> "ListedTokens":
-        """The way back from `position` and `shared`."""
+        """Rebuilt from its `position` and `shared`, which are what a saved audit keeps."""
         if not shared:
             return cls(position, by_id=True)
         rows = [row for row, _ in shared]
@@ -153,6 +153,11 @@ class ListedTokens:
                 logits = whole.logits().copy()
                 logits[pushed] -= 50
                 yield Candidates.of(logits)
+
+
+def slice_mass(logprobs: Floats) -> float:
+    """Always below 1, so that a list whose rounding adds up to 1 is not taken for the whole vocabulary."""
+    return min(float(np.exp(logprobs).sum()), math.nextafter(1, 0))
 
 
 def _is_text(piece: bytes) -> bool:

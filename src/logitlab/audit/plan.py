@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logitlab.audit.evidence import Finding
 from logitlab.audit.expectation import expect, uncomputable
-from logitlab.audit.known_server import KnownServer
+from logitlab.audit.finding import Finding
+from logitlab.audit.known_server import KnownServer, acceptable_theories
 from logitlab.audit.listed import ListedTokens
-from logitlab.audit.probes import averaged, spread, stretch, true_top
+from logitlab.audit.probes import averaged, prompt_quality, stretch, true_top
 from logitlab.core.progress import Progress, silent
 from logitlab.core.ranges import Range
 from logitlab.display.numbers import counted
@@ -25,9 +25,10 @@ from logitlab.models.server.replies import THINKING_MARK
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.engine import Fields
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step
 from logitlab.text.source import Position
 
-DEFAULT_DRAWS = 1000
+AUDIT_DRAWS = 1000
 DRAWS = Range(1, 10**6, whole=True)
 PROMPTS = (
     "The meeting has been moved to next",
@@ -91,7 +92,7 @@ class AuditPlan:
     @property
     def warning(self) -> str:
         """Known before any draw is paid for; empty if there is none."""
-        theory = self.server.expected(self.settings)[0] if self.server else self.settings
+        theory = acceptable_theories(self.server, self.settings)[0]
         reason = self.obstacle or uncomputable(self.listed, expect(self.listed, theory))
         return f"This audit will be inconclusive: {reason.explanation}. {reason.remedy}." if reason else ""
 
@@ -120,7 +121,7 @@ def plan_audit(
         server = _known_server(endpoint, progress)
     finally:
         client.close()  # a plan may be dropped unused
-    theory = server.expected(settings)[0] if server else settings
+    theory = acceptable_theories(server, settings)[0]
     further = 0 if endpoint.server.misnames_tokens else further_draws(listed, theory, draws)
     obstacle = obstacle or _cut_logprobs(listed, after_temperature)
     return AuditPlan(
@@ -129,7 +130,7 @@ def plan_audit(
 
 
 def further_draws(listed: ListedTokens, settings: Settings, draws: int) -> int:
-    """None unless a temperature is all that is expected, and its draws can fall below the list."""
+    """0 unless a temperature is all that is expected, and its draws can fall below the list."""
     further = int(draws * FURTHER_SHARE)
     is_plain = all(step.name == "temperature" for step in settings.active)
     if further < FEWEST_FURTHER or not is_plain or listed.raw.covered is None:
@@ -160,7 +161,7 @@ def _fields(endpoint: Endpoint, settings: Settings) -> Fields:
 def _best_prompt(endpoint: Endpoint, settings: Settings, progress: Progress) -> str:
     def quality(prompt: str) -> float:
         listed = ListedTokens(true_top(endpoint.top(prompt, progress, PROBE_WIDTH)))
-        return spread(listed, settings.for_other_tokens())
+        return prompt_quality(listed, settings.for_other_tokens())
 
     return max(CHAT_PROMPTS if endpoint.chat else PROMPTS, key=quality)
 
@@ -169,7 +170,8 @@ def _probe(endpoint: Endpoint, prompt: str, progress: Progress) -> tuple[ListedT
     """At temperature 1 the logprobs are raw wherever they are taken; a second temperature shows where."""
     most = PROBE_WIDTH if isinstance(endpoint, LlamaServer) else endpoint.width
     raw, jitter = averaged([true_top(endpoint.top(prompt, progress, most)) for _ in range(REPEATS)])
-    widened = stretch(raw, endpoint.top_at(prompt, PROBE_TEMPERATURE, progress, PROBE_WIDTH))
+    cooler = endpoint.request_for([Step("temperature", PROBE_TEMPERATURE)]).fields
+    widened = stretch(raw, endpoint.top(prompt, progress, PROBE_WIDTH, cooler))
     after_temperature = widened is not None and widened > math.sqrt(1 / PROBE_TEMPERATURE)
     if isinstance(endpoint, LlamaServer):
         return ListedTokens(endpoint.position_after(prompt, (), progress), True, jitter), after_temperature

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from logitlab.audit.agreement import LEVEL, p_value
-from logitlab.audit.evidence import Evidence, Finding
-from logitlab.audit.expectation import Expectation, cuts, expect, listed_theory, tosses_coin
-from logitlab.audit.known_server import step_name
+from logitlab.audit.agreement import AUDIT_LEVEL, main_p_value
+from logitlab.audit.evidence import Evidence
+from logitlab.audit.expectation import Expectation, cuts, listed_theory, tosses_coin
+from logitlab.audit.finding import Finding
+from logitlab.engines.notes import step_name
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step
 
@@ -18,6 +19,7 @@ LEAST_TESTED_SHARE = 0.5
 MOST_FAILED_SHARE = 0.1
 CLEARLY_NOT_ONE = 1.25  # a temperature this far from 1, either way, must be told apart from 1
 MOST_JITTER = 0.25
+MEND_FAILURES = "Mend the cause of the failures, then audit again"
 _LONGER_LIST = "have the server list more tokens (vLLM: --max-logprobs)"
 
 
@@ -25,7 +27,7 @@ def shortfall(evidence: Evidence, asked: Expectation) -> Finding | None:
     """What stands in the way of a pass, and what to change."""
     draws, settings = evidence.draws, asked.settings
     if evidence.failed > MOST_FAILED_SHARE * (draws + evidence.failed):
-        return Finding("too many draws failed", "Mend the cause of the failures, then audit again")
+        return Finding("too many draws failed", MEND_FAILURES)
     if draws < FEWEST_DRAWS:
         return Finding("too few draws", "Ask for 1,000 draws with -n")
     if evidence.jitter > MOST_JITTER:
@@ -61,7 +63,7 @@ def shortfall(evidence: Evidence, asked: Expectation) -> Finding | None:
         )
     far_from_one = not 1 / CLEARLY_NOT_ONE < settings.temperature < CLEARLY_NOT_ONE
     ignored = settings.without(settings.temperature_name)
-    if far_from_one and p_value(evidence, expect(evidence.listed, ignored, evidence.noise)) >= LEVEL:
+    if far_from_one and main_p_value(evidence, evidence.expect(ignored)) >= AUDIT_LEVEL:
         return Finding(
             "too few draws to rule out an ignored temperature", f"Ask for {4 * draws:,} draws with -n"
         )
@@ -85,7 +87,7 @@ def _unseen_tail(evidence: Evidence, asked: Expectation) -> Finding | None:
     if len(asked.unlisted) < 2:
         return None
     for step in unplaced_cuts(asked):
-        without = expect(evidence.listed, asked.settings.without(step.name), evidence.noise)
+        without = evidence.expect(asked.settings.without(step.name))
         is_unchecked = without.possible.sum() == asked.possible.sum() and without.rest[0] <= asked.rest[1]
         if not step.is_default and is_unchecked and evidence.draws * without.unlisted[1] >= 10:
             return Finding(

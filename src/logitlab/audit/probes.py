@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from logitlab.audit.expectation import expect
-from logitlab.audit.listed import ListedTokens
+from logitlab.audit.listed import ListedTokens, slice_mass
 from logitlab.core.candidates import Floats
 from logitlab.sampling.settings import Settings
 from logitlab.text.source import Position
@@ -66,11 +66,11 @@ def averaged(repeats: Sequence[Position]) -> tuple[Position, float]:
     jitter = math.sqrt(np.mean([np.var(seen, ddof=1) for seen in shifts.values()]))
     covered = first.covered
     if covered is not None and first.is_slice:
-        covered = min(float(np.exp(logits).sum()), math.nextafter(1, 0))
+        covered = slice_mass(logits)
     return replace(first, logits=logits.astype(first.logits.dtype), covered=covered), jitter
 
 
-def spread(listed: ListedTokens, settings: Settings) -> float:
+def prompt_quality(listed: ListedTokens, settings: Settings) -> float:
     """How good a prompt is for an audit: much mass on listed tokens, and shared among many of them."""
     if settings.temperature == 0:
         settings = Settings(())

@@ -4,19 +4,21 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from logitlab.audit.agreement import LEVEL, p_value, slope_p_value
-from logitlab.audit.evidence import BelowList, Evidence, Finding
-from logitlab.audit.expectation import Expectation, cuts, expect, is_default_penalty
+from logitlab.audit.agreement import AUDIT_LEVEL, main_p_value, slope_p_value
+from logitlab.audit.evidence import BelowList, Evidence
+from logitlab.audit.expectation import Expectation, cuts, is_default_penalty
+from logitlab.audit.finding import Finding
 from logitlab.audit.hidden_cut import cut_below_list, hidden_cut
-from logitlab.audit.known_server import KnownServer, off_fields, step_name
+from logitlab.audit.known_server import KnownServer, off_fields
 from logitlab.audit.temperature import effective_temperature
 from logitlab.engines import ENGINES, unrecognised
+from logitlab.engines.notes import labels, step_name
+from logitlab.sampling.catalog import COMMON, SAMPLERS
 from logitlab.sampling.engine import Engine
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, chain_text
 
 POOR_FIT = 1e-4
-USUAL_CUTS = ("top_k", "top_p", "min_p")
 _OVERRIDE = "Look for a proxy, a launch flag or a model default that overrides the request"
 
 
@@ -31,12 +33,12 @@ def best_rival(evidence: Evidence, asked: Expectation) -> tuple[Finding, Expecta
     """With the theory that it names, or the one that was asked for if none fits."""
     scored: list[tuple[float, Rival]] = []
     for tier in _tiers(evidence, asked):
-        scored += [(p_value(evidence, _expect(evidence, rival.settings)), rival) for rival in tier]
-        if any(p >= LEVEL for p, _ in scored):
+        scored += [(main_p_value(evidence, evidence.expect(rival.settings)), rival) for rival in tier]
+        if any(p >= AUDIT_LEVEL for p, _ in scored):
             break
     p, rival = max(scored, key=lambda pair: pair[0])
     if p >= POOR_FIT:
-        return Finding(rival.explanation, rival.remedy), _expect(evidence, rival.settings)
+        return Finding(rival.explanation, rival.remedy), evidence.expect(rival.settings)
     if evidence.identical:
         remedy = "Look for a response cache, or a seed fixed at launch or by a proxy"
         return Finding("every request identical (fixed seed or cache)", remedy), asked
@@ -48,17 +50,13 @@ def rival_below_list(evidence: Evidence, below: BelowList, asked: Settings) -> F
     """For main draws that agree with theory, when the further ones reach too few new tokens."""
     for rival in _as_server(asked, evidence.server) if evidence.server else ():
         thins_tail = cuts(rival.settings) or any(map(is_default_penalty, rival.settings.active))
-        if thins_tail and p_value(evidence, _expect(evidence, rival.settings)) >= LEVEL:
+        if thins_tail and main_p_value(evidence, evidence.expect(rival.settings)) >= AUDIT_LEVEL:
             return Finding(rival.explanation, rival.remedy)
     further = Evidence(evidence.listed, below.counts, jitter=evidence.jitter)
-    if slope_p_value(further, _expect(evidence, Settings(()))) < POOR_FIT:
+    if slope_p_value(further, evidence.expect(Settings(()))) < POOR_FIT:
         return Finding("a fixed temperature: asking for 1 made no difference", _OVERRIDE)
     mass = 1 - below.unknown_mass + below.new / below.draws
     return Finding(cut_below_list(evidence, mass), _cuts_off(evidence, asked))
-
-
-def _expect(evidence: Evidence, settings: Settings) -> Expectation:
-    return expect(evidence.listed, settings, evidence.noise)
 
 
 def _tiers(evidence: Evidence, expectation: Expectation) -> Iterator[list[Rival]]:
@@ -75,18 +73,18 @@ def _tiers(evidence: Evidence, expectation: Expectation) -> Iterator[list[Rival]
     if not evidence.server:
         guesses = (rival for engine in ENGINES.values() for rival in _like_engine(asked, engine))
         # A cut beyond the list fits almost any draws, so it is no ground for naming an engine.
-        yield [rival for rival in guesses if not any(_expect(evidence, rival.settings).unlisted)]
+        yield [rival for rival in guesses if not any(evidence.expect(rival.settings).unlisted)]
     cut, remedy = hidden_cut(evidence, asked), _cuts_off(evidence, asked)
     with_cut = [Rival(cut.text, remedy, cut.settings)] if cut else []
     other = _fitted_temperature(evidence, expectation)
     with_other = [other] if other else []
     # Either can account for too few unlisted draws, but only a temperature tilts the listed ones.
-    is_tilted = slope_p_value(evidence, expectation) < LEVEL
+    is_tilted = slope_p_value(evidence, expectation) < AUDIT_LEVEL
     yield from (with_other, with_cut) if is_tilted else (with_cut, with_other)
     if not cut:
         return
     tempered = [("temperature ignored", asked.without("temperature"))] if asked.temperature != 1 else []
-    if other := _fitted_temperature(evidence, _expect(evidence, cut.settings)):
+    if other := _fitted_temperature(evidence, evidence.expect(cut.settings)):
         tempered.append((other.explanation, asked.with_value("temperature", other.settings.temperature)))
     for text, settings in tempered:
         if both := hidden_cut(evidence, settings):
@@ -132,9 +130,9 @@ def _as_server(asked: Settings, server: KnownServer) -> Iterator[Rival]:
                 remedy += f", or audit with --engine {server.own.name} to expect them"
             yield Rival(f"{whose} ({values})", remedy, settings)
         elif asked.engine.name != server.own.name:
-            order = ", ".join(step.sampler.label for step in settings.active)
             what = "order" if set(settings.active) == set(asked.active) else "own chain"
-            yield Rival(f"{title}'s {what}: {order or 'all off'}", "Audit without --engine", settings)
+            order = labels(settings.active) or "all off"
+            yield Rival(f"{title}'s {what}: {order}", "Audit without --engine", settings)
         elif not unasked:
             yield Rival("this server's own defaults (all off)", "Audit without --engine", settings)
 
@@ -168,7 +166,7 @@ def _fitted_temperature(evidence: Evidence, under: Expectation) -> Rival | None:
 
 def _cuts_off(evidence: Evidence, asked: Settings) -> str:
     sent = {step.name for step in asked.given}
-    if not (names := [name for name in USUAL_CUTS if name not in sent]):
+    if not (names := [name for name in COMMON if SAMPLERS[name].cuts and name not in sent]):
         return _OVERRIDE
     server = evidence.server
     return server.switch_off(names, asked) if server else f"Send {off_fields(names, unrecognised.ENGINE)}"

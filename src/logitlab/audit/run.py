@@ -11,6 +11,7 @@ from typing import NamedTuple
 from logitlab.audit.evidence import BelowList, Evidence
 from logitlab.audit.ledger import Ledger
 from logitlab.audit.plan import SEED_STRIDE, AuditPlan
+from logitlab.audit.power import MEND_FAILURES
 from logitlab.audit.replay.live import with_replays
 from logitlab.audit.result import Audit
 from logitlab.audit.verdict import judge
@@ -60,7 +61,7 @@ def run_audit(
             audit,
             verdict="inconclusive",
             explanation="the server stopped answering, though the draws until then were as asked",
-            remedy="Mend the cause of the failures, then audit again",
+            remedy=MEND_FAILURES,
             sensitivity=None,
         )
     if run.is_finished:

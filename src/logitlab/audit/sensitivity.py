@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from logitlab.audit.agreement import CUT_WEIGHT, LEVEL, SLOPE_WEIGHT
+from logitlab.audit.agreement import AUDIT_LEVEL, CUT_WEIGHT, SLOPE_WEIGHT
 from logitlab.audit.evidence import BelowList, Evidence
 from logitlab.audit.expectation import Expectation
 from logitlab.audit.temperature import tilt
@@ -20,7 +20,7 @@ def sensitivity(evidence: Evidence, asked: Expectation) -> Sensitivity:
     cooler = hotter = None
     if tilted := tilt(evidence, asked):
         likelihood, beta = tilted
-        z = float(special.ndtri(1 - LEVEL * SLOPE_WEIGHT / 2) + special.ndtri(POWER))
+        z = float(special.ndtri(1 - AUDIT_LEVEL * SLOPE_WEIGHT / 2) + special.ndtri(POWER))
         cooler, hotter = (end if 0 < end < math.inf else None for end in likelihood.told_apart(beta, z))
     return Sensitivity(cooler=cooler, hotter=hotter, cut_share=_cut_share(evidence, asked))
 
@@ -34,7 +34,7 @@ def _cut_share(evidence: Evidence, asked: Expectation) -> float | None:
         return None
     # Tokens on the edge of a cut that was asked for can go unnoticed as well.
     on_edge = asked.rest[1] - asked.rest[0]
-    return min(-math.log(LEVEL * CUT_WEIGHT) / tested + on_edge, 1.0)
+    return min(-math.log(AUDIT_LEVEL * CUT_WEIGHT) / tested + on_edge, 1.0)
 
 
 def _cut_below_list(evidence: Evidence, below: BelowList) -> float | None:
@@ -47,6 +47,6 @@ def _cut_below_list(evidence: Evidence, below: BelowList) -> float | None:
             special.bdtrik(POWER, below.draws, min(rate / (1 - share), 0.999)) if rate else 0
         )
         due = below.least_share(min(below.unknown_mass + share, 1), evidence.noise)
-        if special.bdtr(most_new, below.draws, due) < LEVEL * CUT_WEIGHT:
+        if special.bdtr(most_new, below.draws, due) < AUDIT_LEVEL * CUT_WEIGHT:
             return float(share)
     return None

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
-from logitlab.audit.agreement import LEVEL, below_p_value, failures_explain, p_value
-from logitlab.audit.evidence import Evidence, Finding
-from logitlab.audit.expectation import Expectation, cuts, expect, uncomputable
-from logitlab.audit.known_server import step_name
+from logitlab.audit.agreement import AUDIT_LEVEL, below_p_value, failures_explain, main_p_value
+from logitlab.audit.evidence import Evidence
+from logitlab.audit.expectation import Expectation, cuts, uncomputable
+from logitlab.audit.finding import Finding
+from logitlab.audit.known_server import acceptable_theories
 from logitlab.audit.listed import LEAST_JITTER
 from logitlab.audit.power import shortfall, unplaced_cuts
 from logitlab.audit.result import Audit, Estimate
 from logitlab.audit.rivals import best_rival, rival_below_list
 from logitlab.audit.sensitivity import sensitivity
 from logitlab.audit.temperature import effective_temperature
+from logitlab.engines.notes import labels, step_name
 from logitlab.sampling.settings import Settings
 from logitlab.storage.audit import Verdict
 
@@ -28,7 +30,7 @@ def judge(evidence: Evidence, settings: Settings) -> Audit:
     found, has_passed = effective_temperature(evidence, account, asked), verdict == "consistent"
     notes = list(_notes(evidence, asked, found if has_passed else None))
     if has_passed and evidence.server and _is_reordered(asked.settings, settings):
-        order = ", ".join(step.sampler.label for step in asked.settings.active)
+        order = labels(asked.settings.active)
         notes.append(f"A request has no order, and this {evidence.server.own.title} runs {order}.")
     return Audit(
         evidence.listed.position,
@@ -48,15 +50,15 @@ def judge(evidence: Evidence, settings: Settings) -> Audit:
 
 def _theory(evidence: Evidence, settings: Settings) -> tuple[Expectation, float | None]:
     """The first acceptable theory that the main draws fit, or else the likeliest one, with its p-value."""
-    theories = evidence.server.expected(settings) if evidence.server else [settings]
+    theories = acceptable_theories(evidence.server, settings)
     tried = []
     for at, theory in enumerate(theories):
         if at and theory.active == theories[0].active:
             continue
-        asked = expect(evidence.listed, theory, evidence.noise)
+        asked = evidence.expect(theory)
         is_testable = evidence.draws and not uncomputable(evidence.listed, asked)
-        p = p_value(evidence, asked) if is_testable else None
-        if p is not None and p >= LEVEL:
+        p = main_p_value(evidence, asked) if is_testable else None
+        if p is not None and p >= AUDIT_LEVEL:
             return asked, p
         tried.append((asked, p))
     return tried[0]
@@ -72,11 +74,11 @@ def _conclude(
     """With the theory that accounts for the main draws."""
     if obstacle := uncomputable(evidence.listed, asked) or evidence.obstacle:
         return "inconclusive", obstacle, asked
-    if p is not None and p < LEVEL:
+    if p is not None and p < AUDIT_LEVEL:
         if failures_explain(evidence, asked):
             return "inconclusive", _FAILED_DRAWS, asked
         return "inconsistent", *best_rival(evidence, asked)
-    if evidence.below and below_p_value(evidence) < LEVEL:
+    if evidence.below and below_p_value(evidence) < AUDIT_LEVEL:
         return "inconsistent", rival_below_list(evidence, evidence.below, asked.settings), asked
     if reason := shortfall(evidence, asked):
         return "inconclusive", reason, asked

@@ -12,11 +12,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from logitlab.audit.plan import DEFAULT_DRAWS, AuditPlan, plan_audit
+from logitlab.audit.plan import AUDIT_DRAWS, AuditPlan, plan_audit
 from logitlab.audit.result import Audit
 from logitlab.audit.run import run_audit
 from logitlab.cli.model_flags import add_model, needed_model
-from logitlab.cli.output import add_force, add_format, check_output, emit, say, tell, terminal_progress
+from logitlab.cli.output import (
+    EXIT_CODES,
+    add_force,
+    add_format,
+    check_output,
+    emit,
+    say,
+    tell,
+    terminal_progress,
+)
 from logitlab.cli.settings_flags import add_draws, add_settings, asked_by
 from logitlab.experiment.edits import audit_experiment
 from logitlab.experiment.saved import save_experiment
@@ -24,14 +33,12 @@ from logitlab.models.server.parallel import cancelled_by
 from logitlab.reports.asked import seed_of
 from logitlab.reports.audit import audit_report
 
-EXIT_CODES = {"consistent": 0, "inconsistent": 1, "inconclusive": 3}
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser, needs_url=True)
     parser.add_argument("--prompt", metavar="TEXT", help="default: the best of a few built-in prompts")
     add_draws(parser)
-    parser.set_defaults(draws=DEFAULT_DRAWS)
+    parser.set_defaults(draws=AUDIT_DRAWS)
     parser.add_argument("-o", "--output", metavar="FILE", help="also save the audit, to open in the app")
     add_force(parser)
     add_format(parser)

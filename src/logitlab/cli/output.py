@@ -17,6 +17,8 @@ from logitlab.reports.export import FORMATS, render
 from logitlab.reports.report import Report
 from logitlab.storage.files import check_writable
 
+EXIT_CODES = {"consistent": 0, "inconsistent": 1, "inconclusive": 3}  # of an audit or a replay
+
 
 def add_format(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")

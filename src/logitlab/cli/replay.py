@@ -8,8 +8,7 @@ error.
 from argparse import ArgumentParser, Namespace
 
 from logitlab.audit.replay.reply import open_claim
-from logitlab.cli.audit import EXIT_CODES
-from logitlab.cli.output import add_format, emit, terminal_progress
+from logitlab.cli.output import EXIT_CODES, add_format, emit, terminal_progress
 from logitlab.cli.settings_flags import add_seed, add_settings, asked_by
 from logitlab.readers.options import ReadOptions
 from logitlab.reports.replay import replay_and_report

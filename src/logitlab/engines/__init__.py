@@ -31,6 +31,11 @@ def engine_named(name: object) -> Engine:
     return ENGINES[key]
 
 
+def is_modelled(engine: Engine) -> bool:
+    """False for a hosted API, which publishes its fields and not what it does with them."""
+    return engine.name in ENGINES
+
+
 def _unpickled(name: str, defaults: Mapping[str, float]) -> Engine:
     engine = engine_named(name)
     return engine if defaults == engine.defaults else replace(engine, defaults=defaults)

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from logitlab.engines import ENGINES, openai
+from logitlab.engines import ENGINES, is_modelled, openai
 from logitlab.engines.fields import HOTTEST, LARGEST_BIAS, as_run, off_steps, request_for
-from logitlab.engines.notes import dropped_notes, is_too_cold, refusals
+from logitlab.engines.notes import dropped_notes, is_too_cold, labels, refusals
 from logitlab.engines.reorder import reordered
 from logitlab.engines.transfer import transfer
 from logitlab.errors import LogitlabError
@@ -39,9 +39,8 @@ def write_settings(settings: Settings, target: str) -> tuple[str, tuple[str, ...
     engine = target_named(target)
     moved = transfer(settings.active, settings.engine, engine, spell_out=settings.engine is not NO_ENGINE)
     notes = [f"{engine.title} has no {step.sampler.label}, so it is left out" for step in moved.missing]
-    steps = moved.steps
-    text, written_notes = written(steps, engine)
-    notes += [*written_notes, *moved.losses, *_order_notes(steps, settings.engine, engine)]
+    text, written_notes = written(moved.steps, engine)
+    notes += [*written_notes, *moved.losses, *_order_notes(moved.steps, settings.engine, engine)]
     return text, tuple(dict.fromkeys(notes))
 
 
@@ -57,7 +56,7 @@ def written(steps: Sequence[Step], engine: Engine) -> tuple[str, list[str]]:
 
 
 def effective_order(steps: Iterable[Step], engine: Engine) -> list[Step]:
-    """Joint cuts are the same as ordinary ones with top-p first."""
+    """Where each cut measures the whole distribution, the result is that of running top-p first."""
     steps = list(steps)
     cuts = [at for at, step in enumerate(steps) if step.sampler.cuts]
     if engine.rules.joint_cuts:
@@ -96,17 +95,16 @@ def _value_notes(step: Step, engine: Engine) -> Iterator[str]:
 def _order_notes(steps: Sequence[Step], source: Engine, target: Engine) -> Iterator[str]:
     steps = effective_order(steps, source)
     run = effective_order(as_run(steps, target), target)
-    if target is openai.API:
-        yield from unpublished_order(steps)
+    if not is_modelled(target):
+        yield from unpublished_order(steps, target)
     elif reordered(steps, [step.name for step in run]) != (run, []):
-        order = ", ".join(step.sampler.label for step in run)
         yield (
-            f"{target.title} cannot keep this order: it runs {order}, so the result can differ."
+            f"{target.title} cannot keep this order: it runs {labels(run)}, so the result can differ."
             f" `logitlab port --to {target.name}` finds values that make up for it"
         )
 
 
-def unpublished_order(steps: Sequence[Step]) -> Iterator[str]:
+def unpublished_order(steps: Sequence[Step], target: Engine) -> Iterator[str]:
     backwards = list(reversed(steps))
     if reordered(steps, [step.name for step in backwards]) != (backwards, []):
-        yield "OpenAI does not say in what order it runs its samplers, and a request cannot set it"
+        yield f"{target.title} does not say in what order it runs its samplers, and a request cannot set it"

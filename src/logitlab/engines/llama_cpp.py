@@ -93,6 +93,18 @@ def _traps(steps: Sequence[Step]) -> Iterator[str]:
 
 
 # fmt: off
+ORDERING = Ordering(
+    "samplers",
+    {
+        **dict.fromkeys(_PENALTIES, "penalties"),
+        **dict.fromkeys(("temperature", "dynamic_temperature"), "temperature"),
+        **{name: name for name in ("dry", "top_n_sigma", "top_k", "top_p", "min_p", "xtc", "adaptive_p")},
+        "typical_p": "typ_p",
+    },
+    opt_in=("adaptive_p",),
+    aliases={"temp": "temperature", "typ": "typ_p", "typical": "typ_p", "typical_p": "typ_p",
+             "nucleus": "top_p"},
+)
 ENGINE = Engine(
     "llama.cpp", VERSION, was_run=True,
     order=("logit_bias", *_PENALTIES, "dry", "top_n_sigma", "top_k", "typical_p", "top_p", "min_p", "xtc",
@@ -111,18 +123,7 @@ ENGINE = Engine(
     writers={"logit_bias": _bias},
     switches=MIROSTAT_SWITCHES,
     hidden=("temperature", "top_k", "top_p", "min_p"),
-    ordering=Ordering(
-        "samplers",
-        {
-            **dict.fromkeys(_PENALTIES, "penalties"),
-            **dict.fromkeys(("temperature", "dynamic_temperature"), "temperature"),
-            **{name: name for name in ("dry", "top_n_sigma", "top_k", "top_p", "min_p", "xtc", "adaptive_p")},
-            "typical_p": "typ_p",
-        },
-        opt_in=("adaptive_p",),
-        aliases={"temp": "temperature", "typ": "typ_p", "typical": "typ_p", "typical_p": "typ_p",
-                 "nucleus": "top_p"},
-    ),
+    ordering=ORDERING,
     form=SettingsFormat("llama.cpp flags", _write_flags, _flag_notes, lacks=("min_keep",)),
     tells=r"samplers|n_(predict|probs|keep)|cache_prompt",
     hints=r"min_keep|top_n_sigma|(repeat|dynatemp|xtc|dry|adaptive)_.*|mirostat",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from logitlab.core.candidates import Candidates
 from logitlab.core.information import total_variation
 from logitlab.core.progress import Progress, silent
-from logitlab.engines import openai
+from logitlab.engines import is_modelled
 from logitlab.engines.export import (
     clipped_bias,
     effective_order,
@@ -19,9 +20,9 @@ from logitlab.engines.export import (
     written,
 )
 from logitlab.engines.fields import as_run, off_steps
-from logitlab.engines.fit import GRIDS, WORTH_HAVING, PooledError, fit, pooled
 from logitlab.engines.notes import dropped_notes, is_too_cold
 from logitlab.engines.reorder import keeps_top, reordered
+from logitlab.engines.search import GRIDS, WORTH_HAVING, PooledError, best_values, pooled
 from logitlab.engines.transfer import transfer
 from logitlab.sampling.engine import Engine
 from logitlab.sampling.settings import Settings
@@ -72,10 +73,11 @@ def port(
     ]
     losses += [f"{target.title} would refuse {refusal}" for refusal in refused_values(direct)]
     losses += [note for step in steps for note in clipped_bias(step, target)]
-    if target is openai.API:
-        losses += unpublished_order(steps)
+    if not is_modelled(target):
+        losses += unpublished_order(steps, target)
 
     trial = fitting[:: max(len(fitting) // TRIAL_POSITIONS, 1)]
+    # What acts only on a history or on named tokens cannot be fitted, so its loss is no reason to try.
     is_whole = len(unsafe) == len(unseen) and all(step.sampler.moves_tokens for step in moved.missing)
     is_right = (
         is_whole
@@ -127,8 +129,8 @@ def _copied(settings: Settings, target: Engine) -> Settings:
 
 
 def _moves_first(steps: Sequence[Step]) -> bool:
-    moves = [step.sampler.moves_tokens for step in steps]
-    return moves == sorted(moves, reverse=True)
+    """Whether every bias and penalty comes before the other steps."""
+    return not any(b.sampler.moves_tokens and not a.sampler.moves_tokens for a, b in pairwise(steps))
 
 
 def _lost_note(step: Step, target: Engine) -> str:
@@ -173,7 +175,7 @@ def _fitted(pools: Sequence[NDArray[np.float64]], frame: Settings) -> Settings:
         frame = frame.with_step(step)
     chain = as_run(frame.chain, target)
     start = {step.name: step.value for step in effective_order(chain, target) if step.name in names}
-    values = fit(PooledError(pools, list(start)), start, target.accepts)
+    values = best_values(PooledError(pools, list(start)), start, target.accepts)
     return Settings(
         tuple(make_step(s.name, values[s.name]) if s.name in values else s for s in chain), target
     )

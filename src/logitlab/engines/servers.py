@@ -7,14 +7,10 @@ from logitlab.engines import ENGINES, llama_cpp_python
 from logitlab.sampling.engine import Engine, Route
 
 
-def served_engines() -> list[Engine]:
-    """Every engine whose server can be recognised."""
-    return [engine for engine in (*ENGINES.values(), llama_cpp_python.ENGINE) if engine.server]
-
-
 def recognise(owned_by: object = None, fingerprint: object = None) -> Engine | None:
     """From a model's `owned_by` in /v1/models, or a reply's `system_fingerprint`, which is surer."""
-    servers = [(engine, engine.server) for engine in served_engines() if engine.server]
+    engines = (*ENGINES.values(), llama_cpp_python.ENGINE)
+    servers = [(engine, engine.server) for engine in engines if engine.server]
     for engine, server in servers:
         if server.fingerprint and re.fullmatch(server.fingerprint, str(fingerprint)):
             return engine

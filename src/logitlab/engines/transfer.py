@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from logitlab.engines import openai
+from logitlab.engines import is_modelled
 from logitlab.sampling.engine import Engine
 from logitlab.sampling.rules import Rules
 from logitlab.sampling.steps import Step
@@ -65,7 +65,7 @@ def _losses(
             yield f"The {option} of {label} is left out: it cannot be set for {target.title} in this form"
     if any(getattr(rules, rule) != getattr(target.rules, rule) for rule in _UNSETTABLE.get(step.name, ())):
         yield f"{target.title} has slightly different rules for {label}, which no field sets"
-    if "window" not in wanted or target is openai.API:
+    if "window" not in wanted or not is_modelled(target):
         return
     skips_prompt = _skips_prompt(step, target.rules)
     if wanted["window"] != had["window"] or _skips_prompt(step, rules) != skips_prompt:

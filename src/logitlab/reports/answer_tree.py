@@ -9,6 +9,7 @@ from logitlab.display.text import printable
 
 FORK_MARK = "◆"
 UNEXPLORED_MARK = "(?)"
+PROMPT_SHOWN = 40  # characters, from its end
 
 
 class TreeRow(NamedTuple):
@@ -48,7 +49,7 @@ def ending(node: Node) -> str:
 def tree_drawing(root: Node, prompt: str, fork: Node | None) -> Iterator[str]:
     yield " theory   runs  tree" if root.count else " theory  tree"
     for node, guide, _ in tree_rows(root):
-        label = printable(prompt) if node is root else node_label(node)
+        label = printable(prompt[-PROMPT_SHOWN:]) if node is root else node_label(node)
         words = (label, ending(node), FORK_MARK if fork and node.tokens == fork.tokens else "")
         figures = f"{percent(node.probability):>7}" + (f"{whole(node.count, 6):>7}" if root.count else "")
         yield f"{figures}  {guide}{' '.join(filter(None, words))}"

@@ -13,13 +13,13 @@ from logitlab.answering.stored import NOT_EXPLORED, StoredModel
 from logitlab.answering.survey import Scope, Survey, survey
 from logitlab.core import fit
 from logitlab.core.progress import Progress, silent
-from logitlab.display.numbers import counted, percent, points, whole
+from logitlab.display.numbers import counted, percent, whole
 from logitlab.display.text import printable
 from logitlab.models.base import Model, Prefix
 from logitlab.reports.answer_tree import FORK_MARK, UNEXPLORED_MARK, tree_data, tree_drawing
 from logitlab.reports.asked import Asked, seed_of
-from logitlab.reports.report import Column, Report
-from logitlab.reports.sentences import MARKS, fit_sentence
+from logitlab.reports.report import COUNT, MEASURED, NOISE, OUTSIDE_NOISE, THEORY, Column, Report, yes_or_no
+from logitlab.reports.sentences import MARKS, fit_sentence, last_characters
 from logitlab.sampling.labels import chain_label
 from logitlab.sampling.steps import chain_text
 
@@ -43,21 +43,13 @@ def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) ->
     prompt = found.prompt
     p_value = fit.fit_p_value(found.tally) if found.can_be_tested else None
     is_whole = bool(runs) and not found.unexplored_runs
-    measured = (
-        Column("count", "count" if runs else "", whole),
-        Column("measured", "measured" if runs else "", percent),
-        Column("noise", "noise" if runs else "", lambda band: points(band, "±")),
-        Column("outside_noise", " " if runs else "", lambda marked: "*" if marked else ""),
-    )
     is_exact = search.certain == len(rows)
     columns = (
         Column("rank", "#", whole),
         Column("certain", "" if is_exact else "rank", lambda is_so: "exact" if is_so else "open", left=True),
-        Column("theory", "theory", percent),
-        *measured,
-        Column(
-            "ended", "" if all(row["ended"] for row in rows) else "ended", lambda it: "yes" if it else "no"
-        ),
+        THEORY,
+        *(column.shown_if(runs > 0) for column in (COUNT, MEASURED, NOISE, OUTSIDE_NOISE)),
+        Column("ended", "ended", yes_or_no).shown_if(not all(row["ended"] for row in rows)),
         Column("text", "answer", whole=True),
     )
     data = {
@@ -92,7 +84,7 @@ def answers_report(found: Survey, model_name: str, notes: Sequence[str] = ()) ->
     summary = [f"Samplers: {chain_label(found.settings)}.", *_findings(found, p_value)]
     if any(row["outside_noise"] for row in rows):
         summary.append(MARKS)
-    drawing = list(tree_drawing(tree, prompt[-40:], found.fork)) if len(rows) > 1 else []
+    drawing = list(tree_drawing(tree, prompt, found.fork)) if len(rows) > 1 else []
     return Report(title, columns, rows, data, summary, (*notes, *_caveats(found)), drawing)
 
 
@@ -160,7 +152,8 @@ def agreement_sentence(found: Survey) -> str:
 
 def search_sentence(found: Survey) -> str:
     search, listed = found.likeliest, len(found.listed)
-    holds = f"{'holds' if listed == 1 else 'hold'} {percent(float(f'{search.covered:.12g}'))}"
+    covered = float(f"{search.covered:.12g}")  # a sum that is 1 but for rounding reads as 100%
+    holds = f"{'holds' if listed == 1 else 'hold'} {percent(covered)}"
     if search.certain == listed and (listed == found.scope.top or search.bound_nats == -math.inf):
         which = "The likeliest answer" if listed == 1 else f"The {listed:,} likeliest answers"
         if search.bound_nats == -math.inf and listed < found.scope.top:
@@ -178,10 +171,8 @@ def ranks_phrase(found: Survey) -> str:
 
 
 def fork_sentence(fork: Node, runs: int) -> str:
-    text = printable((fork.before + fork.text).strip())
-    where = (
-        f'after "{text if len(text) <= 16 else "…" + text[-15:]}"' if fork.tokens else "at the first token"
-    )
+    text = last_characters(printable((fork.before + fork.text).strip()), 16)
+    where = f'after "{text}"' if fork.tokens else "at the first token"
     share = percent(fork.parting_pairs / math.comb(runs, 2))
     return f"{FORK_MARK} Runs most often part {where}, where {share} of pairs differ."
 

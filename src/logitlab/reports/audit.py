@@ -9,23 +9,15 @@ import numpy as np
 
 from logitlab.audit import Audit, Estimate
 from logitlab.core.fit import noise_band
-from logitlab.display.numbers import counted, fixed, p_value, percent, points, whole
+from logitlab.display.numbers import counted, fixed, p_value, percent
 from logitlab.display.text import printable
-from logitlab.reports.report import Column, Report
+from logitlab.reports.report import COUNT, DELTA, MEASURED, NOISE, THEORY, Column, Report
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.steps import chain_text
 from logitlab.storage.audit import Sensitivity
 
 ROWS = 20
-COLUMNS = (
-    Column("index"),
-    Column("token", "token"),
-    Column("theory", "theory", percent),
-    Column("count", "count", whole),
-    Column("measured", "measured", percent),
-    Column("delta", "delta", points),
-    Column("noise", "noise", lambda share: points(share, "±")),
-)
+COLUMNS = (Column("index"), Column("token", "token"), THEORY, COUNT, MEASURED, DELTA, NOISE)
 
 
 def finding_lines(audit: Audit) -> list[str]:
@@ -59,7 +51,8 @@ def _sensitivity(found: Sensitivity, audit: Audit) -> str:
         faults.append(f"a temperature {temperatures}")
     if found.cut_share is not None:
         faults.append(f"a hidden cut of {percent(found.cut_share)} of the mass")
-    # With one token left to draw, the only fault is another token: ln 10 expected strays show 9 times in 10.
+    # If theory allows one token, the only fault is drawing another. A fault that is expected ln 10 times
+    # comes at least once in 9 audits of 10.
     caught = ", or ".join(faults) or f"another token in {percent(math.log(10) / audit.draws)} of the draws"
     is_blind = found.cut_share is None and bool(faults)
     return f"Would catch, 9 times in 10: {caught}" + ("; a cut below the list could pass" if is_blind else "")

@@ -8,14 +8,12 @@ from logitlab.core.contrast import ANSWER_TOKENS, Contrast, contrast
 from logitlab.core.information import Divergence, at_least_once, bits
 from logitlab.display.numbers import fixed, percent, whole
 from logitlab.engines import ENGINES, engine_named
-from logitlab.engines.notes import engine_notes
 from logitlab.errors import LogitlabError
 from logitlab.experiment.analysis import Analysis
-from logitlab.reports.heading import heading
+from logitlab.reports.heading import heading, notes_under
 from logitlab.reports.report import Column, Report
-from logitlab.reports.sentences import ANSWER_ASSUMPTION, TokenText, information, only_sentence
+from logitlab.reports.sentences import ANSWER_ASSUMPTION, TokenText, axis_label, information, only_sentence
 from logitlab.sampling.settings import Settings
-from logitlab.text.caveats import source_warnings
 
 NAMED_IN_JSON = 20
 MOST_PAIRS = 6  # beyond four engines, a grid takes the place of a paragraph for each pair
@@ -47,26 +45,26 @@ def side_settings(analysis: Analysis, name: str) -> Settings:
 
 def short_chain(settings: Settings) -> str:
     """Engine defaults carry a star."""
-    names = {"temperature": "T"}
     steps = (
-        f"{names.get(step.name, step.sampler.label)}"
+        axis_label(step.name)
         + ("" if step.sampler.names_tokens else f" {step.value:g}{'*' if step.is_default else ''}")
         for step in settings.active
     )
     return " > ".join(steps) or "T 1, no cuts"
 
 
-def contrast_lines(
-    found: Contrast, first: str, second: str, token: TokenText, unit: str = "bits"
-) -> list[str]:
-    forward, reverse = (information(way.kl_nats, unit) for way in (found.forward, found.reverse))
+def _contrast_lines(found: Contrast, first: str, second: str, token: TokenText) -> list[str]:
+    forward, reverse = (information(way.kl_nats, "bits") for way in (found.forward, found.reverse))
     lines = [
-        f"Total variation {percent(round(found.total_variation, 12))}."
-        f" KL in {unit}: {first} || {second} {forward}, reverse {reverse}.",
+        f"Total variation {_variation(found)}. KL in bits: {first} || {second} {forward}, reverse {reverse}.",
         only_sentence(found.forward, first, token),
         only_sentence(found.reverse, second, token),
     ]
     return [line for line in lines if line]
+
+
+def _variation(found: Contrast) -> str:
+    return percent(round(found.total_variation, 12))  # so that rounding error reads as 0%
 
 
 def side_rows(analysis: Analysis, names: Sequence[str]) -> list[dict[str, Any]]:
@@ -76,17 +74,15 @@ def side_rows(analysis: Analysis, names: Sequence[str]) -> list[dict[str, Any]]:
             "kept": side.kept,
             "entropy_bits": bits(side.entropy_nats),
             "top_prob": side.top_prob,
+            "chain": short_chain(side_settings(analysis, name)),
         }
-        | {"chain": short_chain(side_settings(analysis, name))}
         for name, side in zip(names, map(analysis.side, names), strict=True)
     ]
 
 
 def compare_report(analysis: Analysis, names: Sequence[str]) -> Report:
     sides = {name: analysis.side(name) for name in names}
-    settings = {name: side_settings(analysis, name) for name in sides}
     rows = side_rows(analysis, list(sides))
-    pairs: list[dict[str, Any]] = []
     summary = ["Entropy is in bits; * marks an engine's default."]
     if unrun := [name for name in sides if name in ENGINES and not ENGINES[name].was_run]:
         summary.append(f"Read from the source, and not run: {', '.join(unrun)}.")
@@ -97,29 +93,15 @@ def compare_report(analysis: Analysis, names: Sequence[str]) -> Report:
         summary += [
             "",
             f"{first} against {second}{', the furthest apart' if is_crowded else ''}",
-            *contrast_lines(contrasts[first, second], first, second, analysis.table.token),
+            *_contrast_lines(contrasts[first, second], first, second, analysis.table.token),
         ]
-    for (first, second), found in contrasts.items():
-        pairs.append(
-            {
-                "first": first,
-                "second": second,
-                "total_variation": found.total_variation,
-                "kl_bits": bits(found.forward.kl_nats),
-                "reverse_kl_bits": bits(found.reverse.kl_nats),
-                "only_first": _only(found.forward, analysis),
-                "only_second": _only(found.reverse, analysis),
-            }
-        )
+    pairs = [_pair(*pair, found, analysis) for pair, found in contrasts.items()]
     if any(pair[key]["count"] for pair in pairs for key in ("only_first", "only_second")):
         summary += ["", f"The chance in {ANSWER_TOKENS} tokens {ANSWER_ASSUMPTION.lower()}"]
-    source, notes = analysis.experiment.source, []
-    for each in settings.values():
-        notes += [*engine_notes(each), *source_warnings(source, analysis.table.position, each)]
     described = [row | _evidence(row["engine"]) for row in rows]
     data = {"engines": described, "pairs": pairs}
     grid = _variation_grid(list(sides), contrasts) if is_crowded else []
-    notes = [*dict.fromkeys(notes), *source.notes]
+    notes = notes_under(analysis, (side_settings(analysis, name) for name in sides))
     return Report(heading(analysis), COLUMNS, rows, data, summary, notes, grid)
 
 
@@ -132,9 +114,21 @@ def _variation_grid(names: Sequence[str], contrasts: Mapping[tuple[str, str], Co
     width = max(map(len, names)) + 3
     lines = ["Total variation", " " * width + "".join(f"{at:>7}" for at in range(1, len(names)))]
     for at, name in enumerate(names):
-        cells = (percent(round(contrasts[other, name].total_variation, 12)) for other in names[:at])
+        cells = (_variation(contrasts[other, name]) for other in names[:at])
         lines.append((f"{at + 1} {name}".ljust(width) + "".join(cell.rjust(7) for cell in cells)).rstrip())
     return lines
+
+
+def _pair(first: str, second: str, found: Contrast, analysis: Analysis) -> dict[str, Any]:
+    return {
+        "first": first,
+        "second": second,
+        "total_variation": found.total_variation,
+        "kl_bits": bits(found.forward.kl_nats),
+        "reverse_kl_bits": bits(found.reverse.kl_nats),
+        "only_first": _only(found.forward, analysis),
+        "only_second": _only(found.reverse, analysis),
+    }
 
 
 def _only(found: Divergence, analysis: Analysis) -> dict[str, Any]:

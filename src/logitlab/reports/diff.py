@@ -14,6 +14,7 @@ from logitlab.models.base import Model, stream_text
 from logitlab.readers.options import ReadOptions
 from logitlab.reports.asked import Asked
 from logitlab.reports.report import Column, Report
+from logitlab.reports.sentences import last_characters
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text
 from logitlab.text.diff.figures import Diff, PositionDiff, diff
@@ -57,7 +58,7 @@ def diff_and_report(first: Source, second: Source, settings: Settings, progress:
 
 
 def _report(result: Diff, worst: int, notes: Sequence[str]) -> Report:
-    rows = [_row(each) for each in result.worst[:worst]]
+    rows, notes = [_row(each) for each in result.worst[:worst]], [*notes, *result.notes]
     has_text = any(row["context"] or row["token"] for row in rows)
     columns = [
         Column("position", "#", whole),
@@ -88,12 +89,12 @@ def _report(result: Diff, worst: int, notes: Sequence[str]) -> Report:
             "scored": result.totals[0].known,
         },
         "worst": rows,
-        "notes": [*notes, *result.notes],
+        "notes": notes,
     }
     title = f"{result.names[0]} against {result.names[1]}: {counted(len(result.positions), 'position')}"
     if 0 < len(rows) < len(result.positions):
         title += f", of which the worst {len(rows):,}"
-    return Report(title, columns, rows, data, [*_summary(result)], (*notes, *result.notes), [*_curve(result)])
+    return Report(title, columns, rows, data, [*_summary(result)], notes, [*_curve(result)])
 
 
 def _row(each: PositionDiff) -> dict[str, object]:
@@ -111,8 +112,7 @@ def _row(each: PositionDiff) -> dict[str, object]:
 
 
 def _ending(context: str) -> str:
-    text = " ".join(context.split())
-    return text if len(text) <= _CONTEXT_SHOWN else "…" + text[1 - _CONTEXT_SHOWN :]
+    return last_characters(" ".join(context.split()), _CONTEXT_SHOWN)
 
 
 def _nats(value: float | None, digits: int = 3) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from logitlab.display.numbers import MISSING, percent
+from logitlab.display.numbers import percent
 from logitlab.display.text import clip, printable
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.text.loops import CURED, HIGHEST_CURE, Cure
@@ -28,23 +28,23 @@ def loop_sentences(scored: ScoredLoop, cures: Sequence[Cure] = ()) -> list[str]:
     loop, last = scored.loop, scored.chances[-1]
     sentences = [
         f'Loop: "{clip(printable(scored.text), 34)}" comes {loop.turns} times from position {loop.start}.',
-        f"Chance of each turn: {chances_text(scored.chances)}.",
+        f"Chance of each turn: {_chances_text(scored.chances)}.",
     ]
     if scored.raw_chances != scored.chances:
-        sentences.append(f"Under the raw model: {chances_text(scored.raw_chances)}.")
+        sentences.append(f"Under the raw model: {_chances_text(scored.raw_chances)}.")
     if last is not None and last < CURED:
         sentences.append("The last turn is already less likely than not.")
-    return [*sentences, *cure_sentences(cures)]
+    return [*sentences, *_cure_sentences(cures)]
 
 
-def chances_text(chances: Sequence[float | None]) -> str:
-    texts = [MISSING if chance is None else percent(chance) for chance in chances]
+def _chances_text(chances: Sequence[float | None]) -> str:
+    texts = list(map(percent, chances))
     if len(texts) > FIRST_TURNS_TOLD + 1:
         texts[FIRST_TURNS_TOLD:-1] = ["..."]
     return ", ".join(texts)
 
 
-def cure_sentences(cures: Sequence[Cure]) -> list[str]:
+def _cure_sentences(cures: Sequence[Cure]) -> list[str]:
     working = [f"{SAMPLERS[cure.sampler].label} {cure.value:g}" for cure in cures if cure.value is not None]
     failing = [SAMPLERS[cure.sampler].label for cure in cures if cure.value is None]
     sentences = [f"Any one of these brings it under a half: {', '.join(working)}."] if working else []

@@ -1,5 +1,6 @@
 """Settings ported to another engine, beside what copying their numbers would give."""
 
+import math
 from dataclasses import asdict
 from functools import partial
 from operator import attrgetter
@@ -7,6 +8,7 @@ from operator import attrgetter
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, percent
 from logitlab.engines.export import form_of, target_named
+from logitlab.engines.notes import labels
 from logitlab.engines.port import Port, Positions, port, refused_values
 from logitlab.examples.positions import bundled_positions
 from logitlab.reports.compare import short_chain
@@ -52,13 +54,13 @@ def port_report(
     origin = "" if settings.engine is NO_ENGINE else f"{settings.engine.title}: "
     summary = [_verdict(found)]
     if found.lost:
-        summary.append(f"Not carried over: {', '.join(step.sampler.label for step in found.lost)}.")
+        summary.append(f"Not carried over: {labels(found.lost)}.")
     if refused_values(found.copied):
         summary.append(f"{target.title} would refuse the copied values.")
-    summary += [
-        f"Errors are total variation on {where}{', which the fit did not use' if found.was_fitted else ''}.",
-        *(["* marks a default that copying leaves on."] if "*" in short_chain(found.copied) else []),
-    ]
+    unused = ", which the fit did not use" if found.was_fitted else ""
+    summary.append(f"Errors are total variation on {where}{unused}.")
+    if "*" in short_chain(found.copied):
+        summary.append("* marks a default that copying leaves on.")
     drawing = [f"{form_of(target).label}:", *found.text.splitlines()]
     title = f"{origin}{short_chain(settings).replace('*', '')}, ported to {target.title}"
     return Report(title, COLUMNS, rows, data, summary, [*found.notes, *caveats], drawing)
@@ -83,17 +85,17 @@ def _verdict(found: Port) -> str:
 def _positions(source: Source | None) -> tuple[Positions, Positions, str, list[str]]:
     """Those to fit on, those to check on, words for the latter, and caveats."""
     listed = [position for position in source.positions if position.alternatives] if source else []
-    listed = listed[:: -(-len(listed) // MOST_POSITIONS) or 1]
+    listed = listed[:: max(math.ceil(len(listed) / MOST_POSITIONS), 1)]
     own = [partial(attrgetter("logits"), position) for position in listed]
     caveats = []
     if any(position.is_slice for position in listed):
         caveats.append("The source lists only its top tokens, so the errors leave out the tail")
     if source and source.processed:
         caveats.append("The source was recorded after its samplers, so these are not the model's own logits")
-    if source and len(own) >= FEWEST_TO_FIT:
+    if len(own) >= FEWEST_TO_FIT:
         return own[::2], own[1::2], f"{len(own[1::2])} of the source's positions", caveats
     bundled = bundled_positions()
-    if not source or not own:
+    if not own:
         return bundled[::2], bundled[1::2], f"{len(bundled[1::2])} bundled positions", caveats
     few = counted(len(own), "position")
     caveats.append(f"The source has {few}, too few to fit on or to judge by: any fit is on the bundled ones")

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rich.cells import cell_len
 
+from logitlab.display.numbers import MISSING, percent, points, whole
 from logitlab.display.text import pad, plain, printable, visible
 
 WIDEST_TOKEN = 48
@@ -30,6 +31,23 @@ class Column:
     @property
     def is_left(self) -> bool:
         return self.left or not self.format
+
+    def shown_if(self, condition: bool) -> "Column":
+        """It stays in the CSV either way."""
+        return self if condition else replace(self, heading="")
+
+
+# Every table of theory against measured has these.
+THEORY = Column("theory", "theory", percent)
+COUNT = Column("count", "count", whole)
+MEASURED = Column("measured", "measured", percent)
+DELTA = Column("delta", "delta", points)
+NOISE = Column("noise", "noise", lambda band: points(band, "±"))
+OUTSIDE_NOISE = Column("outside_noise", " ", lambda marked: "*" if marked else "")
+
+
+def yes_or_no(flag: bool | None) -> str:
+    return MISSING if flag is None else "yes" if flag else "no"
 
 
 @dataclass(frozen=True)
@@ -56,14 +74,7 @@ def aligned(
     columns = [column for column in columns if column.heading]
     cells = [[column.heading, *(column.cell(row, ascii_only) for row in rows)] for column in columns]
     widths = [max(map(cell_len, each)) for each in cells]
-    needed = sum(
-        width if column.format else min(width, 16) for column, width in zip(columns, widths, strict=True)
-    )
-    gap = (
-        2
-        if room is None
-        else min(max((room - needed) // len(columns), 1), 2 if room < sum(widths) * 1.5 else 4)
-    )
+    gap = 2 if room is None else _gap(columns, widths, room)
     padded = []
     for at, column in enumerate(columns):
         if not column.format and not (column.whole and room is None):
@@ -77,6 +88,15 @@ def aligned(
     ):
         padded.pop()
     return [(" " * gap).join(line).rstrip() for line in zip(*padded, strict=True)]
+
+
+def _gap(columns: Sequence[Column], widths: Sequence[int], room: int) -> int:
+    """What room is left once token text is clipped to 16 cells. It is wide only if there is plenty."""
+    needed = sum(
+        each if column.format else min(each, 16) for column, each in zip(columns, widths, strict=True)
+    )
+    widest = 2 if room < sum(widths) * 1.5 else 4
+    return min(max((room - needed) // len(columns), 1), widest)
 
 
 def as_table(report: Report, ascii_only: bool = False) -> str:

@@ -29,7 +29,8 @@ class ScatterAxis(NamedTuple):
 
 def scatter(points: Sequence[Point], x: ScatterAxis, y: ScatterAxis, height: int = HEIGHT) -> list[str]:
     """A label starts at its point. Labels that would touch are joined by commas, so that none is hidden."""
-    height -= 1 - height % 2  # odd, so that the middle tick has a row
+    if height % 2 == 0:  # the middle tick needs a row
+        height -= 1
     lines = [""] * height
     for point in sorted(points, key=lambda point: point.x):
         row, column = y.cell(point.y, height), x.cell(point.x, WIDTH)

@@ -22,6 +22,10 @@ def quoted(token: str) -> str:
     return f'"{clip(printable(token), 24)}"'
 
 
+def last_characters(text: str, most: int) -> str:
+    return text if len(text) <= most else "…" + text[1 - most :]
+
+
 def fit_sentence(p: float | None, tally: Tally) -> str:
     if impossible := tally.impossible:
         return f"Beyond chance: theory rules out {counted(impossible, 'draw')}"
@@ -57,21 +61,23 @@ def infinite_cause(found: Divergence, first: str, second: str, token: TokenText)
     """Empty when KL(first || second) is finite."""
     if not len(found.only):
         return ""
-    more = f" and {len(found.only) - 1:,} more" if len(found.only) > 1 else ""
-    return f"{first} has {quoted(token(int(found.only[0])))}{more}, which {second} never gives"
+    return f"{first} has {_named(found, token, 1)}, which {second} never gives"
 
 
 def only_sentence(found: Divergence, side: str, token: TokenText, named: int = 3) -> str:
     """The tokens that one side alone can produce; empty if there are none."""
     if not len(found.only):
         return ""
-    names = ", ".join(quoted(token(int(index))) for index in found.only[:named])
-    more = f" and {len(found.only) - named:,} more" if len(found.only) > named else ""
     chance = percent(min(at_least_once(found.only_mass, ANSWER_TOKENS), math.nextafter(1, 0)))
     return (
-        f"Only {side} gives {names}{more}: {percent(found.only_mass)} a draw, "
+        f"Only {side} gives {_named(found, token, named)}: {percent(found.only_mass)} a draw, "
         f"{chance} at least once in {ANSWER_TOKENS} tokens."
     )
+
+
+def _named(found: Divergence, token: TokenText, most: int) -> str:
+    names = ", ".join(quoted(token(int(index))) for index in found.only[:most])
+    return f"{names} and {len(found.only) - most:,} more" if len(found.only) > most else names
 
 
 def collapse_sentence(temperature: float) -> str:

@@ -52,7 +52,7 @@ def shared_text_report(experiment: Experiment, progress: Progress = silent) -> R
         "tree": tree_data(root),
     }
     texts = [f'Prompt: "{prompt}"', *(f'Answer: "{answer.text}"' for answer in answers)]
-    drawing = list(tree_drawing(root, prompt[-40:], None)) if source.branches else []
+    drawing = list(tree_drawing(root, prompt, None)) if source.branches else []
     return replace(report, data=data, summary=[*texts, *summary], drawing=drawing)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 from logitlab.core import fit
 from logitlab.core.information import bits, divergence, perplexity
 from logitlab.core.ranges import Range
-from logitlab.display.numbers import fixed, percent, points, whole
+from logitlab.display.numbers import fixed, percent
 from logitlab.experiment.analysis import Analysis, statistics
 from logitlab.reports.heading import draws_label, heading
-from logitlab.reports.report import Column, Report
+from logitlab.reports.report import COUNT, DELTA, MEASURED, NOISE, OUTSIDE_NOISE, THEORY, Column, Report
 from logitlab.reports.sentences import MARKS, fit_sentence, infinite_cause, information, quoted
 from logitlab.reports.softmax_steps import step_phrases
 from logitlab.sampling.labels import chain_label, cut_label
@@ -31,7 +31,8 @@ def show_report(analysis: Analysis, top: int | None = None, target: int | None =
     doubt = doubt_label(table.position, theory)
     stats, summary = _statistics(analysis)
     if target is not None:
-        stats, summary = (stats | _target(analysis, target)), [*summary, *_target_lines(analysis, target)]
+        figures, lines = _target(analysis, target)
+        stats, summary = stats | figures, summary + lines
     if any(row["outside_noise"] for row in rows):
         summary.append(MARKS)
     if hidden := len(table) - len(rows):
@@ -42,13 +43,13 @@ def show_report(analysis: Analysis, top: int | None = None, target: int | None =
         Column("index", "index", str),
         Column("token", "token"),
         Column("logit", "logit", fixed),
-        Column("theory", "theory?" if doubt else "theory", percent),
-        Column("count", "count", whole),
-        Column("measured", "measured", percent),
-        Column("delta", "delta", points),
+        Column("theory", "theory?", percent) if doubt else THEORY,
+        COUNT,
+        MEASURED,
+        DELTA,
         Column("cut_by", "cut by" if any(row["cut_by"] for row in rows) else "", cut_label, left=True),
-        Column("noise", "noise", lambda band: points(band, "±")),
-        Column("outside_noise", " ", lambda marked: "*" if marked else ""),
+        NOISE,
+        OUTSIDE_NOISE,
     ]
     if shifts:  # last in the CSV, whose other columns keep their places
         columns.append(Column("shift", "logit moved", lambda amount: f"{amount:+.2f}" if amount else ""))
@@ -119,19 +120,14 @@ def _statistics(analysis: Analysis) -> tuple[dict[str, Any], list[str]]:
     return stats, [*summary, f"{fit_sentence(p_value, tally)}."]
 
 
-def _target(analysis: Analysis, target: int) -> dict[str, Any]:
+def _target(analysis: Analysis, target: int) -> tuple[dict[str, Any], list[str]]:
     loss = 0.0 - analysis.theory.logprob(target)
     never = fit.never_drawn(analysis.theory.prob(target), analysis.draws)
-    return {"target": target, "loss_nats": loss, "loss_bits": bits(loss), "never_drawn": never}
-
-
-def _target_lines(analysis: Analysis, target: int) -> list[str]:
-    figures = _target(analysis, target)
-    nats, in_bits = (information(figures["loss_nats"], unit, 6) for unit in ("nats", "bits"))
-    loss = "infinite" if figures["loss_nats"] == math.inf else f"{nats} nats ({in_bits} bits)"
-    steps = ", ".join(step_phrases(analysis, target))
-    return [
-        f"Target {quoted(analysis.table.token(target))}: loss {loss};"
-        f" never drawn with chance {percent(figures['never_drawn'])}.",
-        f"Steps: {steps}.",
+    nats, in_bits = (information(loss, unit, 6) for unit in ("nats", "bits"))
+    size = "infinite" if loss == math.inf else f"{nats} nats ({in_bits} bits)"
+    lines = [
+        f"Target {quoted(analysis.table.token(target))}: loss {size};"
+        f" never drawn with chance {percent(never)}.",
+        f"Steps: {', '.join(step_phrases(analysis, target))}.",
     ]
+    return {"target": target, "loss_nats": loss, "loss_bits": bits(loss), "never_drawn": never}, lines

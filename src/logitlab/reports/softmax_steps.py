@@ -21,6 +21,8 @@ def softmax_steps(analysis: Analysis, index: int) -> list[tuple[str, str]]:
     steps = [("logit", fixed(analysis.table.logit(index), 3))]
     if index in analysis.table.edits.banned:
         return [*steps, ("banned", "0")]
+    if index in analysis.table.edits.deleted:
+        return [*steps, ("deleted", "0")]
     if analysis.table.logit(index) == -math.inf:
         return [*steps, ("exp", "0")]
     cut_by = theory.cut_by(one)[0]

@@ -19,7 +19,7 @@ from logitlab.experiment.given import Given
 from logitlab.models.base import Model, SamplingServer
 from logitlab.models.connect import ModelSpec
 from logitlab.reports.asked import Asked
-from logitlab.reports.report import Column, Report
+from logitlab.reports.report import Column, Report, yes_or_no
 from logitlab.reports.scatter import HEIGHT, Point, ScatterAxis, scatter
 from logitlab.sampling.settings import Settings
 from logitlab.storage.study import Plan, Study, StudyPrompt, extend_study
@@ -148,8 +148,8 @@ _ANSWER_COLUMNS = (
     Column("row", "row", str),
     Column("chain"),
     Column("prompt", "prompt"),
-    Column("passed", "pass", lambda passed: {True: "yes", False: "no", None: MISSING}[passed]),
-    Column("looped", "loop", lambda looped: "yes" if looped else "no"),
+    Column("passed", "pass", yes_or_no),
+    Column("looped", "loop", yes_or_no),
     Column("ended"),
     Column("tokens"),
     Column("text", "answer", whole=True),
@@ -172,7 +172,8 @@ def quality_plot(figures: Sequence[RowFigures], height: int = HEIGHT) -> list[st
     is_marked = any(each.pass_rate is not None for each in figures)
     points = []
     for row, each in enumerate(figures):
-        quality = each.pass_rate if is_marked else each.raw_perplexity and -math.log(each.raw_perplexity)
+        likelihood = -math.log(each.raw_perplexity) if each.raw_perplexity else None
+        quality = each.pass_rate if is_marked else likelihood
         if each.variety is not None and quality is not None and math.isfinite(quality):
             points.append(Point(str(row), each.variety, quality))
     if len(points) < 2:

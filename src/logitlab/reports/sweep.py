@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from logitlab.core.information import bits
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, fixed, percent, whole
-from logitlab.engines.notes import engine_notes
 from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.edits import set_settings
 from logitlab.experiment.state import Experiment
-from logitlab.reports.heading import heading
-from logitlab.reports.report import Column, Report
+from logitlab.reports.heading import heading, notes_under
+from logitlab.reports.report import MEASURED, THEORY, Column, Report
 from logitlab.reports.sentences import axis_label, collapse_sentence, sweep_sentence
 from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.labels import chain_label, temperature_name
 from logitlab.sampling.sweep import SweepRow
-from logitlab.text.caveats import source_warnings
 
 
 def sweep_rows(analysis: Analysis, progress: Progress = silent) -> list[SweepRow]:
@@ -48,8 +46,8 @@ def rows_report(analysis: Analysis, found: Sequence[SweepRow], collapse: float |
         Column(over, axis_label(over), value_label, left=True),
         *([] if over == "temperature" else [Column("temperature")]),
         Column("top_token", "most drawn"),
-        Column("measured", "measured", percent),
-        Column("theory", "theory", percent),
+        MEASURED,
+        THEORY,
         Column("distinct", "distinct", whole),
         Column("expected_distinct", "expected", lambda count: fixed(count, 3 if count < 100 else 1)),
         Column("entropy_bits", "entropy", lambda value: fixed(value, 3)),
@@ -60,15 +58,10 @@ def rows_report(analysis: Analysis, found: Sequence[SweepRow], collapse: float |
         summary.append(collapse_sentence(collapse))
     if (others := analysis.settings.without(over)).active:
         summary.append(f"Other samplers: {chain_label(others)}.")
-    notes = []
-    for settings in (analysis.settings.with_value(over, row.value) for row in found):
-        notes += [
-            *engine_notes(settings),
-            *source_warnings(experiment.source, analysis.table.position, settings),
-        ]
+    notes = notes_under(analysis, (analysis.settings.with_value(over, row.value) for row in found))
     title = heading(analysis, f"{counted(experiment.draws, 'draw')} a row", f"seed {experiment.seed}")
     data = {"rows": rows, "collapse_temperature": collapse}
-    return Report(title, columns, rows, data, summary, [*dict.fromkeys(notes), *experiment.source.notes])
+    return Report(title, columns, rows, data, summary, notes)
 
 
 def solve_report(experiment: Experiment, entropy_bits: float | None, top_prob: float) -> Report:

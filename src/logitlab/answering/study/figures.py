@@ -43,7 +43,8 @@ def ranking_of(study: Study) -> Standing | None:
         return None
     passes = np.zeros((len(plan.settings), len(plan.prompts)), np.int64)
     for answer in study.answers:
-        passes[answer.row, answer.prompt] += bool(answer.passed)
+        if answer.passed:
+            passes[answer.row, answer.prompt] += 1
     return rank_settings(passes[:, marked], plan.answers)
 
 

@@ -18,13 +18,13 @@ from logitlab.text.source import Position
 
 ROUNDING = 2e-5  # float32 can put a token on the other side of a cut whose value is this near, as a share
 
-Result = Literal["match", "miss", "short list", "gap", "undefined"]
+DrawResult = Literal["match", "miss", "short list", "gap", "undefined"]
 
 
 @dataclass(frozen=True)
 class ReplayedDraw:
     at: int
-    result: Result
+    result: DrawResult
     number: float | None = None  # None where none was used, or it is not known which
     xtc_number: float | None = None
     drawn: int | None = None  # the index of the token that the settings draw
@@ -43,7 +43,7 @@ class Replay:
     def matched(self) -> int:
         return self.count("match")
 
-    def count(self, result: Result) -> int:
+    def count(self, result: DrawResult) -> int:
         return sum(draw.result == result for draw in self.draws)
 
     @cached_property
@@ -68,7 +68,7 @@ class Follower:
 
     def __init__(self, recordings: Sequence[Recording], progress: Progress = silent) -> None:
         self.recordings, self.progress = recordings, progress
-        self._answers = [_Answer(recording) for recording in recordings]
+        self._answers = [_FollowedAnswer(recording) for recording in recordings]
 
     def replay(self, settings: Settings) -> Replay:
         """To the end, under whichever rule for a lone candidate and whichever rounding fits best."""
@@ -107,7 +107,7 @@ def _nudged(settings: Settings) -> Iterator[Settings]:
                 yield settings.with_step(replace(step, value=step.value * factor))
 
 
-class _Answer:
+class _FollowedAnswer:
     def __init__(self, recording: Recording) -> None:
         assert recording.seed is not None
         self.recording = recording
@@ -120,14 +120,15 @@ class _Answer:
         """It always goes on from the token that was taken, so one miss does not cause the next."""
         used = tossed = 0
         state: State = ()
-        lost: Result | None = None  # why it is no longer known which random number comes next
+        lost: DrawResult | None = None  # why it is no longer known which random number comes next
         is_past_gap = False
         for at, site in enumerate(self.sites):
             if at in self.recording.gaps:
                 # Nearly always each missing token used one number. If not, the next entries will not match.
                 skipped, is_past_gap = self.recording.gaps[at], True
                 used, tossed = used + (skipped or 0), tossed + (skipped or 0)
-                lost = lost or ("gap" if skipped is None else None)
+                if skipped is None:
+                    lost = lost or "gap"
             if lost or not site.position.alternatives:
                 lost = lost or "short list"
                 yield ReplayedDraw(at, lost)
@@ -136,7 +137,10 @@ class _Answer:
             number, xtc_number = float(self.numbers[used]), float(self.xtc_numbers[tossed])
             line, is_known, keeps_step = site.find(settings.active, history, xtc_number)
             uses_number = lone_draws or not line.is_lone
-            used, tossed = used + uses_number, tossed + line.tosses_coin
+            if uses_number:
+                used += 1
+            if line.tosses_coin:
+                tossed += 1
             if not is_known:
                 lost = None if keeps_step and not settings.carries_state else "short list"
                 yield ReplayedDraw(at, "short list", is_lone=line.is_lone)

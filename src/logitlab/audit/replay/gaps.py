@@ -10,9 +10,10 @@ def gaps_by_ids(positions: Sequence[Position], ids: Sequence[int]) -> dict[int, 
     gaps: dict[int, int | None] = {}
     start = 0
     for at, position in enumerate(positions):
+        # The first piece of a character can have the same id as its last.
+        earliest = start + 1 if _is_joined(position) else start
         try:
-            # The first piece of a character can have the same id as its last.
-            found = ids.index(position.chosen and position.chosen.token_id, start + _is_joined(position))
+            found = ids.index(position.chosen and position.chosen.token_id, earliest)
         except ValueError:
             return None
         if found > start:

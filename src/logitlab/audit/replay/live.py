@@ -4,17 +4,19 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
+from logitlab.audit.known_server import acceptable_theories
 from logitlab.audit.plan import AuditPlan
 from logitlab.audit.replay.follow import Follower, Replay
 from logitlab.audit.replay.recording import Recording
 from logitlab.audit.replay.reply import claim_of
-from logitlab.audit.replay.rivals import find_rivals, order_text
+from logitlab.audit.replay.rivals import find_rivals
 from logitlab.audit.replay.verdict import CONVINCING_LUCK, doubt_about, obstacle_to
 from logitlab.audit.result import Audit
 from logitlab.core.draws import generator
 from logitlab.core.progress import Progress
 from logitlab.display.numbers import counted
 from logitlab.engines import llama_cpp
+from logitlab.engines.notes import labels
 from logitlab.errors import Cancelled, LogitlabError
 from logitlab.models.server.endpoint import merged_fields
 from logitlab.models.server.llama_server import LlamaServer
@@ -54,7 +56,7 @@ def with_replays(audit: Audit, plan: AuditPlan, progress: Progress) -> Audit:
 
 
 def _theories(plan: AuditPlan) -> list[Settings]:
-    theories = plan.server.expected(plan.settings) if plan.server else [plan.settings]
+    theories = acceptable_theories(plan.server, plan.settings)
     if plan.settings.engine is llama_cpp.ENGINE and plan.settings.given != plan.settings.chain:
         theories = theories[:1]  # the engine was named, and so was its order
     return [replace(theory, engine=llama_cpp.ENGINE) for theory in theories]
@@ -113,15 +115,14 @@ def _judged(follower: Follower, replay: Replay) -> tuple[Verdict, str]:
             match += ", and the rest could not be checked"
         if replay.log_luck() > math.log(CONVINCING_LUCK):
             return "inconclusive", f"{match}, which proves little: they had little chance to fail"
-        ordered = f", in the order {order_text(settings)}" if len(settings.active) > 1 else ""
+        ordered = f", in the order {labels(settings.active, ' > ')}" if len(settings.active) > 1 else ""
         idle = [
             step.sampler.label
             for step in settings.active
             if follower.until_miss(settings.without(step.name)).rank == replay.rank
         ]
-        return "consistent", match + ordered + (
-            f"; they also fit without {' or '.join(idle)}" if idle else ""
-        )
+        unproven = f"; they also fit without {' or '.join(idle)}" if idle else ""
+        return "consistent", match + ordered + unproven
     doubts = (doubt_about(recording, settings) for recording in follower.recordings)
     if doubt := next(filter(None, doubts), None):
         return "inconclusive", f"{match}, but {doubt.explanation}; the counts decide"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from logitlab.audit.evidence import Finding
+from logitlab.audit.finding import Finding
 from logitlab.text.source import Position
 
 

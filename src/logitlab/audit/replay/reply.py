@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.audit.evidence import Finding
+from logitlab.audit.finding import Finding
 from logitlab.audit.replay.gaps import gaps_by_ids, gaps_by_text
 from logitlab.audit.replay.line import WORD
 from logitlab.audit.replay.recording import Recording
@@ -16,7 +16,7 @@ from logitlab.core.draws import check_seed
 from logitlab.core.progress import Progress, silent
 from logitlab.engines import llama_cpp
 from logitlab.errors import LogitlabError
-from logitlab.readers.options import DEFAULTS, ReadOptions
+from logitlab.readers.options import ReadOptions
 from logitlab.readers.replies import read_reply
 from logitlab.readers.replies.part import listed, maps
 from logitlab.readers.settings.read import read_settings
@@ -41,7 +41,6 @@ class Claim:
     recording: Recording
     settings: Settings  # the request's, then those that the reply states, then llama.cpp's defaults
     stated: Settings | None  # by the reply alone
-    has_settings: bool
     choice: int  # what the server adds to a request's seed
 
     def with_seed(self, seed: int | None) -> Recording:
@@ -49,7 +48,7 @@ class Claim:
         return self.recording if seed is None else replace(self.recording, seed=_seed(seed, self.choice))
 
 
-def open_claim(path: str, options: ReadOptions = DEFAULTS, progress: Progress = silent) -> Claim:
+def open_claim(path: str, options: ReadOptions, progress: Progress) -> Claim:
     name, data = "stdin" if path == "-" else basename(path), read_bytes(path, progress)
     limits.check_size(len(data), limits.MAX_TEXT, name)
     return read_claim(decode(data, name, options.encoding).text, name, options.choice, progress)
@@ -112,9 +111,7 @@ def claim_of(
         recording = replace(recording, texts=_texts(source.positions), doubt=doubt)
         recording = _with_gaps(recording, chunks, fields, has_others=len(indices) > 1)
     stated = _settings(echo, name) if echo else None
-    return Claim(
-        source, recording, _settings(fields, name), stated, bool(echo) or request is not None, choice
-    )
+    return Claim(source, recording, _settings(fields, name), stated, choice)
 
 
 def _choices(chunks: list[Fields]) -> list[Fields]:
@@ -193,8 +190,7 @@ def _doubts(fields: Fields, echo: Fields) -> Iterator[Finding]:
     tokens = bias if isinstance(bias, dict) else [each[0] for each in listed(bias) if listed(each)]
     if not all(str(token).isdecimal() for token in tokens):
         yield Finding("a logit bias names a text, whose tokens are not known", "Give the bias by token id")
-    stages, ordering = [str(stage) for stage in _stages(fields)], llama_cpp.ENGINE.ordering
-    assert ordering is not None
+    stages, ordering = [str(stage) for stage in _stages(fields)], llama_cpp.ORDERING
     if len(set(stages)) < len(stages) or set(stages) - {*ordering.stages.values(), *ordering.aliases}:
         yield Finding("samplers lists a step twice, or one that logitlab does not model", without)
     if "adaptive_p" in stages and "adaptive_target" not in fields:

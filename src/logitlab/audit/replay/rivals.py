@@ -1,7 +1,7 @@
 """Which other settings draw the recorded tokens, and over what range of values."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from logitlab.audit.replay.follow import Follower, Replay
 from logitlab.engines import llama_cpp
+from logitlab.engines.notes import labels, step_name
 from logitlab.sampling.catalog import COMMON, SAMPLERS
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, usual_step
@@ -71,17 +72,17 @@ def find_rivals(follower: Follower, missed: Replay, stated: Settings | None = No
     checked = missed.matched + missed.count("miss")
 
     def fits(replay: Replay) -> bool:
-        """Settings that the list is too short for miss nothing, and explain nothing."""
+        """No miss is not enough: under some settings the list is too short to check any token."""
         has_checked = replay.first_miss is None and replay.draws[miss].result == "match"
         return has_checked and 2 * replay.matched >= checked
 
-    def fitting(changes: Iterator[tuple[str, Settings]]) -> Iterator[Refit]:
+    def fitting(changes: Iterable[tuple[str, Settings]]) -> Iterator[Refit]:
         for change, settings in changes:
             if settings.active != asked.active and fits(replay := follower.until_miss(settings)):
                 yield Refit(change, replay)
 
     if stated:
-        yield from fitting(iter([("the settings that the reply itself states", stated)]))
+        yield from fitting([("the settings that the reply itself states", stated)])
     tuned = [step.name for step in asked.active if not step.sampler.names_tokens]
     for name in dict.fromkeys(_named(asked, name) for name in (*COMMON, *tuned)):
         search = _top_k if name == "top_k" else _value
@@ -145,20 +146,16 @@ def span_text(low: float, high: float) -> str:
     return f"{math.floor(low * scale) / scale:g} to {math.ceil(high * scale) / scale:g}"
 
 
-def order_text(settings: Settings) -> str:
-    return " > ".join(step.sampler.label for step in settings.active)
-
-
 def _orders(asked: Settings) -> Iterator[tuple[str, Settings]]:
     """Each step in each other place that a request can give it; temperature first is the commonest."""
-    stages, steps = llama_cpp.ENGINE.ordering.stages if llama_cpp.ENGINE.ordering else {}, asked.active
+    stages, steps = llama_cpp.ORDERING.stages, asked.active
     movable = [at for at, step in enumerate(steps) if step.name in stages and not step.sampler.carries]
     for at in sorted(movable, key=lambda at: not steps[at].sampler.is_temperature):
         for place in movable:
             chain = [*steps[:at], *steps[at + 1 :]]
             chain.insert(place, steps[at])
             settings = replace(asked, chain=tuple(chain))
-            yield f"the order {order_text(settings)}", settings
+            yield f"the order {labels(settings.active, ' > ')}", settings
 
 
 def _switched(asked: Settings) -> Iterator[tuple[str, Settings]]:
@@ -169,7 +166,7 @@ def _switched(asked: Settings) -> Iterator[tuple[str, Settings]]:
     for name in _ADDED:
         if all(step.name != name for step in asked.active):
             added = usual_step(name)
-            yield f"{added.sampler.label} {added.value:g}", asked.with_step(added)
+            yield step_name(added), asked.with_step(added)
     defaults = llama_cpp.ENGINE.defaults
     on = {step.name for step in asked.active}
     cuts = [name for name in defaults if SAMPLERS[name].cuts]
@@ -179,5 +176,5 @@ def _switched(asked: Settings) -> Iterator[tuple[str, Settings]]:
         for step in steps:
             settings = settings.with_step(step)
         if len(steps) > 1:
-            listed = ", ".join(f"{step.sampler.label} {step.value:g}" for step in steps)
+            listed = ", ".join(map(step_name, steps))
             yield f"llama.cpp's defaults ({listed})", settings

@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, product
 
-from logitlab.audit.evidence import Finding
+from logitlab.audit.finding import Finding
 from logitlab.audit.replay.follow import Follower, Replay, ReplayedDraw
 from logitlab.audit.replay.recording import Recording
 from logitlab.audit.replay.rivals import Refit, find_rivals, fitting_range
-from logitlab.core.progress import Progress, silent
+from logitlab.core.progress import Progress
 from logitlab.display.numbers import counted, percent
 from logitlab.sampling.settings import Settings
 from logitlab.storage.audit import Verdict
@@ -82,7 +83,7 @@ def doubt_about(recording: Recording, settings: Settings) -> Finding | None:
 
 
 def judge_replay(
-    recording: Recording, settings: Settings, stated: Settings | None = None, progress: Progress = silent
+    recording: Recording, settings: Settings, stated: Settings | None, progress: Progress
 ) -> Judgement:
     """`stated` is what the server says that it ran, which is the first thing to try after a miss."""
     if obstacle := obstacle_to(recording, settings):
@@ -116,7 +117,7 @@ def _lack(recording: Recording, replay: Replay) -> Finding | None:
     if short := replay.count("short list"):
         return Finding(
             f"the list of logprobs is too short to check {counted(short, 'token')}; {so_far}",
-            longer_list(replay.settings),
+            _longer_list(replay.settings),
         )
     if replay.count("undefined"):
         return Finding(
@@ -132,7 +133,7 @@ def _lack(recording: Recording, replay: Replay) -> Finding | None:
     return None
 
 
-def longer_list(settings: Settings) -> str:
+def _longer_list(settings: Settings) -> str:
     steps = settings.active
     ask = 'Ask again with "n_probs" ("top_logprobs" in a chat)'
     for at, step in enumerate(steps):
@@ -149,31 +150,25 @@ def longer_list(settings: Settings) -> str:
 def _missed(follower: Follower, replay: Replay, stated: Settings | None) -> Judgement:
     (recording,), settings = follower.recordings, replay.settings
     assert replay.first_miss is not None
-    where = miss_text(recording, replay.draws[replay.first_miss])
+    where = _miss_text(recording, replay.draws[replay.first_miss])
+    judged = partial(Judgement, recording, settings, replay=replay)
     if doubt := doubt_about(recording, settings):
-        explanation = f"{where}, but that proves nothing: {doubt.explanation}"
-        return Judgement(recording, settings, "inconclusive", explanation, doubt.remedy, replay)
+        return judged("inconclusive", f"{where}, but that proves nothing: {doubt.explanation}", doubt.remedy)
     if rivals := tuple(islice(find_rivals(follower, replay, stated), MOST_RIVALS)):
         explanation = f"{where}. The answer fits {', or '.join(rival.change for rival in rivals)}"
         fitting = rivals[0].replay.settings
         is_reseeded = fitting.active == settings.active
         temperatures = None if is_reseeded else fitting_range(follower, fitting, "temperature")
         remedy = "Check what reaches the server: its launch flags, and any proxy or client in between"
-        return Judgement(
-            recording, settings, "inconsistent", explanation, remedy, replay, rivals, temperatures
-        )
+        return judged("inconsistent", explanation, remedy, rivals=rivals, temperatures=temperatures)
     if _hides_gap(recording, replay):
         explanation = f"{where}, but the rest fits if the reply has a gap there: a draw that has no entry"
-        return Judgement(recording, settings, "inconclusive", explanation, WHOLE_CHARACTERS, replay)
-    return Judgement(
-        recording,
-        settings,
-        "inconsistent",
-        f"{where}. No single change of the settings fits the whole answer",
+        return judged("inconclusive", explanation, WHOLE_CHARACTERS)
+    remedy = (
         "Check the seed, and that the reply is unedited. A build that draws in another way misses too: "
-        "`audit --url` tests any build",
-        replay,
+        "`audit --url` tests any build"
     )
+    return judged("inconsistent", f"{where}. No single change of the settings fits the whole answer", remedy)
 
 
 def _hides_gap(recording: Recording, replay: Replay) -> bool:
@@ -186,7 +181,7 @@ def _hides_gap(recording: Recording, replay: Replay) -> bool:
     return False
 
 
-def miss_text(recording: Recording, draw: ReplayedDraw) -> str:
+def _miss_text(recording: Recording, draw: ReplayedDraw) -> str:
     position = recording.positions[draw.at]
     assert position.chosen is not None
     assert draw.drawn is not None

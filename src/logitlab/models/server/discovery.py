@@ -10,6 +10,7 @@ from logitlab.models.server.client import Client
 from logitlab.models.server.endpoint import Endpoint
 from logitlab.models.server.llama_server import LlamaServer
 from logitlab.models.server.ollama import NATIVE_EXTRAS, Ollama
+from logitlab.readers.replies.part import maps
 from logitlab.sampling.engine import Engine
 
 NAMES_SHOWN = 8
@@ -21,8 +22,7 @@ def find_endpoint(
     """The server's own API is used where it offers more. With `as_addressed`, only where /v1 cannot serve."""
     access = client.access
     chat = chat or access.is_chat
-    listed = client.look_up(f"{access.base}/models", None, progress).get("data")
-    cards = [card for card in listed if isinstance(card, dict)] if isinstance(listed, list) else []
+    cards = maps(client.look_up(f"{access.base}/models", None, progress).get("data"))
     card = next((card for card in cards if card.get("id") == model), cards[0] if cards else {})
     engine, version = _with_version(client, recognise(card.get("owned_by")), card, progress)
     server = engine.server if engine else None

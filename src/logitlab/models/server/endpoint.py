@@ -17,7 +17,7 @@ from logitlab.models.server.replies import END_MARK, SAMPLED_ONLY, ServerAnswer,
 from logitlab.readers.replies import read_reply
 from logitlab.sampling.catalog import COMMON
 from logitlab.sampling.engine import Engine, Fields, Route, Server
-from logitlab.sampling.steps import Step, make_step
+from logitlab.sampling.steps import Step
 from logitlab.text.source import Chosen, Position
 
 EVERY_TOKEN = 1_000_000
@@ -41,6 +41,8 @@ class Endpoint:
         self.version: str | None = None
         self.slots: int | None = None  # how many choices a request can have, if the server says
         self.thinks = False  # a reply has shown the model thinking
+        self.has_answered = False  # it has written a whole answer
+        self.gives_logprobs = True  # until it refuses them for a whole answer
         self.width = (self.server.most_logprobs or EVERY_TOKEN) if engine else WIDTHS[0]
         self._length_field = _LENGTH_FIELDS[0]
         self._takes_seed = True
@@ -189,10 +191,6 @@ class Endpoint:
                 if not self.is_recognised:
                     self.width = min(self.width, WIDTHS[1])
         raise self._no_logprobs(prompt, unreadable, progress)
-
-    def top_at(self, prompt: str, temperature: float, progress: Progress, most: int) -> Position:
-        fields = self.request_for([make_step("temperature", temperature)]).fields
-        return self.top(prompt, progress, most, fields)
 
     def position_after(self, prompt: str, taken: Sequence[Chosen], progress: Progress) -> Position:
         try:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.models.server.access import Access
-from logitlab.models.server.answering import Answerer
+from logitlab.models.server.answering import departures, whole_answer
 from logitlab.models.server.client import Client
 from logitlab.models.server.discovery import find_endpoint
+from logitlab.models.server.endpoint import Endpoint
 from logitlab.models.server.parallel import POLL_SECONDS
 from logitlab.models.server.replies import ServerAnswer, piece_of
 from logitlab.sampling.settings import Settings
@@ -32,23 +33,23 @@ class ServerModel:
         self._model, self.extra_body = model, extra_body
         self.name_as_given = self._client.access.name(model)  # `name` gains the model that the server lists
         self.chat = chat or self._client.access.is_chat
-        self._answerer: Answerer | None = None
+        self._endpoint: Endpoint | None = None
         self._connecting = threading.Lock()
 
     @property
     def name(self) -> str:
-        return self._answerer.endpoint.name if self._answerer else self.name_as_given
+        return self._endpoint.name if self._endpoint else self.name_as_given
 
     def close(self) -> None:
         self._client.close()
 
-    def _connected(self, progress: Progress) -> Answerer:
+    def _connected(self, progress: Progress) -> Endpoint:
         while not self._connecting.acquire(timeout=POLL_SECONDS):
             progress("Connecting")
         try:
-            if self._answerer is None:
-                self._answerer = Answerer(find_endpoint(self._client, self._model, self.chat, progress))
-            return self._answerer
+            if self._endpoint is None:
+                self._endpoint = find_endpoint(self._client, self._model, self.chat, progress)
+            return self._endpoint
         finally:
             self._connecting.release()
 
@@ -56,14 +57,14 @@ class ServerModel:
         self, prompt: str, settings: Settings, seed: int, max_tokens: int, progress: Progress = silent
     ) -> ServerAnswer:
         """A whole answer, which the server samples itself."""
-        return self._connected(progress).answer(prompt, settings, seed, max_tokens, progress)
+        return whole_answer(self._connected(progress), prompt, settings, seed, max_tokens, progress)
 
     def setting_notes(self, settings: Settings, progress: Progress = silent) -> tuple[str, ...]:
         """How this server is known to depart from the chain when it writes an answer."""
-        return tuple(self._connected(progress).notes(settings))
+        return tuple(departures(self._connected(progress), settings))
 
     def next_position(self, prompt: str, taken: Sequence[Chosen], progress: Progress = silent) -> Position:
-        return self._connected(progress).endpoint.position_after(prompt, taken, progress)
+        return self._connected(progress).position_after(prompt, taken, progress)
 
     def read_text(self, prompt: str, text: str, progress: Progress = silent) -> tuple[Position, ...]:
         positions = list(self.stream_text(prompt, text, progress))
@@ -75,7 +76,7 @@ class ServerModel:
         return (replace(positions[0], prompt=prompt), *positions[1:])
 
     def stream_text(self, prompt: str, text: str, progress: Progress = silent) -> Iterator[Position]:
-        endpoint = self._connected(progress).endpoint
+        endpoint = self._connected(progress)
         opening = endpoint.templated(prompt, progress)
         if opening is None:
             raise endpoint.does_not_score()

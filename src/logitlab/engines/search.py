@@ -15,7 +15,7 @@ from logitlab.core.candidates import Candidates, Floats
 from logitlab.core.distribution import Distribution
 from logitlab.core.ranges import Range
 
-Values = dict[str, float]
+SamplerValues = dict[str, float]
 
 _TOP_KS = (*range(1, 21), *range(25, 101, 5), 120, 150, 200, 300, 500, 1000, 2000, 5000)
 # For each sampler that is fitted, its values from the tightest to the loosest. A cut's last value is off.
@@ -54,7 +54,7 @@ class PooledError:
         weights = self._sizes * np.exp(np.maximum(self._gaps / temperature, -600))
         return weights, np.cumsum(weights, axis=1)
 
-    def error(self, values: Values) -> float:
+    def error(self, values: SamplerValues) -> float:
         rows, width = np.arange(len(self._gaps)), self._gaps.shape[1]
         kept, temperature = np.full(len(rows), width), 1.0
         for name in self.order:
@@ -74,7 +74,7 @@ class PooledError:
         return 1 - float(shared.sum(where=np.arange(most) < kept[:, None])) / len(rows)
 
 
-def fit(estimate: PooledError, start: Values, accepts: Mapping[str, Range]) -> Values:
+def best_values(estimate: PooledError, start: SamplerValues, accepts: Mapping[str, Range]) -> SamplerValues:
     """A pattern search from `start`, and from each cut on its own, since the error has several valleys."""
     names = estimate.order
     grids = [
@@ -82,7 +82,7 @@ def fit(estimate: PooledError, start: Values, accepts: Mapping[str, Range]) -> V
         for name in names
     ]
 
-    def values_at(point: tuple[int, ...]) -> Values:
+    def values_at(point: tuple[int, ...]) -> SamplerValues:
         return {name: grid[at] for name, grid, at in zip(names, grids, point, strict=True)}
 
     @cache
