@@ -4,7 +4,8 @@ At one position the three keep the same tokens, so the draws cannot choose betwe
 out at a value people really use is named first.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,7 @@ USUAL = (
 # fmt: on
 
 
-@dataclass(frozen=True)
-class HiddenCut:
+class HiddenCut(NamedTuple):
     settings: Settings  # those asked, with the cut added
     text: str
 
@@ -59,7 +59,8 @@ def hidden_cut(evidence: Evidence, asked: Settings) -> HiddenCut | None:
     if not lead:
         lead, text = "top-k", f"top-k of {_span('top-k', *ranges['top-k'])}"
     others = ", or ".join(f"{name} {_span(name, *ends)}" for name, ends in ranges.items() if name != lead)
-    return HiddenCut(_last(asked, "top_k", fewest), f"a hidden {text} (or {others})")
+    cut_last = asked.with_value("top_k", fewest).moved("top_k", len(asked.chain))
+    return HiddenCut(cut_last, f"a hidden {text} (or {others})")
 
 
 def _among_unlisted(evidence: Evidence, asked: Settings, whole: Candidates) -> HiddenCut | None:
@@ -81,10 +82,6 @@ def cut_below_list(evidence: Evidence, mass: float) -> str:
             return f"a hidden top-k of {usual[0]}, among the unlisted tokens (or top-p {mass:.2f})"
         top_k = f"a top-k of {_span('top-k', fewest, most)}"
     return f"a hidden cut among the unlisted tokens, like a top-p of {mass:.2f} or {top_k}"
-
-
-def _last(asked: Settings, name: str, value: float) -> Settings:
-    return asked.with_value(name, value).moved(name, len(asked.chain))
 
 
 def _ranges(wholes: list[Candidates], fewest: int, most: int) -> dict[str, tuple[float, float]]:

@@ -29,9 +29,9 @@ def judge(evidence: Evidence, settings: Settings) -> Audit:
     # Under the theory that was asked for, a hidden cut or penalty would pass for a wrong temperature.
     found, has_passed = effective_temperature(evidence, account, asked), verdict == "consistent"
     notes = list(_notes(evidence, asked, found if has_passed else None))
-    if has_passed and evidence.server and _is_reordered(asked.settings, settings):
-        order = labels(asked.settings.active)
-        notes.append(f"A request has no order, and this {evidence.server.own.title} runs {order}.")
+    steps = asked.settings.active
+    if has_passed and evidence.server and steps != settings.active and set(steps) == set(settings.active):
+        notes.append(f"A request has no order, and this {evidence.server.own.title} runs {labels(steps)}.")
     return Audit(
         evidence.listed.position,
         asked.settings,
@@ -62,10 +62,6 @@ def _theory(evidence: Evidence, settings: Settings) -> tuple[Expectation, float 
             return asked, p
         tried.append((asked, p))
     return tried[0]
-
-
-def _is_reordered(theory: Settings, asked: Settings) -> bool:
-    return theory.active != asked.active and set(theory.active) == set(asked.active)
 
 
 def _conclude(

@@ -32,12 +32,10 @@ def run(args: Namespace) -> int:
     if args.export_settings:
         text, unexpressed = write_settings(experiment.settings, args.export_settings)
         write_out(text.rstrip("\n") + "\n")
-        notes += unexpressed
-    else:
-        target = None if args.target is None else token_index(experiment.table.tokens, args.target)
-        everything = args.all or args.format in ("json", "csv")
-        emit(
-            show_report(Analysis(experiment), args.top or (None if everything else TABLE_ROWS), target), args
-        )
-    tell(notes)
+        tell([*notes, *unexpressed])
+        return 0
+    target = None if args.target is None else token_index(experiment.table.tokens, args.target)
+    everything = args.all or args.format in ("json", "csv")
+    top = args.top or (None if everything else TABLE_ROWS)
+    emit(show_report(Analysis(experiment), top, target), args, notes)
     return 0

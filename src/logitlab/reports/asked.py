@@ -32,7 +32,7 @@ class Asked:
         return any(_is_named_bias(*each) for each in self.samplers.items())
 
     def read(self, tokens: Sequence[str] = (), base: Settings | None = None) -> Given:
-        """Later wins: `base`, the file, the engine, the chain, then each sampler, and so does the seed."""
+        """Later wins: `base`, the file, the engine, the chain, then each sampler and the seed."""
         engine = None if self.engine is None else engine_named(self.engine)
         rules = (engine or (base or Settings.of()).engine).rules
         chain = None if self.chain is None else as_steps(self.chain, rules)

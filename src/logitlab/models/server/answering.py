@@ -55,19 +55,19 @@ def departures(endpoint: Endpoint, settings: Settings) -> Iterator[str]:
         server = engine.title if endpoint.is_recognised else "This server"
         yield f"{server} has no field for {labels(request.lacking)}, so it is dropped."
     if not endpoint.is_recognised:
-        if unusual := tuple(step for step in steps if step.name not in openai.API.order):
+        if unusual := [step for step in steps if step.name not in openai.API.order]:
             yield (
                 f"This server is not one that logitlab knows, and may drop {labels(unusual)} without "
                 "a word. `logitlab audit` can tell."
             )
         return
-    if dropped := tuple(step for step in request.dropped if not step.is_off):
+    if dropped := [step for step in request.dropped if not step.is_off]:
         yield f"{engine.title} drops {labels(dropped)} on this endpoint: {endpoint.way_round_drops}."
     stuck = [step.with_value(engine.defaults.get(step.name, "off")) for step in request.dropped]
     if kept := ", ".join(step_name(step) for step in stuck if not step.is_off):
         yield f"{engine.title} applies its own {kept} on this endpoint, unless the model sets others."
     drops = endpoint.server.openai.drops
-    if only_native := tuple(s for s in steps if s.name in drops and s not in request.dropped):
+    if only_native := [s for s in steps if s.name in drops and s not in request.dropped]:
         yield f"{engine.title}'s /v1 drops {labels(only_native)}, so its own API is used."
     sent = [step for step in steps if step not in (*request.lacking, *request.dropped)]
     if (run := as_run(sent, engine)) != sent:
