@@ -48,8 +48,8 @@ SAME = {
         ),
     ),
     "port": (
-        "port --chain min_p=0.1,temperature=1.5 --to vllm",
-        lambda: logitlab.port(steps="min_p=0.1,temperature=1.5", to="vllm"),
+        "port eight-words --chain min_p=0.1,temperature=1.5 --to vllm",
+        lambda: logitlab.port("eight-words", "min_p=0.1,temperature=1.5", to="vllm"),
     ),
     "diff": ("diff gpt2-flat gpt2-flat -t 2", lambda: logitlab.diff("gpt2-flat", "gpt2-flat", temperature=2)),
 }

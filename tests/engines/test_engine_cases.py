@@ -8,11 +8,6 @@ import numpy as np
 import pytest
 
 import logitlab
-from logitlab.core.candidates import Candidates
-from logitlab.core.history import History
-from logitlab.engines import ENGINES
-from logitlab.sampling.chain import run_chain
-from logitlab.sampling.steps import as_step
 
 FILES = sorted((Path(__file__).parents[1] / "data" / "engines").glob("cases*.jsonl"))
 CASES = [json.loads(line) for path in FILES for line in path.read_text().splitlines()]
@@ -25,11 +20,8 @@ def bundled(file):
 
 def replayed(case):
     logits = case.get("logits") or bundled(case["logits_file"])
-    prompt = case.get("prompt", [])
-    history = History((*prompt, *case.get("history", [])), len(prompt))
-    rules = ENGINES[case["engine"]].rules
-    steps = [as_step(step, rules) for step in case["steps"]]
-    return run_chain(Candidates.of(np.array(logits, float)), steps, rules, history).dense()
+    steps, engine = case["steps"], case["engine"]
+    return logitlab.probabilities(logits, steps, engine, case.get("history"), prompt=case.get("prompt"))
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.get("fragile")])

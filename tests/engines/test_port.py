@@ -141,5 +141,6 @@ def test_a_value_past_the_targets_limit_is_named_and_is_not_exact(chain, cause):
 
 
 def test_the_table_itself_says_what_is_lost_and_that_copying_would_be_refused():
-    table = str(logitlab.port(steps="temperature=3,dry=0.8", to="vllm"))
+    logits = np.random.default_rng(0).normal(0, 2, (100, 30))
+    table = str(logitlab.port(logits, "temperature=3,dry=0.8", to="vllm"))
     assert "Not carried over: DRY.\nvLLM would refuse the copied values." in table

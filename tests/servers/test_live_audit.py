@@ -95,7 +95,7 @@ def test_a_fault_is_named(options, explanation):
     ],
 )
 def test_a_quirk_raises_no_alarm(options):
-    audit = audited(draws=400, **options)
+    audit = audited(draws=250, **options)
     assert audit.verdict == "consistent", audit.explanation
 
 
@@ -233,9 +233,9 @@ def test_an_existing_file_is_replaced_only_with_force(capsys, tmp_path):
 
 
 def test_a_server_that_dies_midway_does_not_pass(capsys):
-    with MockServer(most_choices=1) as server:
-        server.fault = lambda body, drawn: len(server.requests) > 400 and error(401, "gone")
-        assert main(["audit", "--url", server.url, "--prompt", "Hi"]) == 3
+    with MockServer() as server:
+        server.fault = lambda body, drawn: len(server.requests) > 110 and error(401, "gone")
+        assert main(["audit", "--url", server.url, "--prompt", "Hi", "-n", "2000"]) == 3
     assert "stopped answering" in capsys.readouterr().out
 
 

@@ -1,7 +1,9 @@
 """What a server wrote, from each choice of its reply."""
 
+import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from logitlab.errors import LogitlabError
@@ -14,6 +16,7 @@ END_MARK = re.compile(r"</s>|<eos>|<end_of_turn>|<\|(im_end|eot_id|eom_id|end|en
 ODD_TOKEN = re.compile(r"<[^<>\s]+>|.*\ufffd.*|(bytes:)?(.*\\x[0-9a-f]{2}.*)|", re.DOTALL)
 THINKING_MARK = re.compile(r"\s*(<think>|<thinking>|<\|channel\|?>|\[THINK\]|<seed:think>)")
 SAMPLED_ONLY = ReadOptions(allow_sampled_only=True)
+LONGEST_REMEMBERED = 1000  # characters of JSON
 _BLANKS = re.compile(r"[\sĠĊĉ▁]")  # as plain text and as tokenizers spell them
 
 
@@ -64,7 +67,9 @@ def _answer(choice: dict[str, Any], reason: object, length: object) -> ServerAns
     message = choice["message"] if isinstance(choice.get("message"), dict) else {}
     text = message.get("content") or choice.get("text") or choice.get("response")
     text = text if isinstance(text, str) else ""
-    tokens = _tokens(choice.get("logprobs"))
+    logprobs = choice.get("logprobs")
+    written = json.dumps(logprobs)
+    tokens = _remembered_tokens(written) if len(written) <= LONGEST_REMEMBERED else _tokens(logprobs)
     thought = any(message.get(key) for key in ("reasoning", "reasoning_content", "thinking"))
     return ServerAnswer(
         text,
@@ -81,3 +86,9 @@ def _tokens(logprobs: object) -> tuple[Chosen, ...]:
     except LogitlabError:
         return ()
     return tuple(position.chosen for position in positions if position.chosen)
+
+
+@lru_cache(maxsize=1024)
+def _remembered_tokens(written: str) -> tuple[Chosen, ...]:
+    """An audit's draws repeat a few tokens, and reading each one afresh would be most of its work."""
+    return _tokens(json.loads(written))
