@@ -171,3 +171,10 @@ def test_explore_works_inside_a_running_loop():
         terminal.wait_for("maple", "73.1%")
         terminal.send("q")
         assert terminal.exit_code() == 0 and b"back in the loop" in terminal.output
+
+
+def test_the_notes_on_a_settings_file_are_in_a_diffs_json_as_in_its_commands(cli, tmp_path):
+    (path := tmp_path / "serve.sh").write_text("llama-server --temp 1.5")
+    found = dict(logitlab.diff("the-cat", "the-cat", settings=path))
+    assert found == cli("diff the-cat the-cat --format json --settings", path).json
+    assert "temperature 1.50" in found["notes"][0]
