@@ -11,7 +11,7 @@ from logitlab.core import fit
 from logitlab.core.candidates import Candidates
 from logitlab.core.converge import error_curve, expected_error, shares_over_seeds
 from logitlab.core.distribution import Distribution
-from logitlab.core.draws import Tally, draw
+from logitlab.core.draws import Counts, Tally, draw
 from logitlab.sampling.settings import Settings
 
 
@@ -87,7 +87,7 @@ def test_the_fit_test_is_calibrated(name):
 
 def test_the_fit_test_catches_the_wrong_temperature():
     used, claimed = theory_of("eight-words"), theory_of("eight-words", 0.7)
-    tallies = (Tally.of_counts(claimed, draw(used, 500, seed).dense()) for seed in range(2000))
+    tallies = (Tally.of_counts(claimed, Counts(draw(used, 500, seed).dense())) for seed in range(2000))
     assert np.mean([fit.fit_p_value(tally) < 0.05 for tally in tallies]) >= 0.95
 
 
@@ -101,7 +101,7 @@ def test_the_fit_test_catches_the_wrong_temperature():
     ],
 )
 def test_the_fit_test_on_few_bins(probs, counts, beyond):
-    assert (fit.fit_p_value(Tally.of_counts(of_probs(*probs), np.array(counts))) < 0.05) == beyond
+    assert (fit.fit_p_value(Tally.of_counts(of_probs(*probs), Counts(np.array(counts)))) < 0.05) == beyond
 
 
 def test_too_few_draws_give_no_p_value():

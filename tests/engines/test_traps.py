@@ -1,4 +1,8 @@
+import numpy as np
 import pytest
+
+from logitlab.storage.capture import capture_bytes
+from logitlab.text.source import Chosen, Position, Source, index_names
 
 
 @pytest.mark.parametrize(
@@ -33,3 +37,13 @@ def test_typical_after_a_ban_is_named_unless_top_k_removes_the_ban(cli):
     flags = ("show", "--engine", "llama.cpp", "--typical-p", "0.9", "--logit-bias", "the=-inf")
     assert "arbitrarily" in cli(*flags, "--top-k", "0").err
     assert "arbitrarily" not in cli(*flags, "--top-k", "3").err
+
+
+def test_koboldcpps_fixed_cut_counts_and_is_named_with_every_sampler_off(cli, tmp_path):
+    flags = "--engine koboldcpp --chain temperature=1"
+    tokens = index_names(8000)
+    taken = Position(tokens, np.zeros(len(tokens)), chosen=Chosen("0", 0))
+    (path := tmp_path / "flat.npz").write_bytes(capture_bytes(Source("flat", (taken,))))
+    assert "top-k 5000 (fixed in koboldcpp; kept 5,000, removed 37.5%)" in cli("show", path, flags).out
+    scored = cli("score", path, flags, "--format json").json
+    assert (scored["perplexity"], scored["raw_perplexity"]) == pytest.approx((5000, 8000))

@@ -15,8 +15,8 @@ from logitlab.models.connect import ModelSpec, open_model
 from logitlab.models.generate import is_finished, start_text, take
 from logitlab.sampling.settings import Settings
 from logitlab.storage.capture import read_capture
-from logitlab.text.score import score, text_pieces
-from logitlab.text.source import Chosen, Source
+from logitlab.text.score import score
+from logitlab.text.source import Chosen, Source, text_pieces
 from logitlab.text.walk import history_at
 
 pytestmark = pytest.mark.models

@@ -10,8 +10,8 @@ from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.engine import NO_ENGINE
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import make_step, parse_chain
-from logitlab.text.score import by_certainty, score, text_pieces
-from logitlab.text.source import Chosen, Position, Source
+from logitlab.text.score import by_certainty, score
+from logitlab.text.source import Chosen, Position, Source, text_pieces
 from logitlab.text.walk import history_at
 
 ABC = ("a", "b", "c")

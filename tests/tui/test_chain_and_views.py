@@ -244,3 +244,11 @@ async def test_compare_lists_every_engine_when_zoomed_and_names_their_traps():
         assert all(any(line[3:].startswith(name) for line in app.lines) for name in ENGINES)
         await app.click("sglang")
         assert app.row("llama.cpp against sglang")
+
+
+async def test_the_users_top_k_is_not_taken_for_the_engines_fixed_one():
+    async with running("gpt2-flat --engine koboldcpp --chain top_k=3", size=(120, 40)) as app:
+        assert app.row("top-k 3").split(" │")[0].endswith(" 3")
+        app.lab.do(lambda: app.lab.run("softmax_table"))
+        await app.press()
+        assert app.row("cut by top-k 3")

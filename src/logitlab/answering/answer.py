@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from logitlab.text.score import text_pieces
-from logitlab.text.source import Chosen
+from logitlab.text.source import Chosen, text_pieces
 
 _MARKER = re.compile(r"<.+>|\[.+\]")  # as </s> or <|im_end|>, where the toy model's stop is a full stop
 

@@ -13,11 +13,11 @@ from logitlab.answering.sampled import RUNS, sample_answers
 from logitlab.answering.stored import NOT_EXPLORED
 from logitlab.core.candidates import Candidates
 from logitlab.core.distribution import Distribution
-from logitlab.core.draws import DEFAULT_SEED, Tally
+from logitlab.core.draws import DEFAULT_SEED, Counts, Tally
 from logitlab.core.progress import Progress, silent
 from logitlab.models.base import Model, Prefix, next_positions
 from logitlab.sampling.settings import Settings
-from logitlab.text.score import text_pieces
+from logitlab.text.source import text_pieces
 
 RUNS_OR_NONE = replace(RUNS, low=0)
 # An unexplored beginning goes before a listed answer only if it is this much likelier, and holds this share.
@@ -75,7 +75,7 @@ class Survey:
         rest = math.log(max(1 - self.likeliest.covered, math.ulp(1.0)))
         theory = Distribution(Candidates.of(np.array([*(each.logprob_nats for each in self.listed), rest])))
         counts = [*(each.count for each in self.listed), sum(each.count for each in self.others)]
-        return Tally.of_counts(theory, np.array(counts, np.int64))
+        return Tally.of_counts(theory, Counts(np.array(counts, np.int64)))
 
     @property
     def agreement(self) -> float:

@@ -9,7 +9,7 @@ from logitlab.audit.expectation import Expectation, listed_theory
 from logitlab.audit.temperature import tilt
 from logitlab.core.candidates import Candidates, Floats, Ints
 from logitlab.core.distribution import Distribution
-from logitlab.core.draws import Tally
+from logitlab.core.draws import Counts, Tally
 from logitlab.core.fit import fit_p_value
 
 AUDIT_LEVEL = 0.01  # an audit may gate a deployment, so it raises fewer false alarms than the usual 5%
@@ -64,7 +64,7 @@ def _shape(probs: Floats, counts: Ints, jitter: float) -> float:
     scale = (trust * counts).sum() / (trust * expected).sum()
     shrunk = np.maximum(expected + (counts / scale - expected) * np.sqrt(trust), 0)
     whole = np.diff(np.rint(np.cumsum(shrunk)), prepend=0).astype(np.int64)
-    found = fit_p_value(Tally.of_counts(Distribution(Candidates.of(np.log(probs))), whole))
+    found = fit_p_value(Tally.of_counts(Distribution(Candidates.of(np.log(probs))), Counts(whole)))
     return 1.0 if found is None else found
 
 

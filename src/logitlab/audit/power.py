@@ -8,7 +8,7 @@ from logitlab.audit.agreement import AUDIT_LEVEL, main_p_value
 from logitlab.audit.evidence import Evidence
 from logitlab.audit.expectation import Expectation, cuts, listed_theory, tosses_coin
 from logitlab.audit.finding import Finding
-from logitlab.engines.notes import step_name
+from logitlab.sampling.labels import step_label
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step
 
@@ -91,7 +91,7 @@ def _unseen_tail(evidence: Evidence, asked: Expectation) -> Finding | None:
         is_unchecked = without.possible.sum() == asked.possible.sum() and without.rest[0] <= asked.rest[1]
         if not step.is_default and is_unchecked and evidence.draws * without.unlisted[1] >= 10:
             return Finding(
-                f"{step_name(step)} cannot be computed from the top {len(evidence.listed.rows)} tokens",
+                f"{step_label(step)} cannot be computed from the top {len(evidence.listed.rows)} tokens",
                 f"Audit a tighter cut or none, or {_LONGER_LIST}",
             )
     is_due = not cuts(asked.settings) and evidence.draws * asked.unlisted[1] >= 10

@@ -12,9 +12,9 @@ from logitlab.audit.hidden_cut import cut_below_list, hidden_cut
 from logitlab.audit.known_server import KnownServer, off_fields
 from logitlab.audit.temperature import effective_temperature
 from logitlab.engines import ENGINES, unrecognised
-from logitlab.engines.notes import labels, step_name
 from logitlab.sampling.catalog import COMMON, SAMPLERS
 from logitlab.sampling.engine import Engine
+from logitlab.sampling.labels import sampler_labels, step_label
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, chain_text
 
@@ -120,7 +120,7 @@ def _as_server(asked: Settings, server: KnownServer) -> Iterator[Rival]:
         values = _defaults_text(settings, unasked)
         names = [step.name for step in unasked]
         if dropped:
-            explanation = f"{title} drops {' and '.join(map(step_name, dropped))} on this endpoint"
+            explanation = f"{title} drops {' and '.join(map(step_label, dropped))} on this endpoint"
             explanation += f", and applies its defaults ({values})" if unasked else ""
             yield Rival(explanation, server.switch_off(names, asked), settings)
         elif unasked and set(settings.active) != set(asked.active):
@@ -131,7 +131,7 @@ def _as_server(asked: Settings, server: KnownServer) -> Iterator[Rival]:
             yield Rival(f"{whose} ({values})", remedy, settings)
         elif asked.engine.name != server.own.name:
             what = "order" if set(settings.active) == set(asked.active) else "own chain"
-            order = labels(settings.active) or "all off"
+            order = sampler_labels(settings.active) or "all off"
             yield Rival(f"{title}'s {what}: {order}", "Audit without --engine", settings)
         elif not unasked:
             yield Rival("this server's own defaults (all off)", "Audit without --engine", settings)
@@ -150,7 +150,7 @@ def _like_engine(asked: Settings, engine: Engine) -> Iterator[Rival]:
 
 
 def _defaults_text(settings: Settings, unasked: list[Step]) -> str:
-    values = ", ".join(map(step_name, unasked))
+    values = ", ".join(map(step_label, unasked))
     is_last = cuts(settings) and settings.active[-1].sampler.is_temperature
     return f"{values}; temperature runs last" if is_last else values
 

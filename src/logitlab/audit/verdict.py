@@ -13,7 +13,7 @@ from logitlab.audit.result import Audit, Estimate
 from logitlab.audit.rivals import best_rival, rival_below_list
 from logitlab.audit.sensitivity import sensitivity
 from logitlab.audit.temperature import effective_temperature
-from logitlab.engines.notes import labels, step_name
+from logitlab.sampling.labels import sampler_labels, step_label
 from logitlab.sampling.settings import Settings
 from logitlab.storage.audit import Verdict
 
@@ -31,7 +31,9 @@ def judge(evidence: Evidence, settings: Settings) -> Audit:
     notes = list(_notes(evidence, asked, found if has_passed else None))
     steps = asked.settings.active
     if has_passed and evidence.server and steps != settings.active and set(steps) == set(settings.active):
-        notes.append(f"A request has no order, and this {evidence.server.own.title} runs {labels(steps)}.")
+        notes.append(
+            f"A request has no order, and this {evidence.server.own.title} runs {sampler_labels(steps)}."
+        )
     return Audit(
         evidence.listed.position,
         asked.settings,
@@ -88,15 +90,15 @@ def _notes(evidence: Evidence, asked: Expectation, passed: Estimate | None) -> I
         mass = "an unknown share" if covered is None else f"{min(covered, 0.999):.1%}"
         yield f"The {len(listed.rows)} listed tokens hold {mass} of the mass; shares are among them."
     if unplaced := unplaced_cuts(asked):
-        names = " and ".join(map(step_name, unplaced))
+        names = " and ".join(map(step_label, unplaced))
         yield f"The place of {names} cannot be computed from the listed tokens, only bounded."
     if repeats := int(asked.penalised.sum()):
         yield f"The default penalty may lower {repeats} of the listed tokens, so they are only bounded."
     if passed and server and (dropped := server.dropped(settings)):
-        names = " and ".join(map(step_name, dropped))
+        names = " and ".join(map(step_label, dropped))
         yield f"{server.own.title} drops {names} on this endpoint, though these draws cannot show it."
     if passed and server and (unasked := server.unasked(settings)):
-        names = " and ".join(map(step_name, unasked))
+        names = " and ".join(map(step_label, unasked))
         yield f"By default, {server.own.title} also applies {names}, though these draws cannot show it."
     if shared := int(listed.sizes[listed.sizes > 1].sum()):
         yield f"{shared} tokens have empty or duplicate texts, and are pooled by text."

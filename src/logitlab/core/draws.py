@@ -73,9 +73,8 @@ class Tally:
     last_number: float | None = None  # the uniform that made the last draw, if a single one did
 
     @classmethod
-    def of_counts(cls, theory: Distribution, counts: "Ints | Counts") -> "Tally":
-        """Counts that were measured elsewhere, in the source's order."""
-        outside = counts if isinstance(counts, Counts) else Counts(counts)
+    def of_counts(cls, theory: Distribution, outside: Counts) -> "Tally":
+        """Counts that were measured elsewhere."""
         places, ranked = theory.live.find(outside.indices), np.zeros(theory.kept, np.int64)
         ranked[places[places >= 0]] = outside.seen[places >= 0]
         return cls(theory, ranked, outside.total, outside=outside)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from logitlab.engines import ENGINES, is_modelled, openai
 from logitlab.engines.fields import HOTTEST, LARGEST_BIAS, as_run, off_steps, request_for
-from logitlab.engines.notes import dropped_notes, is_too_cold, labels, refusals
+from logitlab.engines.notes import dropped_notes, is_too_cold, refusals
 from logitlab.engines.reorder import reordered
 from logitlab.engines.transfer import transfer
 from logitlab.errors import LogitlabError
 from logitlab.sampling.engine import NO_ENGINE, Engine, SettingsFormat
+from logitlab.sampling.labels import sampler_labels
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, number_text
 
@@ -99,7 +100,7 @@ def _order_notes(steps: Sequence[Step], source: Engine, target: Engine) -> Itera
         yield from unpublished_order(steps, target)
     elif reordered(steps, [step.name for step in run]) != (run, []):
         yield (
-            f"{target.title} cannot keep this order: it runs {labels(run)}, so the result can differ."
+            f"{target.title} cannot keep this order: it runs {sampler_labels(run)}, so the result can differ."
             f" `logitlab port --to {target.name}` finds values that make up for it"
         )
 

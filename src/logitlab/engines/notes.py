@@ -1,8 +1,9 @@
 """What an engine would refuse, change or silently drop in a chain."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from logitlab.sampling.engine import Engine
+from logitlab.sampling.labels import sampler_labels
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, number_text
 
@@ -29,7 +30,7 @@ def engine_notes(settings: Settings) -> list[str]:
 def dropped_notes(settings: Settings) -> list[str]:
     if not settings.dropped:
         return []
-    return [f"With Mirostat on, {settings.engine.name} silently drops {labels(settings.dropped)}"]
+    return [f"With Mirostat on, {settings.engine.name} silently drops {sampler_labels(settings.dropped)}"]
 
 
 def is_too_cold(step: Step, engine: Engine) -> bool:
@@ -43,11 +44,3 @@ def refusals(step: Step, engine: Engine) -> Iterator[str]:
         yield f"{step.sampler.label} {number_text(step.value)}: it takes {allowed}"
     if step.name in engine.refuses_zero and step.value == 0:
         yield f"{step.sampler.label} 0: it must be above 0"
-
-
-def labels(steps: Iterable[Step], between: str = ", ") -> str:
-    return between.join(step.sampler.label for step in steps)
-
-
-def step_name(step: Step) -> str:
-    return f"{step.sampler.label} {step.value:g}"

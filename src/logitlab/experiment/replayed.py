@@ -18,7 +18,7 @@ from logitlab.text.walk import history_at
 
 if TYPE_CHECKING:  # the replay stays off the path to the first frame
     from logitlab.audit.replay.follow import ReplayedDraw
-    from logitlab.audit.replay.line import Line
+    from logitlab.audit.replay.line import DrawLine
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def is_replayed(source: Source) -> bool:
 
 
 @lru_cache(maxsize=1)
-def server_line(position: Position, live: Candidates, theory: Theory, rules: Rules) -> "Line":
+def server_line(position: Position, live: Candidates, theory: Theory, rules: Rules) -> "DrawLine":
     """The theory's tokens as llama.cpp lays them out, with XTC's coin as it fell at this position."""
     from logitlab.audit.replay.line import line_of
 

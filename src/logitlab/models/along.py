@@ -6,8 +6,7 @@ from itertools import groupby
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.models.base import Model, stream_text
-from logitlab.text.score import text_pieces
-from logitlab.text.source import Position, Source
+from logitlab.text.source import Position, Source, text_pieces
 from logitlab.text.stream import numbered_texts
 
 

@@ -2,18 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from logitlab.core.draws import DEFAULT_SEED, check_seed
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
 from logitlab.experiment import edits
-from logitlab.experiment.given import Given, given_settings
 from logitlab.experiment.state import Experiment
+from logitlab.readers.settings.file import open_settings
 from logitlab.sampling.catalog import sampler_named
 from logitlab.sampling.rules import Rules
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, as_step, as_steps, parse_value
+
+
+class Given(NamedTuple):
+    settings: Settings
+    seed: int | None  # the file's
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,7 @@ class Asked:
     """Settings as they were given. A bias names tokens, so they are read only once those are known."""
 
     file: str | None = None
-    pick: str | None = None
+    pick: str | None = None  # chooses among the file's commands or models
     engine: str | None = None
     chain: Any = None  # as text, or a list of steps
     samplers: Mapping[str, Any] = field(default_factory=dict)  # a bias may be a list of TOKEN=AMOUNT
@@ -41,8 +47,20 @@ class Asked:
         # The temperature comes first, or a dynamic one would take the place of the default temperature.
         names = sorted(self.samplers, key=lambda name: name != "temperature")
         steps = [_step(name, self.samplers[name], tokens, rules) for name in names]
-        given = given_settings(base, self.file, engine, chain, steps, self.pick)
-        return given if self.seed is None else given._replace(seed=check_seed(self.seed))
+        settings, seed, notes = base or Settings.of(), None, tuple[str, ...]()
+        if self.file:
+            settings, seed, notes = open_settings(self.file, engine, self.pick)
+        elif self.pick is not None:
+            raise LogitlabError(
+                f"there is no settings file to pick {self.pick!r} from", hint="Give the file too"
+            )
+        elif engine:
+            settings = settings.with_engine(engine)
+        if chain is not None:
+            settings = replace(settings, chain=chain)
+        for step in steps:
+            settings = settings.with_step(step)
+        return Given(settings, seed if self.seed is None else check_seed(self.seed), notes)
 
     def read_over(self, experiment: Experiment | None) -> Given:
         return self.read(experiment.table.tokens, experiment.settings) if experiment else self.read()

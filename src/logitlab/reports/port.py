@@ -8,12 +8,12 @@ from operator import attrgetter
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted, percent
 from logitlab.engines.export import form_of, target_named
-from logitlab.engines.notes import labels
 from logitlab.engines.port import Port, Positions, port, refused_values
 from logitlab.examples.positions import bundled_positions
 from logitlab.reports.compare import short_chain
 from logitlab.reports.report import Column, Report
 from logitlab.sampling.engine import NO_ENGINE
+from logitlab.sampling.labels import sampler_labels
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text
 from logitlab.text.source import Source
@@ -54,7 +54,7 @@ def port_report(
     origin = "" if settings.engine is NO_ENGINE else f"{settings.engine.title}: "
     summary = [_verdict(found)]
     if found.lost:
-        summary.append(f"Not carried over: {labels(found.lost)}.")
+        summary.append(f"Not carried over: {sampler_labels(found.lost)}.")
     if refused_values(found.copied):
         summary.append(f"{target.title} would refuse the copied values.")
     unused = ", which the fit did not use" if found.was_fitted else ""

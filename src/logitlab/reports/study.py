@@ -15,10 +15,9 @@ from logitlab.core.draws import DEFAULT_SEED
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import MISSING, counted, fixed, p_value, percent, whole
 from logitlab.errors import LogitlabError
-from logitlab.experiment.given import Given
 from logitlab.models.base import Model, SamplingServer
 from logitlab.models.connect import ModelSpec
-from logitlab.reports.asked import Asked
+from logitlab.reports.asked import Asked, Given
 from logitlab.reports.report import Column, Report, yes_or_no
 from logitlab.reports.scatter import HEIGHT, Point, ScatterAxis, scatter
 from logitlab.sampling.settings import Settings

@@ -1,6 +1,7 @@
 """A chain in words."""
 
 import math
+from collections.abc import Iterable
 
 from logitlab.display.numbers import counted, percent
 from logitlab.sampling.catalog import SAMPLERS
@@ -29,6 +30,14 @@ def value_label(step: Step) -> str:
     return f"{step.value:.2f}" if two_places else f"{step.value:.4g}"
 
 
+def step_label(step: Step) -> str:
+    return f"{step.sampler.label} {step.value:g}"
+
+
+def sampler_labels(steps: Iterable[Step], between: str = ", ") -> str:
+    return between.join(step.sampler.label for step in steps)
+
+
 def option_labels(step: Step) -> list[str]:
     """The options that differ from their defaults, such as "min_keep 2"."""
     return [
@@ -53,15 +62,16 @@ def state_label(stage: Stage) -> str:
 
 def chain_label(settings: Settings, theory: Theory | None = None) -> str:
     """The steps that run, in order; with `theory`, what each kept and removed."""
-    stages = {stage.step.name: stage for stage in theory.stages} if theory else {}
+    stages = {stage.step: stage for stage in theory.stages} if theory else {}
     labels = []
-    for step in settings.active:
+    for step in settings.steps_on(theory.stages[0].entered if theory and theory.stages else 0):
         details = option_labels(step)
         if step.name == "temperature" and temperature_name(step.value):
             details.append(temperature_name(step.value))
         if step.is_default:
-            details.append(f"{settings.engine.name} default")
-        if (stage := stages.get(step.name)) and state_label(stage):
+            engine = settings.engine.name
+            details.append(f"{engine} default" if step in settings.active else f"fixed in {engine}")
+        if (stage := stages.get(step)) and state_label(stage):
             details.append(state_label(stage))
         if stage and stage.kept < stage.entered:
             details.append(f"kept {stage.kept:,}, removed {percent(stage.removed)}")

@@ -53,6 +53,19 @@ class Settings:
             return ()
         return tuple(step for step in on if step is not first and step.name not in kept)
 
+    @property
+    def is_raw(self) -> bool:
+        """Whether it leaves every distribution as the model gave it."""
+        return not (self.active or self.engine.rules.fixed_top_k)
+
+    def steps_on(self, count: int) -> tuple[Step, ...]:
+        """What runs on so many tokens: the active steps, and any cut that the engine always makes."""
+        steps, rules = self.active, self.engine.rules
+        if not rules.fixed_top_k or count <= rules.fixed_top_k:
+            return steps
+        at = len(list(takewhile(lambda step: step.name in rules.before_fixed_top_k, steps)))
+        return (*steps[:at], Step("top_k", rules.fixed_top_k, is_default=True), *steps[at:])
+
     @cached_property
     def reads_history(self) -> bool:
         return any(step.sampler.reads_history for step in self.active)
@@ -95,14 +108,11 @@ class Settings:
         return Step("temperature", step.value) if is_the_temperature else step
 
     def run(self, live: Candidates, history: History | None = None) -> Theory:
-        history, steps, rules = history or History(), self.active, self.engine.rules
+        history = history or History()
         if history.state_under:
             state = history.state_under(self) if self.carries_state else ()
             history = replace(history, state=state, state_under=None)
-        if rules.fixed_top_k and len(live) > rules.fixed_top_k:
-            at = len(list(takewhile(lambda step: step.name in rules.before_fixed_top_k, steps)))
-            steps = (*steps[:at], Step("top_k", rules.fixed_top_k, is_default=True), *steps[at:])
-        return run_chain(live, steps, rules, history)
+        return run_chain(live, self.steps_on(len(live)), self.engine.rules, history)
 
     def with_engine(self, engine: Engine) -> "Settings":
         """A default gives way to the new engine's, and stays bypassed if it was."""

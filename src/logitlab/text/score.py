@@ -1,6 +1,5 @@
 """The chain rule: a text's probability is the product of its tokens' conditional probabilities."""
 
-import codecs
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from logitlab.sampling.settings import Settings
 from logitlab.text.caveats import state_warnings
 from logitlab.text.loops import Loop, find_loops, turn_chances
 from logitlab.text.rankings import keep_rankings, ranking
-from logitlab.text.source import Chosen, Position, Source
+from logitlab.text.source import Chosen, Position, Source, text_pieces
 from logitlab.text.stream import numbered_texts
 from logitlab.text.walk import Edited, Outcome, shares_tokens, walk
 
@@ -86,7 +85,7 @@ class Score:
     @property
     def is_raw(self) -> bool:
         """Whether `current` is only `raw` again."""
-        return not (self.settings.active or self.edited)
+        return self.settings.is_raw and not self.edited
 
     @cached_property
     def is_unreliable(self) -> bool:
@@ -95,17 +94,6 @@ class Score:
     @property
     def texts(self) -> int:
         return sum(token.starts_text for token in self.tokens)
-
-
-def text_pieces(taken: Sequence[Chosen]) -> list[str]:
-    """One string a token. A character that is split over tokens goes to the token that completes it."""
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    return [
-        decoder.decode(b"", final=bool(chosen.token)) + chosen.token
-        if chosen.piece is None
-        else decoder.decode(chosen.piece)
-        for chosen in taken
-    ]
 
 
 def score(
@@ -145,8 +133,8 @@ def _score_text(
     for (at, chosen), piece in zip(text.items(), text_pieces(list(text.values())), strict=True):
         position = source.positions[at]
         raw = _raw_logprob(position)
-        outcome = next(outcomes) if settings.active or edited else Outcome()
-        logprob = outcome.logprob if settings.active or at in edited else raw
+        outcome = Outcome() if settings.is_raw and not edited else next(outcomes)
+        logprob = raw if settings.is_raw and at not in edited else outcome.logprob
         raw_running, running = raw_running + (raw or 0.0), running + (logprob or 0.0)
         yield TokenScore(
             at, chosen.token, piece, raw, logprob, outcome.cut_by, raw_running, running, at == start,
@@ -223,7 +211,7 @@ def _caveats(source: Source, tokens: Sequence[TokenScore], settings: Settings) -
             f"No logprob is reported for {missing:,} of the {len(tokens):,} tokens. "
             "The totals leave them out, so the text is less likely than they say"
         )
-    if not settings.active:
+    if settings.is_raw:
         return
     yield from state_warnings(settings)
     if any(not position.alternatives for position in positions):

@@ -1,5 +1,6 @@
 """What a file, an example or a model gives us: tokens and their logits, at one position or many."""
 
+import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -106,6 +107,17 @@ class Source:
         """False for bare logits, which have no prompt and no token taken."""
         first = self.positions[self.text_start(at)]
         return bool(first.prompt or first.prompt_ids or first.chosen or self.writer)
+
+
+def text_pieces(taken: Sequence[Chosen]) -> list[str]:
+    """One string a token. A character that is split over tokens goes to the token that completes it."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    return [
+        decoder.decode(b"", final=bool(chosen.token)) + chosen.token
+        if chosen.piece is None
+        else decoder.decode(chosen.piece)
+        for chosen in taken
+    ]
 
 
 def index_names(count: int) -> tuple[str, ...]:

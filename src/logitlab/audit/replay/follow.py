@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from logitlab.audit.replay.line import EDGE, Line, random_numbers
+from logitlab.audit.replay.line import EDGE, DrawLine, random_numbers
 from logitlab.audit.replay.recording import Recording
 from logitlab.audit.replay.tail import Site
 from logitlab.core.history import History, State
@@ -186,7 +186,7 @@ def _taken_index(position: Position) -> int | None:
     return position.chosen.index if position.chosen else None
 
 
-def _judged(at: int, position: Position, line: Line, number: float) -> ReplayedDraw:
+def _judged(at: int, position: Position, line: DrawLine, number: float) -> ReplayedDraw:
     taken, drawn = _taken_index(position), line.landed(number)
     stretch = None if taken is None else line.stretch(taken)
     is_match = stretch is not None and stretch[0] - EDGE <= number <= stretch[1] + EDGE

@@ -29,7 +29,9 @@ def random_numbers(seed: int, count: int) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class DrawLine:
+    """The numbers from 0 to 1, cut into the tokens' shares as the server cuts them."""
+
     theory: Theory  # with XTC's coin already tossed
     indices: Ints  # the survivors, in the server's order
     running: Floats  # where each one's share ends
@@ -55,7 +57,7 @@ class Line:
             return float(self.running[place - 1]) if place else 0.0, float(self.running[place])
         return None
 
-    def agrees_with(self, other: "Line") -> bool:
+    def agrees_with(self, other: "DrawLine") -> bool:
         return np.array_equal(self.indices, other.indices) and bool(
             np.abs(self.running - other.running).max() < EDGE / 2
         )
@@ -68,7 +70,7 @@ def line_of(
     history: History,
     xtc_number: float,
     rules: Rules = llama_cpp.ENGINE.rules,
-) -> Line:
+) -> DrawLine:
     """`ids` holds the model's number for each index, since the list starts in that order."""
     xtc_at = next((at for at, step in enumerate(steps) if step.name == "xtc"), None)
     tossed, tosses_coin = list(steps), False
@@ -82,7 +84,7 @@ def line_of(
         reaching = theory.stages[xtc_at - 1].after[0][1] if xtc_at else live
         tosses_coin = reaching.slots > 1 and steps[xtc_at].value <= XTC_HIGHEST
     indices = _in_order(theory, ids)
-    return Line(theory, indices, np.cumsum(theory.probs_of(indices)), tosses_coin)
+    return DrawLine(theory, indices, np.cumsum(theory.probs_of(indices)), tosses_coin)
 
 
 def _in_order(theory: Theory, ids: Ints) -> Ints:

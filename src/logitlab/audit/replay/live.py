@@ -16,11 +16,11 @@ from logitlab.core.draws import generator
 from logitlab.core.progress import Progress
 from logitlab.display.numbers import counted
 from logitlab.engines import llama_cpp
-from logitlab.engines.notes import labels
 from logitlab.errors import Cancelled, LogitlabError
 from logitlab.models.server.endpoint import merged_fields
 from logitlab.models.server.llama_server import LlamaServer
 from logitlab.sampling.engine import Fields
+from logitlab.sampling.labels import sampler_labels
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import make_step
 from logitlab.storage.audit import Replays, Verdict
@@ -115,7 +115,9 @@ def _judged(follower: Follower, replay: Replay) -> tuple[Verdict, str]:
             match += ", and the rest could not be checked"
         if replay.log_luck() > math.log(CONVINCING_LUCK):
             return "inconclusive", f"{match}, which proves little: they had little chance to fail"
-        ordered = f", in the order {labels(settings.active, ' > ')}" if len(settings.active) > 1 else ""
+        ordered = (
+            f", in the order {sampler_labels(settings.active, ' > ')}" if len(settings.active) > 1 else ""
+        )
         idle = [
             step.sampler.label
             for step in settings.active

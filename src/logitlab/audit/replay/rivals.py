@@ -9,8 +9,8 @@ import numpy as np
 
 from logitlab.audit.replay.follow import Follower, Replay
 from logitlab.engines import llama_cpp
-from logitlab.engines.notes import labels, step_name
 from logitlab.sampling.catalog import COMMON, SAMPLERS
+from logitlab.sampling.labels import sampler_labels, step_label
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step, usual_step
 
@@ -155,7 +155,7 @@ def _orders(asked: Settings) -> Iterator[tuple[str, Settings]]:
             chain = [*steps[:at], *steps[at + 1 :]]
             chain.insert(place, steps[at])
             settings = replace(asked, chain=tuple(chain))
-            yield f"the order {labels(settings.active, ' > ')}", settings
+            yield f"the order {sampler_labels(settings.active, ' > ')}", settings
 
 
 def _switched(asked: Settings) -> Iterator[tuple[str, Settings]]:
@@ -166,7 +166,7 @@ def _switched(asked: Settings) -> Iterator[tuple[str, Settings]]:
     for name in _ADDED:
         if all(step.name != name for step in asked.active):
             added = usual_step(name)
-            yield step_name(added), asked.with_step(added)
+            yield step_label(added), asked.with_step(added)
     defaults = llama_cpp.ENGINE.defaults
     on = {step.name for step in asked.active}
     cuts = [name for name in defaults if SAMPLERS[name].cuts]
@@ -176,5 +176,5 @@ def _switched(asked: Settings) -> Iterator[tuple[str, Settings]]:
         for step in steps:
             settings = settings.with_step(step)
         if len(steps) > 1:
-            listed = ", ".join(map(step_name, steps))
+            listed = ", ".join(map(step_label, steps))
             yield f"llama.cpp's defaults ({listed})", settings

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitlab.audit.replay.line import Line, line_of
+from logitlab.audit.replay.line import DrawLine, line_of
 from logitlab.core.candidates import Candidates, Ints, Order
 from logitlab.core.history import History
 from logitlab.sampling.feedback import ZIPF_TOKENS
@@ -30,7 +30,7 @@ class Tail(NamedTuple):
 
 
 class Found(NamedTuple):
-    line: Line
+    line: DrawLine
     is_known: bool
     keeps_step: bool  # whether it is at least known which random numbers it used
 
@@ -49,7 +49,7 @@ class Site:
         """A bias in `steps` names the model's ids."""
         here = [self._by_index(step) for step in steps]
 
-        def line(tail: Tail) -> Line:
+        def line(tail: Tail) -> DrawLine:
             return line_of(*self._with(tail), here, history, xtc_number)
 
         if not self.position.is_slice:
@@ -109,11 +109,11 @@ class Site:
     def _has_stand_in(self, live: Candidates) -> bool:
         return int(live.indices.max()) >= self.listed
 
-    def _steps_that_see_tail(self, line: Line) -> list[Step]:
+    def _steps_that_see_tail(self, line: DrawLine) -> list[Step]:
         stages = (stage for stage in line.theory.stages if stage.step.sampler.needs_tail)
         return [stage.step for stage in stages if self._has_stand_in(stage.before[0][1])]
 
-    def _is_bounded(self, heavy: Line, is_counted: bool) -> bool:
+    def _is_bounded(self, heavy: DrawLine, is_counted: bool) -> bool:
         """Whether the truth must lie between the two tails."""
         steps = [stage.step for stage in heavy.theory.stages]
         for step in self._steps_that_see_tail(heavy):

@@ -6,11 +6,11 @@ from dataclasses import replace
 from logitlab.core.progress import Progress
 from logitlab.engines import openai
 from logitlab.engines.fields import Request, as_run, off_steps
-from logitlab.engines.notes import labels, step_name
 from logitlab.errors import LogitlabError
 from logitlab.models.server.endpoint import Endpoint
 from logitlab.models.server.failures import ServerError
 from logitlab.models.server.replies import ServerAnswer, without_blanks
+from logitlab.sampling.labels import sampler_labels, step_label
 from logitlab.sampling.settings import Settings
 
 
@@ -53,25 +53,25 @@ def departures(endpoint: Endpoint, settings: Settings) -> Iterator[str]:
     engine, request, steps = endpoint.stock_engine, _request(endpoint, settings), settings.active
     if request.lacking:
         server = engine.title if endpoint.is_recognised else "This server"
-        yield f"{server} has no field for {labels(request.lacking)}, so it is dropped."
+        yield f"{server} has no field for {sampler_labels(request.lacking)}, so it is dropped."
     if not endpoint.is_recognised:
         if unusual := [step for step in steps if step.name not in openai.API.order]:
             yield (
-                f"This server is not one that logitlab knows, and may drop {labels(unusual)} without "
+                f"This server is not one that logitlab knows, and may drop {sampler_labels(unusual)} without "
                 "a word. `logitlab audit` can tell."
             )
         return
     if dropped := [step for step in request.dropped if not step.is_off]:
-        yield f"{engine.title} drops {labels(dropped)} on this endpoint: {endpoint.way_round_drops}."
+        yield f"{engine.title} drops {sampler_labels(dropped)} on this endpoint: {endpoint.way_round_drops}."
     stuck = [step.with_value(engine.defaults.get(step.name, "off")) for step in request.dropped]
-    if kept := ", ".join(step_name(step) for step in stuck if not step.is_off):
+    if kept := ", ".join(step_label(step) for step in stuck if not step.is_off):
         yield f"{engine.title} applies its own {kept} on this endpoint, unless the model sets others."
     drops = endpoint.server.openai.drops
     if only_native := [s for s in steps if s.name in drops and s not in request.dropped]:
-        yield f"{engine.title}'s /v1 drops {labels(only_native)}, so its own API is used."
+        yield f"{engine.title}'s /v1 drops {sampler_labels(only_native)}, so its own API is used."
     sent = [step for step in steps if step not in (*request.lacking, *request.dropped)]
     if (run := as_run(sent, engine)) != sent:
-        yield f"{engine.title} runs the samplers in its own order: {labels(run)}."
+        yield f"{engine.title} runs the samplers in its own order: {sampler_labels(run)}."
 
 
 def _spells_its_text(answer: ServerAnswer) -> bool:

@@ -17,7 +17,7 @@ from logitlab.experiment import edits
 from logitlab.models.connect import ModelSpec
 from logitlab.models.server.access import Access
 from logitlab.reports.compare import short_chain
-from logitlab.tui.dialogs.questions import Choice, Field, Form, Menu
+from logitlab.tui.dialogs.questions import Choice, Form, FormField, Menu
 from logitlab.tui.lab import Lab
 from logitlab.tui.screen import Screen
 
@@ -37,12 +37,12 @@ def open_form(lab: Lab) -> None:
         _plan(lab, ModelSpec(form.model or None, url, form.chat, extra_body, started.proxy))
 
     fields = [
-        Field("url", "Server", _shown(form.url), "such as http://localhost:11434/v1"),
-        Field("model", "Model", form.model, "needed if the server has several"),
-        Field("chat", "Chat", form.chat),
-        Field("prompt", "Prompt", editable(form.prompt), "the best of a few built in"),
-        Field("draws", "Draws", str(form.draws)),
-        Field("extra_body", "Extra body", "", 'JSON, such as {"reasoning_effort": "none"}'),
+        FormField("url", "Server", _shown(form.url), "such as http://localhost:11434/v1"),
+        FormField("model", "Model", form.model, "needed if the server has several"),
+        FormField("chat", "Chat", form.chat),
+        FormField("prompt", "Prompt", editable(form.prompt), "the best of a few built in"),
+        FormField("draws", "Draws", str(form.draws)),
+        FormField("extra_body", "Extra body", "", 'JSON, such as {"reasoning_effort": "none"}'),
     ]
     hint = f"Theory: {short_chain(lab.experiment.settings)}. A key is read from LOGITLAB_API_KEY."
     lab.ask(Form("Audit a server", hint, fields, accept))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from logitlab.display.text import printable
-from logitlab.text.score import text_pieces
+from logitlab.text.source import text_pieces
 from logitlab.tui import actions
 from logitlab.tui.frame import Frame
 from logitlab.tui.render.lines import Line, flow

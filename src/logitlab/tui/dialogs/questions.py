@@ -43,7 +43,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     name: str
     label: str
     initial: str | bool  # a line of text, or a tick box
@@ -56,7 +56,7 @@ class Form:
 
     title: str
     hint: str
-    fields: Sequence[Field]
+    fields: Sequence[FormField]
     accept: Callable[[Mapping[str, Any]], None]
 
 

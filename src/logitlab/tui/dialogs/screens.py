@@ -21,7 +21,7 @@ from textual.widgets import Checkbox, Input, Label, OptionList, Static
 from textual.widgets.option_list import Option
 
 from logitlab.display.text import clip, pad, printable
-from logitlab.tui.dialogs.questions import Choice, Field, Form, Menu, Page, Prompt, Question
+from logitlab.tui.dialogs.questions import Choice, Form, FormField, Menu, Page, Prompt, Question
 from logitlab.tui.lab import Lab
 from logitlab.tui.render.lines import Line
 
@@ -137,7 +137,7 @@ class FormDialog(Dialog):
             *(Horizontal(Label(Content(field.label)), control) for field, control in rows),
         ]
 
-    def _control(self, field: Field) -> Input | Checkbox:
+    def _control(self, field: FormField) -> Input | Checkbox:
         if isinstance(field.initial, bool):
             return Checkbox(_ticked(field.initial), field.initial, compact=True)
         line = self.input_line(field.initial)

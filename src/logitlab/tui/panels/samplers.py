@@ -41,7 +41,8 @@ def defaults_note(settings: Settings) -> str:
 
 
 def _stage(frame: Frame, step: Step) -> Stage | None:
-    return next((stage for stage in frame.analysis.theory.stages if stage.step.name == step.name), None)
+    """The later of two, since an engine's fixed top-k runs before the user's."""
+    return {stage.step.name: stage for stage in frame.analysis.theory.stages}.get(step.name)
 
 
 def about_step(frame: Frame, step: Step) -> str:

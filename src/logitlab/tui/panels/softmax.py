@@ -53,15 +53,17 @@ def extra_rows(analysis: Analysis) -> int:
 
 
 def _cut_line(theory: Theory, name: str, width: int, is_below: bool = False) -> Line:
-    names = [stage.step.name for stage in theory.stages]
-    step, later = theory.stages[names.index(name)].step, theory.stages[names.index(name) + 1 :]
+    # The later of two that cut, since an engine's fixed top-k runs before the user's.
+    named = [stage for stage in theory.stages if stage.step.name == name]
+    cut = next((stage for stage in reversed(named) if stage.kept < stage.entered), named[0])
+    step, later = cut.step, theory.stages[theory.stages.index(cut) + 1 :]
     words = (
         "greedy keeps only the first"
         if step.sampler.is_temperature
         else f"{cut_reason(name)} {value_label(step)}"
     )
     if is_below:
-        words += f" further down: it keeps {theory.stages[names.index(name)].kept:,}"
+        words += f" further down: it keeps {cut.kept:,}"
     elif any(stage.step.sampler.is_temperature for stage in later):
         words += ", which saw the shares before ÷ T"
     return [(f"╌╌ {words} ".ljust(width, "╌"), "warning")]

@@ -11,7 +11,7 @@ from logitlab.display.numbers import fixed, percent, points, whole
 from logitlab.display.text import pad, printable
 from logitlab.reports.sentences import MARKS
 from logitlab.text.caveats import doubt_label
-from logitlab.text.score import text_pieces
+from logitlab.text.source import text_pieces
 from logitlab.tui.frame import Frame
 from logitlab.tui.panels import softmax
 from logitlab.tui.panels.row_bars import RowBars

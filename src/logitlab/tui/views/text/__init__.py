@@ -12,7 +12,8 @@ from logitlab.reports.loops import loop_sentences
 from logitlab.reports.shared_text import shared_text_report
 from logitlab.sampling.labels import state_label
 from logitlab.text import tree
-from logitlab.text.score import Score, TokenScore, Total, text_pieces, texts
+from logitlab.text.score import Score, TokenScore, Total, texts
+from logitlab.text.source import text_pieces
 from logitlab.tui import actions
 from logitlab.tui.charts.axes import share_axis
 from logitlab.tui.charts.histogram import draws_histogram
@@ -214,7 +215,7 @@ def _explains(frame: Frame) -> str:
     about = "A text's chance is its tokens' chances multiplied."
     if not experiment.source.has_text(experiment.position):
         return f"{about} Try {key('prompt')}."
-    if experiment.settings.active and experiment.source.positions[0].chosen:
+    if not experiment.settings.is_raw and experiment.source.positions[0].chosen:
         return f'Chances multiply. "raw" is the model\'s own, "{now_label(frame)}" after the samplers.'
     return f"{about} Try {key('next_token')}, then {key('back')} and {key('force_token')}."
 

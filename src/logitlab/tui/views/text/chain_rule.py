@@ -27,7 +27,7 @@ def tint(token: TokenScore) -> str:
 def now_label(frame: Frame) -> str:
     """Samplers can only be run over a reply's own list, so their figures are shares of that."""
     experiment = frame.experiment
-    changed = experiment.settings.active or any(experiment.edits.values())
+    changed = not experiment.settings.is_raw or any(experiment.edits.values())
     return "in list" if changed and frame.analysis.table.position.is_slice else "now"
 
 
