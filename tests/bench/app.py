@@ -98,18 +98,22 @@ def still(terminal):
         last = time.perf_counter()
 
 
-def launch():
-    times = {"empty": [], "table": [], "charts": []}
+def launch(folder):
+    times = {"empty": [], "table": [], "charts": [], "configured": []}
+    (config := Path(folder, "configured", "logitlab", "config.toml")).parent.mkdir(parents=True)
+    config.write_text('theme = "light"\n')
     for _ in range(11):
         with Terminal(sys.executable, "-c", EMPTY_APP, size=(120, 40)) as terminal:
             times["empty"].append(until(terminal, b"ready") - terminal.started)
         with Terminal(LOGITLAB, size=(120, 40)) as terminal:
             times["table"].append((table := until(terminal, b"grass")) - terminal.started)
             times["charts"].append(until(terminal, b"(p = ") - table)
-    empty, table, charts = (1000 * statistics.median(each) for each in times.values())
+        with Terminal(LOGITLAB, size=(120, 40), XDG_CONFIG_HOME=str(config.parents[1])) as terminal:
+            times["configured"].append(until(terminal, b"grass") - terminal.started)
+    empty, table, charts, configured = (1000 * statistics.median(each) for each in times.values())
     print(
         f"launch: {table / empty:.2f}x an empty app ({table:.0f} ms against {empty:.0f});"
-        f" the last figure {charts:.0f} ms later"
+        f" the last figure {charts:.0f} ms later; with a config {configured / empty:.2f}x"
     )
 
 
@@ -215,7 +219,7 @@ def main(parts=("launch", "keys", "lag", "idle", "memory")):
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed app starts from bytecode
         np.save(large := f"{folder}/large.npy", large_logits())
         if "launch" in parts:
-            launch()
+            launch(folder)
         if "keys" in parts:
             folders = [write_cases(Path(folder, str(size)), size) for size in (8, LARGE)]
         for size in ((80, 24), (120, 40)):

@@ -43,3 +43,10 @@ async def test_an_unfinished_study_shows_what_there_is(saved):
         assert app.row("unfinished, with 1 of 120")
         await app.press(".", "down")
         assert app.row("0 of 0 pass")
+
+
+async def test_the_header_counts_the_studys_answers_and_not_the_tables_draws(saved):
+    async with running(saved) as app:
+        assert app.row("which setting is best?", "120 answers") and "draws" not in app.lines[0]
+        await app.press("1")
+        assert app.row("comes next?", "500 draws")

@@ -1,5 +1,6 @@
 """A terminal lab for how a language model picks its next token. With no command, it opens the app."""
 
+import gc
 import os
 import stat
 from argparse import ArgumentParser, Namespace
@@ -38,6 +39,11 @@ def add_looks(parser: ArgumentParser) -> None:
     )
 
 
+def collect_garbage_seldom() -> None:
+    """Importing Textual makes many objects that stay, and a paint thousands that are freed at once."""
+    gc.set_threshold(50_000)
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--version", action="store_true", help="print the version")
     add_experiment(parser)
@@ -61,6 +67,7 @@ def run(args: Namespace) -> int:
     spec = model_spec(args)
     if args.prompt is not None and not spec:
         raise LogitlabError("--prompt needs a model", hint=NAME_A_MODEL)
+    collect_garbage_seldom()
     # Textual has to stay out of the headless commands, which import this module's flags.
     from logitlab.tui.config import load_config
     from logitlab.tui.launch import check_terminal, launch, make_app

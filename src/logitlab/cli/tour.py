@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from logitlab.cli.app import add_looks
+from logitlab.cli.app import add_looks, collect_garbage_seldom
 from logitlab.tui.config import load_config
 from logitlab.tui.launch import launch, make_app
 from logitlab.tui.tour.captions import PLACEHOLDERS
@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    collect_garbage_seldom()
     scenes = load_tour(args.file, PLACEHOLDERS)
     app = make_app(
         scenes[0].experiment, load_config(args.theme, args.ascii), scenes=scenes, screen=scenes[0].screen

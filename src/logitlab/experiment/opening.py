@@ -81,7 +81,10 @@ def _first_tokens(study: "Study") -> Source:
         f"study of {study.plan.model}",
         (Position(tokens, np.log(np.array(times) / counts.total()), "probs"),),
         "the shares of its answers' first tokens",
-        ("A study holds no logits. View 8 and `logitlab study FILE` have its figures and answers",),
+        (
+            "A study has no logits: samplers move only its table of first tokens",
+            "View 8 and `logitlab study FILE` have its figures and answers",
+        ),
     )
 
 

@@ -34,12 +34,16 @@ def _draws(frame: Frame) -> Line:
     ]
 
 
+def _name(frame: Frame, width: int) -> Line:
+    name = clip(printable(frame.experiment.source.name, frame.ascii_only), max(width // 4, 16))
+    return [(" logitlab  ", "accent bold"), (f"{name}*" if frame.store.unsaved else name, "text bold")]
+
+
 def _title(frame: Frame, width: int) -> Line:
     """The source's name, and as many facts as fit. Those that bear on the numbers are the last to go."""
     experiment, table = frame.experiment, frame.analysis.table
     source, last = experiment.source, len(experiment.source.positions) - 1
-    name = clip(printable(source.name, frame.ascii_only), max(width // 4, 16))
-    line = [(" logitlab  ", "accent bold"), (f"{name}*" if frame.store.unsaved else name, "text bold")]
+    line = _name(frame, width)
     question = (f": which {token_noun(table)} comes next?", "text")
     facts = [
         (f"  position {experiment.position} of 0-{last}" if last else "", "text"),
@@ -57,6 +61,9 @@ def _title(frame: Frame, width: int) -> Line:
 
 def header_panel(frame: Frame, width: int, height: int) -> list[Line]:
     experiment, tabs = frame.experiment, _tabs(frame, width)
+    if subject := frame.view.subject(frame):
+        figures = [(f"{subject.measured}  ", "measured"), (f"seed {subject.seed} ", "text")]
+        return [spread([*_name(frame, width), (f": {subject.question}", "text")], figures, width), tabs]
     seed = f"seed {experiment.seed}{' (python)' if experiment.rng == 'python' else ''} "
     right, engine = [*_draws(frame), (seed, "text")], experiment.settings.engine
     badges = ["" if engine is NO_ENGINE else engine.name, "pinned" if experiment.pin and width > 96 else ""]

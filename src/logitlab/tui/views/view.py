@@ -26,6 +26,14 @@ class OwnDraw(NamedTuple):
     number: float
 
 
+class Subject(NamedTuple):
+    """What the header says of a view that is not about the table's next token."""
+
+    question: str
+    measured: str
+    seed: int
+
+
 @dataclass(frozen=True)
 class View:
     title: Callable[[Frame], str]
@@ -40,6 +48,7 @@ class View:
     shows_replay: bool = False  # a replayed text's own draws stay on the strip under it
     teaches_with_strip: bool = False  # in a tour the strip stays under it, even when it is zoomed
     own_draw: Callable[[Frame], OwnDraw | None] = lambda frame: None
+    subject: Callable[[Frame], Subject | None] = lambda frame: None
     cursors: tuple[Option[Any], ...] = ()  # options that a copied command line may leave out
     # Resets the options that suit only the old text. It is told whether the same model writes the new one.
     for_new_text: Callable[[Screen, bool], Screen] = lambda screen, is_same_model: screen

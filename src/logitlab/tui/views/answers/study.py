@@ -10,6 +10,7 @@ from logitlab.answering.answer import Answer
 from logitlab.answering.merged import Node, busiest_fork, merged
 from logitlab.answering.study.figures import figures_of
 from logitlab.answering.study.plan import settings_of
+from logitlab.display.numbers import counted
 from logitlab.display.text import clip, printable
 from logitlab.experiment import edits
 from logitlab.experiment.state import Experiment
@@ -26,7 +27,7 @@ from logitlab.tui.render.targets import clickable
 from logitlab.tui.screen import Option, Screen
 from logitlab.tui.views.answers.moves import cursor_actions
 from logitlab.tui.views.answers.rows import tree_lines
-from logitlab.tui.views.view import View
+from logitlab.tui.views.view import Subject, View
 
 QUICK_ANSWERS = 500  # the figures of this many take no longer than a keypress should
 LOWEST_PLOT = 5
@@ -183,6 +184,11 @@ def _explains(frame: Frame) -> str:
     return f"A row is a setting. The plot has its {quality} against its variety."
 
 
+def _subject(frame: Frame) -> Subject:
+    study = _study(frame.experiment)
+    return Subject("which setting is best?", counted(len(study.answers), "answer"), study.plan.seed)
+
+
 VIEW = View(
     lambda frame: f"Study of {_study(frame.experiment).plan.model}",
     _draw,
@@ -207,4 +213,5 @@ VIEW = View(
     },
     explains=_explains,
     wants_room=True,
+    subject=_subject,
 )
