@@ -28,6 +28,10 @@ def check_unlabelled(raw: RawSource, rows: Rows, scale: WrittenAs, file: InputFi
         _note_whole_numbers(raw, rows)
 
 
+def read_as_a_token(name: str) -> str:
+    return f"{brief(name)} was read as a token; if it is not one, take it out."
+
+
 def _check_not_settings(raw: RawSource, tokens: list[str], file: InputFile) -> None:
     settings = [token for token in tokens if _SETTING.fullmatch(token)] if len(tokens) < _SAMPLE else []
     # One such name among words may be a token of code.
@@ -36,7 +40,7 @@ def _check_not_settings(raw: RawSource, tokens: list[str], file: InputFile) -> N
             f"{brief(settings[0])} is a setting or a statistic, not a token",
             "Give settings with --settings; if it is a token, say what the numbers are with --values",
         )
-    raw.notes += [f"{brief(token)} was read as a token; if it is not one, take it out." for token in settings]
+    raw.notes += map(read_as_a_token, settings)
 
 
 def _check_no_numbers_left(first: RawPosition, tokens: list[str], file: InputFile) -> None:
@@ -62,7 +66,7 @@ def _check_odd_ones(raw: RawSource, tokens: list[str], rows: Rows, file: InputFi
                     f"the other values add up to 1 without {brief(token)}, so it does not look like a token",
                     "Take it out, or say what the numbers are with --values",
                 )
-            raw.notes.append(f"{brief(token)} was read as a token; if it is not one, take it out.")
+            raw.notes.append(read_as_a_token(token))
 
 
 def _note_whole_numbers(raw: RawSource, rows: Rows) -> None:

@@ -23,6 +23,7 @@ from logitlab.readers.common.scale import (
     choose_scale,
 )
 from logitlab.readers.common.vocab import name_tokens
+from logitlab.readers.structures.literals import TUPLE
 from logitlab.storage import limits
 from logitlab.text.source import Chosen, Position, Source
 
@@ -55,6 +56,8 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
         return interpret(replace(raw, positions=text, top_only=True, in_order=False), file)
     if not raw.top_only and not raw.tokens_may_repeat:
         check_one_distribution(raw.positions[0], file)
+    if all(map(TUPLE.fullmatch, raw.positions[0].tokens or [""])):
+        raw.notes.append("Each tuple was read as one token; if they are a MultiIndex, reset_index() first.")
     if raw.in_order:
         raw.notes.append(
             f"No position or prompt comes twice, so the rows were read as one distribution{_OR_A_TEXT}"
@@ -77,7 +80,9 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
         )
     processed = raw.processed or temperature is not None
     reading = f"{raw.kind}, read as {WORDS[scale]}"
-    return Source(basename(file.name) or file.name, tuple(positions), reading, tuple(notes), processed)
+    return Source(
+        basename(file.name) or file.name, tuple(positions), reading, tuple(dict.fromkeys(notes)), processed
+    )
 
 
 def _positions(raw: RawSource, logits: Rows, masses: list[float], scale: WrittenAs) -> Iterator[Position]:

@@ -31,9 +31,12 @@ _PATTERNS: list[tuple[Role, str]] = [
     ("token", r"vocab|vocabulary|texts?|labels?|names?|pieces?|candidates?|terms?|class(es)?"),
     ("value", r"(raw )?(scores?|values?|weights?)|scores? \w+"),
 ]
-_ABOUT_A_ROW = re.compile(
-    r"(.* )?(labels?|class|answer|target|gold|truth|correct|pred|predicted|prediction|choice|id|idx|index)"
-    r"|y( true| pred)?|text|sentence|input|query|subject|category|split|fold|seed|epoch|item|example|sample"
+_ANSWER = re.compile(
+    r"(.* )?(labels?|class|answer|target|gold|truth|correct|pred|predicted|prediction|choice)|y( true| pred)?"
+)
+_EXAMPLE = re.compile(
+    r"(.* )?(id|idx|index)|text|sentence|input|query|subject|category"
+    r"|split|fold|seed|epoch|item|example|sample"
 )
 _MEASURE = re.compile(
     r"(.* )?(conf|confidence|margin|acc|accuracy|difficulty|cost|time|seconds|ms|elapsed|duration|length"
@@ -51,7 +54,12 @@ def role_of(name: str) -> Role | None:
 
 def describes_a_row(name: str) -> bool:
     """Whether, in a table with a column for each option, such a column is about the example instead."""
-    return role_of(name) in ("id", "rank", "position") or bool(_ABOUT_A_ROW.fullmatch(_words(name)))
+    is_numbering = role_of(name) in ("id", "rank", "position")
+    return is_numbering or names_an_answer(name) or bool(_EXAMPLE.fullmatch(_words(name)))
+
+
+def names_an_answer(name: str) -> bool:
+    return bool(_ANSWER.fullmatch(_words(name)))
 
 
 def names_a_measure(name: str) -> bool:

@@ -13,7 +13,7 @@ from logitlab.readers.common.numerals import is_number
 from logitlab.readers.common.raw import RawPosition, RawSource, brief
 from logitlab.readers.structures.leftovers import holds_fractions, is_ids
 from logitlab.readers.tables.columns import read_sheet
-from logitlab.readers.tables.sheet import Sheet, adds_up, counts_up
+from logitlab.readers.tables.sheet import Sheet, counts_up, rows_add_up
 from logitlab.storage import limits
 
 NESTED = (list, tuple, dict)
@@ -159,7 +159,7 @@ def from_columns(lists: dict[Any, Any], file: InputFile) -> RawSource | None:
     named = sum(
         role is not None or describes_a_row(name) for role, name in zip(sheet.roles, sheet.names, strict=True)
     )
-    if sheet.words or 0 < named < len(columns) < 100 or adds_up(sheet, sheet.numeric, axis=0):
+    if sheet.words or 0 < named < len(columns) < 100 or rows_add_up(sheet, sheet.numeric):
         return read_sheet(sheet, file)
     return None
 

@@ -18,6 +18,8 @@ from logitlab.storage import limits
 
 _STRING = r"""[bru]?(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
 _IS_STRING = re.compile(_STRING)
+_SCALAR = rf"(?:{_STRING}|-?[\d.]+|np\.\w+\((?:{_STRING}|-?[\d.]+)\))"
+TUPLE = re.compile(rf"\({_SCALAR}(?:, {_SCALAR})+\)")  # as pandas prints a row of a MultiIndex
 _GAP = re.compile(r"(?:\s++|#.*|//.*)*+")
 _ATOM = re.compile(
     rf"""(?P<number>[-+−]?(?:\d[\d_]*+\.?+\d*+|\.\d++)(?:[eE][-+−]?\d++)?+)(?![\w.])

@@ -26,7 +26,7 @@ from logitlab.readers.structures.flat import (
 from logitlab.readers.structures.json_text import pairs_of
 from logitlab.readers.structures.leftovers import account_for_rest, holds_fractions, is_ids
 from logitlab.readers.tables.columns import read_sheet
-from logitlab.readers.tables.sheet import Sheet, adds_up, counts_up
+from logitlab.readers.tables.sheet import Sheet, column_adds_up, counts_up, rows_add_up
 from logitlab.storage import limits
 
 
@@ -184,6 +184,8 @@ def _from_split_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawS
     data, index, columns = (node.get(key) for key in ("data", "index", "columns"))
     if not isinstance(data, list):
         return None
+    if isinstance(index, list) and not is_flat(index):
+        raise file.error("its index has several levels", "Call reset_index() on the frame before saving it")
     labels = index if isinstance(index, list) and is_words(index) else None
     if not isinstance(columns, list):
         return _named(labels, data, file, depth) if labels else None
@@ -210,18 +212,24 @@ def _from_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource 
         return None
     lists: list[Sequence[Any]] = [[each[key] for key in inner[0]] for each in inner]
     sheet = Sheet("table", list(map(str, node)), lists)
-    if not by_row:
-        return read_sheet(sheet, file)
-    if any(isinstance(cell, str) for cell in lists[0]):
+    if by_row and any(isinstance(cell, str) for cell in lists[0]):
         return from_rows(list(zip(*lists, strict=True)) if is_words(lists[0]) else lists, file)
-    if len(lists[0]) == 1 or adds_up(sheet, sheet.filled, axis=1):
-        return None  # each inner map is a position
-    if adds_up(sheet, sheet.filled, axis=0):
+    if not by_row and (sheet.words or sheet.with_role(*file.roles)):
         return read_sheet(sheet, file)
-    raise file.error(
-        "its rows and its columns are both only numbered, so either could be the positions",
-        'Write it with to_json(orient="values"), with a row for each position',
-    )
+    # The inner maps are numbered, so each may be a column of a frame, or a position whose tokens are ids.
+    if all(map(column_adds_up, lists)) or (by_row and len(lists[0]) == 1):
+        return None
+    if rows_add_up(sheet, sheet.filled):
+        return read_sheet(sheet, file)
+    names_tokens = not by_row and not any(" " in name.strip() for name in sheet.names)
+    if names_tokens and str(next(iter(inner[0]))) == "0":
+        sheet.notes.append(
+            "Each key was read as a token; if each is a position, give a list of the inner maps."
+        )
+        return read_sheet(sheet, file)
+    raw = _several(node, list(node), file, depth)
+    raw.notes.append('If the keys are the columns of a frame, write it with to_json(orient="values").')
+    return raw
 
 
 def _with_labels(

@@ -17,6 +17,7 @@ from logitlab.readers.common.scale import OVER_ONE
 from logitlab.readers.tables.own import read_own_table
 from logitlab.readers.tables.reshaping import reshaped
 from logitlab.readers.tables.sheet import (
+    IF_WIDE,
     INTEGER,
     SAMPLE_ROWS,
     TOTAL,
@@ -26,6 +27,7 @@ from logitlab.readers.tables.sheet import (
     are_integers,
     counts_up,
     numbers_in,
+    sampled,
     tokens_in,
 )
 from logitlab.readers.tables.wide import read_wide
@@ -43,8 +45,8 @@ def read_sheet(sheet: Sheet, file: InputFile) -> RawSource:
         first = sheet.numeric[0]
         if sheet.roles[first] is None and _could_be_tokens(sheet.columns[first]):
             sheet.numeric, sheet.words = sheet.numeric[1:], [first]
-            if sheet.header is None:
-                sheet.notes.append("The first column was read as the tokens.")
+            if sheet.header is None or sheet.names[first]:
+                sheet.notes.append(f"The first column was read as the tokens; {IF_WIDE}")
     return read_wide(sheet, file) or _read_long(sheet, file)
 
 
@@ -67,7 +69,8 @@ def _read_long(sheet: Sheet, file: InputFile) -> RawSource:
         )
     tokens = [at for at, role in enumerate(roles) if role == "token"][:MAX_COLUMNS]
     tokens.sort(key=lambda at: (at in sheet.numeric, not re.search("tok|word", names[at], re.IGNORECASE)))
-    value = _value_column(sheet, tokens, file)
+    value = _value_column(sheet, file)
+    _note_choice(sheet, value, file)
     ids = next((at for at in sheet.numeric if roles[at] == "id"), None)
     token = tokens[0] if tokens else _unnamed_tokens(sheet, value, ids)
     keys = [at for role in ("prompt", "position") for at in range(len(roles)) if roles[at] == role]
@@ -79,27 +82,15 @@ def _read_long(sheet: Sheet, file: InputFile) -> RawSource:
     return raw
 
 
-def _value_column(sheet: Sheet, tokens: list[int], file: InputFile) -> int:
-    # Of `logit` and `scaled_logit`, the plainer name is the model's own.
-    by_length = sorted(sheet.filled, key=lambda at: len(sheet.names[at]))
-    if named := [at for role in file.roles for at in by_length if sheet.roles[at] == role]:
-        if sheet.roles.count(sheet.roles[named[0]]) > 1:
-            sheet.notes.append(
-                f"Several columns could hold the values; {sheet.label(named[0])} was read. "
-                "To read another, take this one out."
-            )
-        unread = [at for at in sheet.numeric if sheet.roles[at] is None and are_decimals(sheet.columns[at])]
-        if len(unread) > 1 and not set(tokens) & set(sheet.words):
-            sheet.notes.append(
-                f"Column {sheet.label(named[0])} was read as the values, and not "
-                f"{', '.join(map(sheet.label, unread[:4]))}; rename it if all of them are tokens."
-            )
-        return named[0]
-    free = [at for at in sheet.numeric if sheet.roles[at] is None and at not in tokens]
-    wanted = "count" if file.counting else "logit"
+def _value_column(sheet: Sheet, file: InputFile) -> int:
+    for role in file.roles:
+        if named := sheet.with_role(role):
+            # Of `logit` and `scaled_logit`, the plainer name is the model's own.
+            return min(named, key=lambda at: len(sheet.names[at]))
+    free = [at for at in sheet.numeric if sheet.roles[at] is None]
     if not free:
+        wanted = "count" if file.counting else "logit, logprob or probability"
         hint = "; counts go with --counts" if "count" in sheet.roles and not file.counting else ""
-        wanted += "" if file.counting else ", logprob or probability"
         raise file.error(f"no column holds a {wanted}", f"Name the column of numbers {wanted}{hint}")
     value = min(free, key=lambda at: _unlikeness(sheet.columns[at], at))
     is_rank = not file.counting and sheet.height > 1 and counts_up(sheet.columns[value])
@@ -115,18 +106,32 @@ def _value_column(sheet: Sheet, tokens: list[int], file: InputFile) -> int:
             + brief(sheet.columns[left_over[0]][0]),
             "Give each row a token and a plain number, under a header such as token,logit",
         )
-    if sum(not counts_up(sheet.columns[at]) for at in free) > 1 or (len(free) > 1 and sheet.height == 1):
-        sheet.notes.append(
-            f"Column {sheet.label(value)} was read as the values; "
-            f"a header such as token,{wanted} changes that."
-        )
     return value
+
+
+def _note_choice(sheet: Sheet, value: int, file: InputFile) -> None:
+    """Says which column was read as the values, where another could have been."""
+    chosen, role = sheet.label(value), sheet.roles[value]
+    if role and sheet.roles.count(role) > 1:
+        sheet.notes.append(
+            f"Several columns could hold the values; {chosen} was read. To read another, take this one out."
+        )
+    # A table of one token is more likely a row of several.
+    is_one_row = sheet.height == 1 and sheet.header and not sheet.words
+    unread = [at for at in (sheet.numeric if is_one_row else sheet.unexplained) if at != value]
+    unnamed = [at for at in sheet.numeric if sheet.roles[at] is None]
+    if unread and not file.counting:
+        others = ", ".join(map(sheet.label, unread[:4]))
+        sheet.notes.append(f"Column {chosen} was read as the values, and not {others}; {IF_WIDE}")
+    elif not role and sum(sheet.height == 1 or not counts_up(sheet.columns[at]) for at in unnamed) > 1:
+        header = "token,count" if file.counting else "token,logit"
+        sheet.notes.append(f"Column {chosen} was read as the values; a header such as {header} changes that.")
 
 
 def _unlikeness(cells: Cells, at: int) -> tuple[bool, bool, bool, int]:
     """Smallest for the column that looks least like ranks, ids or a running sum."""
     whole = are_integers(cells)
-    numbers = [to_number(cell) or 0.0 for cell in cells[:SAMPLE_ROWS]]
+    numbers = sampled(cells)
     is_running = numbers == sorted(numbers) and numbers[0] > 0 and len(numbers) > 1
     falls = numbers == sorted(numbers, reverse=True)
     return whole, is_running or counts_up(cells), whole and not falls, -at if whole else at
@@ -180,7 +185,7 @@ def _unnamed_keys(sheet: Sheet, token: int | None, value: int, keys: list[int]) 
         is_plain = (
             not keys
             and _is_grouped(cells)
-            and (not sheet.names[at] or _each_adds_up(cells, sheet.columns[value]))
+            and ((not sheet.names[at] and at < token) or _each_adds_up(cells, sheet.columns[value]))
         )
         if separates or is_plain:
             sheet.notes.append(f"Column {sheet.label(at)} tells positions apart; take it out to read one.")

@@ -115,12 +115,15 @@ def _has_pandas_header(rows: list[list[str]], layout: Layout) -> bool:
 
 
 def _heads_with_digits(rows: list[list[str]]) -> bool:
-    """`question,1,2,3` is a header, though it holds numbers, if decimals stand under them."""
+    """`question,1,2,3` and `the,7,cat` are headers, though they hold numbers, if numbers stand under them."""
     top, *below = rows
     if len(top) < 3 or not is_data(top) or any(len(cells) != len(top) for cells in below):
         return False
     columns = list(zip(top, zip(*below, strict=True), strict=True))
-    options = [name for name, cells in columns if all(map(is_number, cells)) and are_decimals(cells)]
+    numeric = [(name, cells) for name, cells in columns if all(map(is_number, cells))]
+    if len({name for name, _ in numeric if not is_number(name)}) > 1:  # a row has only one token
+        return True
+    options = [name for name, cells in numeric if are_decimals(cells)]
     digits = [name for name in top if is_number(name)]
     words = [name for name in top if not is_number(name)]
     if len(options) < 2 or not words or not are_integers(digits):

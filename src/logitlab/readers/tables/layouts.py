@@ -9,7 +9,7 @@ from functools import partial
 
 from logitlab.readers.common.names import VALUE_ROLES, role_of
 from logitlab.readers.common.numerals import is_number
-from logitlab.readers.structures.literals import unquote
+from logitlab.readers.structures.literals import TUPLE, unquote
 from logitlab.storage.spreadsheet import OWN_HEADER
 
 Row = tuple[int, list[str]]
@@ -98,7 +98,8 @@ def _bars(text: str) -> Iterator[Row]:
 def _markdown_cell(cell: str) -> str:
     if len(cell) > 2 and cell[0] == cell[-1] == "`" and cell.strip("`"):
         return unquote(cell.strip("`").replace("\\|", "|"))
-    return _MARKDOWN_ESCAPE.sub(r"\1", cell) if unquote(cell) == cell else unquote(cell.replace("\\|", "|"))
+    is_python = unquote(cell) != cell or TUPLE.fullmatch(cell)  # so its backslashes are not Markdown's
+    return unquote(cell.replace("\\|", "|")) if is_python else _MARKDOWN_ESCAPE.sub(r"\1", cell)
 
 
 def _spaces_lead_tokens(lines: list[tuple[int, str]]) -> bool:

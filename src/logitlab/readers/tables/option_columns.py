@@ -7,10 +7,11 @@ from os.path import commonprefix
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from logitlab.readers.common.names import SCALES, Role, describes_a_row, names_a_measure
-from logitlab.readers.common.numerals import to_number
+from logitlab.readers.common.names import SCALES, VALUE_ROLES, Role, describes_a_row, names_a_measure
 from logitlab.readers.common.raw import WrittenAs
-from logitlab.readers.tables.sheet import SAMPLE_ROWS, Sheet, adds_up, are_decimals, are_integers
+from logitlab.readers.tables.sheet import Sheet, are_decimals, are_integers, rows_add_up
+
+MOST_MEASURES = 20  # a table with more columns of numbers has a token in each
 
 _NAMES_TOKENS = re.compile(r"tok|word|vocab|piece", re.IGNORECASE)
 
@@ -27,15 +28,10 @@ def option_columns(sheet: Sheet, value_roles: Sequence[Role]) -> Options:
     def named(columns: list[int]) -> Options:
         return Options(columns, [sheet.names[at] for at in columns])
 
-    # Words such as `token` and `logit` are tokens too among other words, over one row or a whole vocabulary.
-    is_one_map = (
-        not sheet.words
-        and sheet.roles.count(None) * 2 > len(sheet.roles)
-        and (sheet.height == 1 or len(sheet.roles) > 20)
-    )
-    if _has_a_token_column(sheet) and not is_one_map:
+    lists_tokens = _header_lists_tokens(sheet)
+    if _has_a_token_column(sheet) and not lists_tokens:
         return named([])
-    columns = [at for at in sheet.numeric if sheet.names[at] and not _is_about_its_row(sheet, at)]
+    columns = _without_row_labels(sheet)
     role = next((role for role in value_roles if any(sheet.roles[at] == role for at in columns)), None)
     family = [at for at in columns if role and sheet.roles[at] == role]
     if len(family) > 1 and all(own := _own_parts([sheet.names[at] for at in family])):
@@ -44,7 +40,48 @@ def option_columns(sheet: Sheet, value_roles: Sequence[Role]) -> Options:
         return named(whole)
     if plain := _without_measures(sheet, columns):
         return _without_extras(sheet, named(plain))
-    return named([]) if role and not is_one_map else _without_extras(sheet, named(columns))
+    return named([]) if role and not lists_tokens else _without_extras(sheet, named(columns))
+
+
+def could_describe_rows(sheet: Sheet, at: int) -> bool:
+    """A column such as `label` or `id` holds whole numbers. With decimals, that word is a token."""
+    name = sheet.names[at].lower()
+    if name in ("no", "#") and (at > 0 or "yes" in map(str.lower, sheet.names)):
+        return False
+    if sheet.roles[at] == "other":
+        return bool(sheet.words)
+    if not describes_a_row(name) or not are_integers(sheet.columns[at]):
+        return False
+    if sheet.height > 1 or sheet.roles[at] == "position":
+        return True
+    return are_decimals([sheet.columns[other][0] for other in sheet.numeric if other != at])
+
+
+def _without_row_labels(sheet: Sheet) -> list[int]:
+    """Options stand together, so a `label` between two of them is a token, unless many rows say otherwise."""
+    columns = [at for at in sheet.numeric if sheet.names[at]]
+
+    def is_plain(at: int) -> bool:
+        return not describes_a_row(sheet.names[at]) and not names_a_measure(sheet.names[at])
+
+    inside = range(0)
+    if sheet.height < 3 or len(columns) > 100:
+        inside = range(next(filter(is_plain, columns), 0), next(filter(is_plain, reversed(columns)), 0))
+    return [at for at in columns if at in inside or not could_describe_rows(sheet, at)]
+
+
+def _header_lists_tokens(sheet: Sheet) -> bool:
+    """Among many other words, over few rows of numbers, even `token` and `logit` are tokens."""
+    words, named = set(sheet.unexplained), sum(bool(sheet.names[at]) for at in sheet.numeric)
+    if len(words) * 2 <= named:
+        return False
+    if sheet.height == 1 or named > MOST_MEASURES:
+        return True
+    if not words.issuperset(sheet.with_role("token", "id")):
+        return False
+    return len(words) >= 2 * sheet.height or (
+        len(words) > 2 and words.issuperset(sheet.with_role(*VALUE_ROLES))
+    )
 
 
 def _has_a_token_column(sheet: Sheet) -> bool:
@@ -52,7 +89,7 @@ def _has_a_token_column(sheet: Sheet) -> bool:
         sheet.roles[at] in ("token", "id")
         and _NAMES_TOKENS.search(sheet.names[at])
         and not (at in sheet.numeric and are_decimals(sheet.columns[at]))
-        for at in sheet.filled[:20]
+        for at in sheet.filled[:MOST_MEASURES]
     )
 
 
@@ -61,7 +98,7 @@ def _whole_distribution(sheet: Sheet) -> list[int]:
     columns = sheet.numeric
     if not 2 < len(columns) < 100 or not all(are_decimals(sheet.columns[at]) for at in columns):
         return []
-    return columns if adds_up(sheet, columns, axis=0, tolerance=0.001) else []
+    return columns if rows_add_up(sheet, columns, tolerance=0.001) else []
 
 
 def _without_extras(sheet: Sheet, options: Options) -> Options:
@@ -71,24 +108,9 @@ def _without_extras(sheet: Sheet, options: Options) -> Options:
         for at, token in zip(options.columns, options.tokens, strict=True)
         if not are_integers(sheet.columns[at]) and sheet.roles[at] != "other"
     }
-    if 1 < len(kept) < len(options.columns) and adds_up(sheet, list(kept), axis=0):
+    if 1 < len(kept) < len(options.columns) and rows_add_up(sheet, list(kept)):
         return Options(list(kept), list(kept.values()), options.scale)
     return options
-
-
-def _is_about_its_row(sheet: Sheet, at: int) -> bool:
-    """A column such as `label` or `id` holds whole numbers. With decimals, that word is a token."""
-    if len(sheet.columns) > 100 and 2 < at < len(sheet.columns) - 3:  # deep in a vocabulary
-        return False
-    if sheet.roles[at] == "position":
-        return are_integers(sheet.columns[at])
-    if sheet.roles[at] == "other" and sheet.words and len(sheet.columns) < 100:
-        return True
-    if not describes_a_row(sheet.names[at]) or not are_integers(sheet.columns[at]):
-        return False
-    return sheet.height > 1 or are_decimals(
-        [sheet.columns[other][0] for other in sheet.numeric if other != at]
-    )
 
 
 def _own_parts(names: Sequence[str]) -> list[str]:
@@ -100,20 +122,21 @@ def _own_parts(names: Sequence[str]) -> list[str]:
 
 def _without_measures(sheet: Sheet, columns: list[int]) -> list[int]:
     """The options alone, where their letters or their sums set them apart from columns such as `score`."""
-    if not 2 < len(columns) <= 30 or not (sheet.words or sheet.height > 1) or adds_up(sheet, columns, axis=0):
+    if not 2 < len(columns) <= 30 or not (sheet.words or sheet.height > 1) or rows_add_up(sheet, columns):
         return []
     plain = [at for at in columns if not names_a_measure(sheet.names[at])]
     if len(plain) < 2:
         return []
-    if _are_lettered(sheet, plain) or adds_up(sheet, plain, axis=0):
+    if _are_lettered(sheet, plain) or rows_add_up(sheet, plain):
         return plain
-    if _has_a_prompt_for_each_row(sheet) and "value" in sheet.roles and not SCALES.keys() & sheet.roles:
-        return [at for at in columns if sheet.roles[at] != "value"]
     runs = [plain[start:end] for start, end in combinations(range(len(plain) + 1), 2) if end - start > 1]
     for run in sorted(runs, key=len, reverse=True):
         # A few logits can add up to 1 by chance, but not in row after row.
-        if (_are_lettered(sheet, run) or sheet.height > 2) and _are_probabilities(sheet, run):
+        # Logprobs do not count, since they still add up without their unlikeliest tokens.
+        if (_are_lettered(sheet, run) or sheet.height > 2) and rows_add_up(sheet, run, 0.011, logs=False):
             return run
+    if _has_a_prompt_for_each_row(sheet) and sheet.with_role(*VALUE_ROLES):
+        return [at for at in columns if sheet.roles[at] not in VALUE_ROLES]
     return []
 
 
@@ -124,10 +147,3 @@ def _has_a_prompt_for_each_row(sheet: Sheet) -> bool:
 
 def _are_lettered(sheet: Sheet, columns: list[int]) -> bool:
     return [sheet.names[at].upper() for at in columns] == list(ascii_uppercase[: len(columns)])
-
-
-def _are_probabilities(sheet: Sheet, columns: list[int]) -> bool:
-    """Stricter than `adds_up`, which also accepts logprobs without their unlikeliest tokens."""
-    rows = zip(*(sheet.columns[at][:SAMPLE_ROWS] for at in columns), strict=True)
-    shares = ([to_number(cell) or 0.0 for cell in row] for row in rows)
-    return all(min(row) >= 0 and abs(sum(row) - 1) < 0.011 for row in shares)

@@ -39,7 +39,7 @@ def without_preamble(text: str, notes: list[str]) -> str:
 
 def _could_be_a_row(line: str, sign: str, rows: list[str]) -> bool:
     """`temperature: 2.1` above `weather: 1.8` is a token."""
-    alike = all(re.fullmatch(rf"\s*[^\s\d(]+\s*{sign}\s*\S+\s*", row) for row in rows[:5])
+    alike = all(re.fullmatch(rf"\s*(\d+|[^\s\d(]+)\s*{sign}\s*\S+\s*", row) for row in rows[:5])
     capitals = {each.strip()[0].isupper() for each in rows[:5]}
     if line.strip()[0] in "'\"":
         return True

@@ -57,10 +57,7 @@ class Line(NamedTuple):
 
 def parse_lines(texts: list[str]) -> list[Line]:
     filled = [(number, text) for number, text in enumerate(texts, 1) if text.strip()]
-    bare = [(int(match[1]), text) for _, text in filled if (match := _BARE_RANK.match(text))]
-    has_bare_ranks = [rank for rank, _ in bare[:3]] in ([0, 1, 2], [1, 2, 3]) and all(
-        _NOT_A_TABLE.search(text) for _, text in bare
-    )
+    has_bare_ranks = _are_ranks([match for _, text in filled if (match := _BARE_RANK.match(text))])
     # `Token 1:` is a rank if most lines have it, and otherwise the heading of a position.
     has_numbered_tokens = sum(bool(_NUMBERED_TOKEN.match(text)) for _, text in filled) * 2 > len(filled)
     other_rank = _BARE_RANK if has_bare_ranks else _NUMBERED_TOKEN if has_numbered_tokens else None
@@ -83,6 +80,19 @@ def parse_lines(texts: list[str]) -> list[Line]:
             )
         )
     return lines
+
+
+def _are_ranks(starts: list[re.Match[str]]) -> bool:
+    """Whether the numbers that start lines, with no mark after them, rank the tokens that follow."""
+    ranks = [int(start[1]) for start in starts[:3]]
+    rests = [start.string[start.end() :][:LONGEST_LINE] for start in starts[:3]]
+    is_quoted = all("'" in rest or '"' in rest for rest in rests)
+    if ranks not in ([0, 1, 2], [1, 2, 3]) and not (is_quoted and ranks in ([0, 1], [1, 2])):
+        return False
+    # In `2 days: 0.3` over `3 days: 0.2`, the number is what tells the tokens apart.
+    tokens = [field.before for rest in rests for field in _fields(rest)[-1:]]
+    repeats = any(tokens.count(token) > 1 and not _names_a_number(token) for token in tokens)
+    return not repeats and all(_NOT_A_TABLE.search(start.string) for start in starts)
 
 
 def _fields(text: str) -> list[Field]:

@@ -1,15 +1,51 @@
-"""Tables that are first put into the usual shape: sideways ones, numbered columns, and pandas' own header."""
+"""Tables that are first put into the usual shape: sideways ones, numbered columns, and pandas' own forms."""
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import role_of
-from logitlab.readers.tables.sheet import Sheet, are_decimals, are_integers, counts_up
+from logitlab.readers.structures.literals import TUPLE, Parser
+from logitlab.readers.tables.layouts import MARKDOWN
+from logitlab.readers.tables.sheet import (
+    SAMPLE_ROWS,
+    Cells,
+    Sheet,
+    are_decimals,
+    column_adds_up,
+    counts_up,
+    sampled,
+)
+
+FARTHEST_RUNNER_UP = 30  # below the likeliest token's logit. GPT-2's own logits are all near -100
 
 
 def reshaped(sheet: Sheet, file: InputFile) -> Sheet:
-    return _numbered_header(sheet, file) or _sideways(sheet, file) or _numbered_pairs(sheet, file) or sheet
+    for reshape in (_leading_zero, _numbered_header, _multi_index, _sideways, _numbered_pairs):
+        if changed := reshape(sheet, file):
+            return changed
+    return sheet
+
+
+def _leading_zero(sheet: Sheet, file: InputFile) -> Sheet | None:
+    """A 0 above a column of decimals is taken as a value only as the highest of shifted logits."""
+    if sheet.header is not None or sheet.lines is None or len(sheet.columns) > 1 or file.counting:
+        return None
+    top, *below = sheet.columns[0][:SAMPLE_ROWS]
+    if top.strip() != "0" or not below or not all("." in cell or "," in cell for cell in below):
+        return None
+    doubt = "the 0 could be a value, or the header that pandas writes"
+    if column_adds_up(below) or not -FARTHEST_RUNNER_UP < max(sampled(below)) < 0:
+        raise file.error(
+            doubt,
+            "Write it as 0.0 if it is a value, and otherwise replace it with a name such as logit",
+            sheet.lines[0],
+        )
+    sheet.notes.append(
+        f"On line {sheet.lines[0]}, {doubt}. It was read as a value; if it is not, take it out."
+    )
+    return sheet
 
 
 def _numbered_header(sheet: Sheet, file: InputFile) -> Sheet | None:
@@ -17,22 +53,35 @@ def _numbered_header(sheet: Sheet, file: InputFile) -> Sheet | None:
     if sheet.header is not None or sheet.lines is None or sheet.height < 2 or file.counting:
         return None
     top, second = ([str(cells[row]).strip() for cells in sheet.columns] for row in (0, 1))
-    if top == ["0"] and all("." in cell or "," in cell for cell in sheet.columns[0][1:200]):
-        raise file.error(
-            "the 0 could be a value, or the header that pandas writes",
-            "Write it as 0.0 if it is a value, and otherwise replace it with a name such as logit",
-            sheet.lines[0],
-        )
-    if len(top) < 2 or not counts_up(top) or not are_integers(top):
+    if len(top) < 2 or not counts_up(top) or not all(map(str.isdecimal, top)):
         return None
     if len(top) == 2 and counts_up(sheet.columns[0]):
         return None  # token 0 has the value 1
     if top[0] == "1" and not are_decimals(second):
         return None
-    note = f"Line {sheet.lines[0]} only counts up and was read as a header; if not, write {top[0]}.0 there."
+    sheet.notes.append(
+        f"Line {sheet.lines[0]} only counts up and was read as a header; if not, write {top[0]}.0 there."
+    )
     columns = [cells[1:] for cells in sheet.columns]
-    header = top if top[0] == "1" else None
-    return Sheet(sheet.kind, header, columns, sheet.lines[1:], [*sheet.notes, note], sheet.exact)
+    return replace(sheet, header=top if top[0] == "1" else None, columns=columns, lines=sheet.lines[1:])
+
+
+def _multi_index(sheet: Sheet, file: InputFile) -> Sheet | None:
+    """In Markdown, pandas puts all levels of an index into one column with no name, as `(0, 'the')`."""
+    index, *columns = sheet.columns
+    if sheet.kind != MARKDOWN.kind or sheet.names[0] or not all(map(TUPLE.fullmatch, index)):
+        return None
+    if sheet.with_role("token") or (len(sheet.numeric) > 1 and not sheet.with_role(*file.roles)):
+        return None  # the tokens are in a column of their own, or in the header
+    levels = [Parser(cell, file).value() for cell in index]
+    sheet.notes.append(
+        "The last level of the index was read as the tokens, and the rest as the position; "
+        "reset_index() lets their names decide."
+    )
+    positions, tokens = [repr(each[:-1]) for each in levels], [each[-1] for each in levels]
+    return replace(
+        sheet, header=["position", "token", *sheet.names[1:]], columns=[positions, tokens, *columns]
+    )
 
 
 def _sideways(sheet: Sheet, file: InputFile) -> Sheet | None:
@@ -48,7 +97,7 @@ def _sideways(sheet: Sheet, file: InputFile) -> Sheet | None:
     header = [str(cell) for cell in (rows[0][0] or "token", *rows[0][1:])]
     if "token" in labels:  # the header only numbers the columns
         header[0] = "rank"
-    return Sheet(sheet.kind, header, list(zip(*rows[1:], strict=True)), None, sheet.notes, sheet.exact)
+    return replace(sheet, header=header, columns=list(zip(*rows[1:], strict=True)), lines=None)
 
 
 def _numbered_pairs(sheet: Sheet, file: InputFile) -> Sheet | None:
@@ -78,11 +127,5 @@ def _numbered_pairs(sheet: Sheet, file: InputFile) -> Sheet | None:
     if not rows:
         return None
     lines = sheet.lines and [sheet.lines[row] for row, _, _ in rows]
-    return Sheet(
-        sheet.kind,
-        ["position", "token", label],
-        list(zip(*rows, strict=True)),
-        lines,
-        sheet.notes,
-        sheet.exact,
-    )
+    columns: list[Cells] = list(zip(*rows, strict=True))
+    return replace(sheet, header=["position", "token", label], columns=columns, lines=lines)

@@ -11,7 +11,7 @@ import numpy as np
 
 from logitlab.core.candidates import Floats
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.names import Role, role_of
+from logitlab.readers.common.names import VALUE_ROLES, Role, role_of
 from logitlab.readers.common.numerals import NotANumber, is_number, to_number, to_numbers
 from logitlab.readers.common.raw import brief
 from logitlab.readers.structures.literals import unquote
@@ -19,6 +19,8 @@ from logitlab.readers.structures.literals import unquote
 INTEGER = re.compile(r"\s*(0|[1-9]\d{0,8})\.?\s*")
 TOTAL = re.compile(r"\s*(grand )?(total|totals|sum|summe|gesamt|合计)[: ]*", re.IGNORECASE)
 SAMPLE_ROWS = 200
+ROUNDING = 0.021  # what a sum of probabilities can gain or lose when they are rounded to two places
+IF_WIDE = "if each column is a token, write the table as position,token,logit."
 
 Cells = Sequence[Any]  # text from a file, or values from JSON and Python
 
@@ -56,6 +58,17 @@ class Sheet:
     def words(self) -> list[int]:
         return sorted(set(self.filled) - set(self.numeric))
 
+    @cached_property
+    def unexplained(self) -> list[int]:
+        """Where no column of words names the tokens: those whose names do not say what their numbers are."""
+        if any(self.roles[at] != "prompt" for at in self.words):
+            return []
+        return [at for at in self.numeric if self.names[at] and not _fits(self.roles[at], self.columns[at])]
+
+    def with_role(self, *roles: Role | None) -> list[int]:
+        """The filled columns whose names have one of the roles, in the order of the roles."""
+        return [at for role in roles for at in self.filled if self.roles[at] == role]
+
     def label(self, at: int) -> str:
         """A column, as a message names it."""
         return brief(self.names[at]) if self.names[at] else str(sum(other <= at for other in self.filled))
@@ -64,6 +77,22 @@ class Sheet:
 def _mostly_numbers(cells: Cells) -> bool:
     sample = [*cells[:100], *cells[100 :: len(cells) // 100 + 1]]
     return sum(map(is_number, sample)) * 2 >= len(sample)
+
+
+def _fits(role: Role | None, cells: Cells) -> bool:
+    """Whether a column of numbers could hold what its name says."""
+    if role == "probs":
+        return (
+            "%" in str(cells[0]) or all(0 <= share <= 1 for share in sampled(cells)) or column_adds_up(cells)
+        )
+    if role == "token":
+        return all(map(float.is_integer, sampled(cells)))
+    return role in (*VALUE_ROLES, "other") or (role is not None and are_integers(cells))
+
+
+def sampled(cells: Cells) -> list[float]:
+    """A column's first numbers, to judge it by. A cell that is no number counts as 0."""
+    return [to_number(cell) or 0.0 for cell in cells[:SAMPLE_ROWS]]
 
 
 def are_integers(cells: Cells) -> bool:
@@ -90,13 +119,23 @@ def counts_up(cells: Cells) -> bool:
     )
 
 
-def adds_up(sheet: Sheet, columns: list[int], axis: int, tolerance: float = 0.021) -> bool:
-    """Whether each row (axis 0) or each column (axis 1) is a whole distribution, on some scale."""
+def rows_add_up(sheet: Sheet, columns: list[int], tolerance: float = ROUNDING, logs: bool = True) -> bool:
+    """Whether each row is a whole distribution over these columns."""
+    return _add_up([sheet.columns[at][:SAMPLE_ROWS] for at in columns], 0, tolerance, logs)
+
+
+def column_adds_up(cells: Cells) -> bool:
+    """Two numbers come near 1 by chance too easily, but they also lose less to rounding."""
+    return _add_up([cells], 1, ROUNDING if len(cells) > 2 else 0.005, logs=True)
+
+
+def _add_up(columns: list[Cells], axis: int, tolerance: float, logs: bool) -> bool:
+    """As probabilities, as percentages or, with `logs`, as logprobs."""
     with suppress(NotANumber), np.errstate(over="ignore", invalid="ignore"):
-        rows = slice(None if axis else SAMPLE_ROWS)
-        numbers = np.array([to_numbers(sheet.columns[at][rows])[0] for at in columns])
-        sums = numbers.sum(axis), numbers.sum(axis) / 100, np.exp(numbers).sum(axis)
-        return any(np.allclose(each, 1, atol=tolerance) for each in sums[0 if numbers.min() >= 0 else 2 :])
+        numbers = np.array([to_numbers(cells)[0] for cells in columns])
+        if numbers.min() < 0:
+            return logs and np.allclose(np.exp(numbers).sum(axis), 1, atol=tolerance)
+        return any(np.allclose(numbers.sum(axis) / whole, 1, atol=tolerance) for whole in (1, 100))
     return False
 
 

@@ -5,20 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from logitlab.core.candidates import Floats
+from logitlab.readers.common.doubts import read_as_a_token
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.names import describes_a_row
+from logitlab.readers.common.names import VALUE_ROLES, describes_a_row, names_an_answer
 from logitlab.readers.common.numerals import NotANumber, to_numbers
 from logitlab.readers.common.raw import RawPosition, RawSource, WrittenAs, brief
-from logitlab.readers.tables.option_columns import option_columns
+from logitlab.readers.tables.option_columns import MOST_MEASURES, Options, could_describe_rows, option_columns
 from logitlab.readers.tables.sheet import (
+    IF_WIDE,
     SAMPLE_ROWS,
     TOTAL,
+    Cells,
     Sheet,
-    adds_up,
     are_decimals,
     are_integers,
+    column_adds_up,
     counts_up,
     numbers_in,
+    rows_add_up,
+    sampled,
 )
 from logitlab.storage import limits
 
@@ -29,8 +34,14 @@ def read_wide(sheet: Sheet, file: InputFile) -> RawSource | None:
         columns = _bare_options(sheet)
         return _rows_as_positions(sheet, columns, None, None, file) if columns else None
     options = option_columns(sheet, file.roles)
-    if len(options.columns) < 2 or not _rows_are_positions(sheet, options.columns):
+    if len(options.columns) < 2 or not _rows_are_positions(sheet, options):
         return None
+    if len(options.columns) <= MOST_MEASURES:
+        sheet.notes += [
+            read_as_a_token(token)
+            for at, token in zip(options.columns, options.tokens, strict=True)
+            if token == sheet.names[at] and (sheet.roles[at] in VALUE_ROLES or could_describe_rows(sheet, at))
+        ]
     return _rows_as_positions(sheet, options.columns, tuple(options.tokens), options.scale, file)
 
 
@@ -55,32 +66,41 @@ def _bare_options(sheet: Sheet) -> list[int]:
     return sheet.numeric
 
 
-def _rows_are_positions(sheet: Sheet, columns: list[int]) -> bool:
+def _rows_are_positions(sheet: Sheet, options: Options) -> bool:
     """The other reading is a row for each token, and a column for each model or measure."""
-    if sheet.height == 1 or len(columns) > 20 or adds_up(sheet, columns, axis=0):
+    columns = options.columns
+    if sheet.height == 1 or len(columns) > MOST_MEASURES or rows_add_up(sheet, columns):
         return True
-    if sum(adds_up(sheet, [at], axis=1) for at in columns) * 2 >= len(columns):
+    cells = [sheet.columns[at] for at in columns]
+    if sum(column_adds_up(each) and _has_fractions(each) for each in cells) * 2 >= len(columns):
         return False
-    if any(_is_the_answer(sheet, at, columns) for at in sheet.filled if at not in columns):
+    if any(_is_the_answer(sheet, at, options.tokens) for at in sheet.filled if at not in columns):
         return True
     if not sheet.words:
-        return len(columns) > 2 or not any(are_integers(sheet.columns[at]) for at in columns)
+        # Of two columns, one of whole numbers is the other's ids, unless the rows are numbered as well.
+        whole = sum(map(are_integers, cells))
+        return len(columns) > 2 or whole == 0 or (whole == 2 and len(sheet.numeric) > 2)
     return not any(_could_name_tokens(sheet, at) for at in sheet.words)
 
 
-def _is_the_answer(sheet: Sheet, at: int, options: list[int]) -> bool:
+def _has_fractions(cells: Cells) -> bool:
+    """Small whole numbers, such as 0 and 1, add up by chance. Whole percentages do not."""
+    return any(number > 10 or not number.is_integer() for number in sampled(cells))
+
+
+def _is_the_answer(sheet: Sheet, at: int, options: list[str]) -> bool:
     """Whether a column picks one of the options for each row, by its name or by its number."""
     cells = {str(cell).strip().lower() for cell in sheet.columns[at][:SAMPLE_ROWS]}
-    if cells <= {sheet.names[option].lower() for option in options}:
+    if cells <= set(map(str.lower, options)):
         return True
     is_named_so = sheet.roles[at] in (None, "token") and describes_a_row(sheet.names[at])
     return is_named_so and cells <= set(map(str, range(len(options) + 1)))
 
 
 def _could_name_tokens(sheet: Sheet, at: int) -> bool:
-    if sheet.roles[at] in ("prompt", "position") or (
-        sheet.roles[at] is None and describes_a_row(sheet.names[at])
-    ):
+    role, name = sheet.roles[at], sheet.names[at]
+    is_lone_answer = sheet.words == [at] and names_an_answer(name)  # as in `choice,gpt2,llama`
+    if role in ("prompt", "position") or (role is None and describes_a_row(name) and not is_lone_answer):
         return False
     cells = [str(cell).strip() for cell in sheet.columns[at][:SAMPLE_ROWS]]
     has_sentences = any(
@@ -119,7 +139,8 @@ def _rows_as_positions(
     if sheet.height > 1:
         raw.notes.append("Each row was read as a position; a header such as token,logit changes that.")
     if others := sorted(set(sheet.filled) - set(columns)):
-        raw.notes.append(f"These columns are not tokens: {', '.join(map(sheet.label, others[:6]))}.")
+        way_out = f"; {IF_WIDE}" if any(sheet.names[at] for at in others if at in sheet.numeric) else "."
+        raw.notes.append(f"These columns are not tokens: {', '.join(map(sheet.label, others[:6]))}{way_out}")
     return raw
 
 
