@@ -7,7 +7,7 @@ import numpy as np
 
 from logitlab.core.candidates import Ints
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.raw import RawPosition, brief
+from logitlab.readers.common.raw import RawPosition, brief, briefly
 from logitlab.readers.read import ReadOptions, find_in_data
 from logitlab.text.source import Source
 
@@ -112,18 +112,14 @@ def _by_text(
     )
     lost = int(drawn[indices < 0].sum())
     if lost == drawn.sum():
-        raise file.error(f"the source lists none of its tokens, such as {_some(unknown)}", advice)
+        raise file.error(f"the source lists none of its tokens, such as {briefly(unknown, 3)}", advice)
     if lost:
         notes.append(
             f"{lost:,} of {int(drawn.sum()):,} draws were left out, because the source does not list "
-            f"{_some(unknown)}." + (f" {advice}." if spaced else "")
+            f"{briefly(unknown, 3)}." + (f" {advice}." if spaced else "")
         )
     if added:
-        notes.append(f"Rows with the same token were added up: {_some(added)}.")
+        notes.append(f"Rows with the same token were added up: {briefly(added, 3)}.")
     if paired:
-        notes.append(f"Tokens with the same text were matched in order: {_some(paired)}.")
+        notes.append(f"Tokens with the same text were matched in order: {briefly(paired, 3)}.")
     return indices
-
-
-def _some(texts: list[str]) -> str:
-    return ", ".join(map(brief, texts[:3])) + (f" and {len(texts) - 3:,} more" if len(texts) > 3 else "")

@@ -1,7 +1,5 @@
 """Prompts for a study: one a line, or a table or JSON with `prompt` and an optional `expect`."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from os.path import basename
@@ -10,10 +8,10 @@ from typing import Any, NamedTuple
 from logitlab.errors import LogitlabError
 from logitlab.readers.binary import workbooks
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.raw import brief
+from logitlab.readers.common.raw import brief, briefly
 from logitlab.readers.read import is_binary
 from logitlab.readers.structures.json_text import parse_json
-from logitlab.readers.tables.layouts import MARKDOWN
+from logitlab.readers.tables.layouts import MARKDOWN, Row, Unsplittable, csv_rows
 from logitlab.storage import limits
 from logitlab.storage.decoding import decode
 from logitlab.storage.files import read_bytes
@@ -23,8 +21,7 @@ MAX_PROMPTS = 100_000
 _PROMPT = ("prompt", "prompts", "question", "questions", "input", "instruction")
 _EXPECT = ("expect", "expected", "expects", "expected answer", "expected output", "answer", "target")
 _TITLE_ROWS = 10
-
-Row = tuple[int, Sequence[Any]]  # a line's number and its cells
+_ONE_COLUMN = "\0"  # as a separator, since no line holds it
 
 
 class PromptRow(NamedTuple):
@@ -70,7 +67,7 @@ def _from_text(text: str, file: InputFile, notes: list[str]) -> list[PromptRow]:
         return _from_cells(list(_rows(text, max(headers)[2], file)), file, notes)
     lines = [line for line in text.split("\n") if line.strip()]
     if lines and _name(lines[0]) in _PROMPT and ":" not in lines[0]:  # a table of one column
-        rows = list(_rows(text, "\0", file if all(_is_cell(line) for line in lines) else None))
+        rows = list(_rows(text, _ONE_COLUMN, file if all(map(_is_cell, lines)) else None))
         return _from_cells(rows, file, notes)
     if lines and lines[0].strip().lower() in ("expect", "expected"):
         raise file.error("no column is named prompt", "Add the prompts, under the header prompt")
@@ -88,29 +85,17 @@ def _is_cell(line: str) -> bool:
 
 def _rows(text: str, separator: str, file: InputFile | None) -> Iterator[Row]:
     """Without a `file` to blame, quotes that do not pair up are let through."""
-    if separator == "|":
-        yield from MARKDOWN.split(text)
-        return
-    spaced = bool(re.search(rf"(?im)^\W?prompts?\W?{separator} |{separator} \W?prompts?\W?$", text[:2000]))
-    reader = csv.reader(
-        io.StringIO(text),
-        delimiter=separator,
-        quoting=csv.QUOTE_NONE if separator == "\0" and not file else csv.QUOTE_MINIMAL,
-        strict=bool(file),
-        skipinitialspace=spaced,
-    )
-    line = 1
+    padded = bool(re.search(rf"(?im)^\W?prompts?\W?{separator} |{separator} \W?prompts?\W?$", text[:2000]))
+    strict = file is not None
     try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
+        if separator == "|":
+            yield from MARKDOWN.split(text)
+        else:
+            yield from csv_rows(text, separator, strict or separator != _ONE_COLUMN, padded, strict)
+    except Unsplittable as error:
         if file:
-            raise file.error(
-                f"a cell does not end properly ({error})",
-                'Quote the whole cell, and double each " in it',
-                line,
-            ) from None
+            hint = 'Quote the whole cell, and double each " in it'
+            raise file.error(f"a cell does not end properly ({error.why})", hint, error.line) from None
 
 
 def _name(cell: object) -> str:
@@ -124,19 +109,19 @@ def _column(names: Sequence[Any], wanted: Sequence[str]) -> int | None:
 
 def _header(rows: list[Row]) -> Row | None:
     """Of a title such as `Prompts` and the header below it, the one that names more columns."""
-    filled = [row for row in rows if any(str(cell).strip() for cell in row[1])][:_TITLE_ROWS]
+    filled = [row for row in rows if "".join(row[1]).strip()][:_TITLE_ROWS]
     headers = [
         row
         for row in filled
-        if _column(row[1], _PROMPT) is not None and all(len(str(cell).split()) < 4 for cell in row[1])
+        if _column(row[1], _PROMPT) is not None and all(len(cell.split()) < 4 for cell in row[1])
     ]
-    return max(headers, key=lambda row: sum(bool(str(cell).strip()) for cell in row[1]), default=None)
+    return max(headers, key=lambda row: sum(bool(cell.strip()) for cell in row[1]), default=None)
 
 
 def _from_cells(rows: list[Row], file: InputFile, notes: list[str]) -> list[PromptRow]:
     header = _header(rows)
     if header is None:
-        if any(str(cell).strip() for _, cells in rows for cell in cells[1:]):
+        if any(cell.strip() for _, cells in rows for cell in cells[1:]):
             raise file.error("no column is named prompt", "Add the header prompt, and expect if you have one")
         header = (0, ["prompt"])
     start, names = header
@@ -144,8 +129,8 @@ def _from_cells(rows: list[Row], file: InputFile, notes: list[str]) -> list[Prom
     _note_names(names, expect, notes)
     prompts = []
     for line, cells in rows:
-        texts = [str(cell) for cell in cells] + [""] * len(names)
-        if line <= start or list(cells) == list(names) or not "".join(texts).strip():
+        texts = cells + [""] * len(names)
+        if line <= start or cells == names or not "".join(texts).strip():
             continue
         if "".join(texts[len(names) :]).strip():
             raise file.error(
@@ -163,9 +148,9 @@ def _from_cells(rows: list[Row], file: InputFile, notes: list[str]) -> list[Prom
 
 
 def _note_names(names: Sequence[Any], expect: int | None, notes: list[str]) -> None:
-    others = [brief(name) for name in names if _name(name) not in ("", "id", *_PROMPT)]
+    others = [name for name in names if _name(name) not in ("", "id", *_PROMPT)]
     if expect is None and others:
-        notes.append(f"No column is named expect, so {', '.join(others[:4])} had no effect.")
+        notes.append(f"No column is named expect, so {briefly(others)} had no effect.")
     elif expect is not None and not _name(names[expect]).startswith("expect"):
         notes.append(f"{brief(names[expect])} was read as the text to expect.")
 

@@ -75,7 +75,7 @@ def _find_in_text(text: str, file: InputFile) -> RawSource:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Parsed data has no cycles, and searching it for them takes half the time and stalls the screen."""
+    """Parsing makes millions of objects but no cycles, so collecting only doubles the time it takes."""
     was_on = gc.isenabled()
     gc.disable()
     try:

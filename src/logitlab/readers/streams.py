@@ -11,7 +11,6 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logitlab.errors import LogitlabError
 from logitlab.readers.binary import arrays, kl_files
 from logitlab.readers.binary.archives import DAMAGE, ZIP
 from logitlab.readers.common.input_file import InputFile
@@ -57,37 +56,28 @@ def _stream(source: IO[bytes], file: InputFile) -> PositionStream | None:
 
 
 def _array(source: IO[bytes], file: InputFile) -> PositionStream | None:
-    try:
+    with arrays.reporting_damage(file):
         shape, fortran, dtype = arrays.read_header(source, file)
-    except LogitlabError:
-        raise
-    except DAMAGE as error:
-        raise arrays.damaged(error, file) from None
-    if fortran:
-        return None
-    count, width = arrays.rows_and_width(shape, dtype, file)
-    if (
-        min(count, width) < 1
-        or source.tell() + math.prod(shape) * dtype.itemsize > os.fstat(source.fileno()).st_size
-    ):
-        raise arrays.damaged(EOFError("it is shorter than its header says"), file)
+        if fortran:
+            return None
+        count, width = arrays.rows_and_width(shape, dtype, file)
+        left = os.fstat(source.fileno()).st_size - source.tell()
+        if min(count, width) < 1 or math.prod(shape) * dtype.itemsize > left:
+            raise EOFError("it is shorter than its header says")
 
     def next_row() -> NDArray[Any]:
         return arrays.as_floats(np.frombuffer(source.read(width * dtype.itemsize), dtype))
 
     judged = min(count, math.ceil(_VALUES_TO_JUDGE_BY / width))
-    start = interpret(
-        RawSource("", [RawPosition(next_row()) for _ in range(judged)], tokens_may_repeat=True), file
-    )
-    tokens, options = (
-        start.positions[0].tokens,
-        replace(file.options, values=start.positions[0].values, vocab=None),
-    )
+    first_rows = [RawPosition(next_row()) for _ in range(judged)]
+    start = interpret(RawSource("", first_rows, tokens_may_repeat=True), file)
+    first = start.positions[0]
+    settled = replace(file, options=replace(file.options, values=first.values, vocab=None))
 
     def positions() -> Iterator[Position]:
         yield from start.positions
         for at in range(judged, count):
-            raw = RawSource("", [RawPosition(next_row(), tokens)], tokens_may_repeat=True)
-            yield from interpret(raw, InputFile(f"{file.name}, position {at}", options)).positions
+            raw = RawSource("", [RawPosition(next_row(), first.tokens)], tokens_may_repeat=True)
+            yield from interpret(raw, settled.at_position(at)).positions
 
     return PositionStream(file.name, positions(), count, start.notes)

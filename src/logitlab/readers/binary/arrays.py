@@ -4,6 +4,8 @@ import io
 import math
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from logitlab.errors import LogitlabError
 from logitlab.readers.binary.archives import DAMAGE, check_unpacked_size, member_sizes
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import SCALES, role_of
-from logitlab.readers.common.raw import RawPosition, RawSource, brief
+from logitlab.readers.common.raw import RawPosition, RawSource, brief, briefly
 from logitlab.storage import limits
 
 NPY = np.lib.format.MAGIC_PREFIX
@@ -25,19 +27,19 @@ def recognises(data: bytes) -> bool:
 
 
 def read(data: bytes, file: InputFile) -> RawSource:
-    try:
+    with reporting_damage(file):
         arrays = {"": _load(data, file)} if data.startswith(NPY) else _members(data, file)
-    except LogitlabError:
-        raise
-    except DAMAGE as error:
-        raise damaged(error, file) from None
     return from_arrays("NumPy array", arrays, file)
 
 
-def damaged(error: Exception, file: InputFile) -> LogitlabError:
-    return file.error(
-        f"the NumPy file is damaged or cut off ({brief(str(error), 80)})", "Save it again with numpy.save"
-    )
+@contextmanager
+def reporting_damage(file: InputFile) -> Iterator[None]:
+    try:
+        yield
+    except LogitlabError:
+        raise
+    except DAMAGE as error:
+        raise file.damaged("NumPy file", error, "Save it again with numpy.save") from None
 
 
 def read_header(stream: IO[bytes], file: InputFile) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -101,14 +103,13 @@ def as_floats(array: NDArray[Any]) -> NDArray[Any]:
 def from_arrays(kind: str, arrays: dict[str, NDArray[Any]], file: InputFile) -> RawSource:
     """Arrays are named as columns are, and one of strings names the tokens."""
     keys = [key for role in file.roles for key in arrays if role_of(key) == role]
-    unnamed = [key for key, array in arrays.items() if role_of(key) is None and array.ndim]
-    floats = [key for key in unnamed if arrays[key].dtype.kind == "f"]
-    if not keys and (
-        len(floats) > MOST_UNNAMED or not (floats or (len(arrays) == 1 and role_of(*arrays) is None))
-    ):
-        names = ", ".join(map(brief, [*arrays][:4])) or "it has none"
+    floats = [
+        key for key, each in arrays.items() if role_of(key) is None and each.ndim and each.dtype.kind == "f"
+    ]
+    is_alone = len(arrays) == 1 and role_of(*arrays) is None
+    if not (keys or is_alone or 0 < len(floats) <= MOST_UNNAMED):
         raise file.error(
-            f"none of its arrays is named as logits are: {names}",
+            f"none of its arrays is named as logits are: {briefly(arrays) or 'it has none'}",
             "Name the array logits, logprobs or probs. A model's weights are opened with --model",
         )
     key = (keys or floats or [*arrays])[0]
@@ -132,6 +133,6 @@ def from_arrays(kind: str, arrays: dict[str, NDArray[Any]], file: InputFile) -> 
                 position.ids = ids
             raw.top_only = True
             used.add(other)
-    if unused := ", ".join([brief(other) for other in arrays if other not in used][:5]):
+    if unused := briefly([other for other in arrays if other not in used]):
         raw.notes.append(f"The array {brief(key)} was read, and not {unused}; save another alone to read it.")
     return raw

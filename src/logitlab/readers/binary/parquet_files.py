@@ -1,7 +1,7 @@
 """Tables in a Parquet file."""
 
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.raw import RawSource, brief
+from logitlab.readers.common.raw import RawSource
 from logitlab.readers.structures.reader import read_parsed
 from logitlab.readers.tables.columns import read_sheet
 from logitlab.readers.tables.sheet import Sheet
@@ -29,9 +29,7 @@ def read(data: bytes, file: InputFile) -> RawSource:
         limits.check_size(sum(group.total_byte_size for group in groups), limits.MAX_BYTES, file.name)
         table = parquet.read(use_threads=False)
     except (pyarrow.ArrowException, OSError) as error:
-        raise file.error(
-            f"this Parquet file is damaged or cut off ({brief(str(error), 80)})", "Save or copy it again"
-        ) from None
+        raise file.damaged("Parquet file", error) from None
     if not table.num_rows:
         raise file.error("the table has a header but no rows", "Add a row for each token")
     if any(pyarrow.types.is_nested(column.type) for column in table.columns):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from logitlab.readers.binary.arrays import from_arrays
 from logitlab.readers.common.input_file import InputFile
-from logitlab.readers.common.raw import RawSource, brief
+from logitlab.readers.common.raw import RawSource
 
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I16": "<i2", "BOOL": "?"}
 
@@ -23,9 +23,7 @@ def read(data: bytes, file: InputFile) -> RawSource:
     try:
         tensors = safetensors.deserialize(data)  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
-        raise file.error(
-            f"this safetensors file is damaged or cut off ({brief(str(error), 80)})", "Save or copy it again"
-        ) from None
+        raise file.damaged("safetensors file", error) from None
     arrays = {name: _array(tensor, file) for name, tensor in sorted(tensors, key=lambda each: each[0])}
     return from_arrays("safetensors array", arrays, file)
 

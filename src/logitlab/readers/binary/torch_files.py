@@ -39,7 +39,7 @@ def read(data: bytes, file: InputFile) -> RawSource:
     except pickle.UnpicklingError:
         raise file.error("this PyTorch file holds pickled objects, which are never run", _SAVE) from None
     except Exception as error:  # torch has no error family of its own
-        raise file.error(f"this PyTorch file is damaged ({brief(str(error), 80)})", _SAVE) from None
+        raise file.damaged("PyTorch file", error, _SAVE) from None
 
     def array(value: Any) -> NDArray[Any]:
         if isinstance(value, torch.Tensor):

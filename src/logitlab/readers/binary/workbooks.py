@@ -5,7 +5,7 @@ import io
 from logitlab.readers.binary.archives import check_unpacked_size, member_sizes
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.numerals import is_number
-from logitlab.readers.common.raw import RawSource, brief
+from logitlab.readers.common.raw import RawSource, brief, briefly
 from logitlab.readers.tables.reader import read_cells
 from logitlab.storage import limits
 
@@ -34,7 +34,7 @@ def cells(data: bytes, file: InputFile, notes: list[str], numbers: bool = False)
             f"this workbook cannot be read ({brief(str(error), 80)})", "Save it again, or save a sheet as CSV"
         ) from None
     if len(sheets) > 1:
-        others = ", ".join(brief(sheet.name) for sheet in sheets[:5] if sheet.name != name)
+        others = briefly([sheet.name for sheet in sheets if sheet.name != name])
         notes.append(f"The sheet {brief(name)} was read, and not {others}; save another as CSV.")
     # A spreadsheet holds every number as a float, the token 7 among them.
     return [

@@ -7,7 +7,7 @@ import numpy as np
 
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.raw import RawPosition, RawSource, WrittenAs, brief
-from logitlab.readers.common.rows import Rows
+from logitlab.readers.common.rows import Array, Rows
 from logitlab.readers.common.scale import OVER_ONE
 from logitlab.text.source import Chosen
 
@@ -76,11 +76,17 @@ def _note_whole_numbers(raw: RawSource, rows: Rows) -> None:
             "The values only count up, as ranks and indices do. They were read as logits, so the last is the "
             "likeliest; if they are ranks, add a column of values."
         )
-    elif rows.lows.min() >= 0 and rows.highs.max() > LARGEST_LIKELY_LOGIT:
+    elif are_like_ids(np.concatenate([rows.lows, rows.highs])):
         raw.notes.append(
             "The values are large whole numbers, as token ids and counts are. They were read as logits; "
             "--values probs reads them as counts."
         )
+
+
+def are_like_ids(numbers: Array) -> bool:
+    return bool(
+        (numbers == numbers.round()).all() and numbers.min() >= 0 and numbers.max() > LARGEST_LIKELY_LOGIT
+    )
 
 
 def check_one_distribution(position: RawPosition, file: InputFile) -> None:
@@ -107,5 +113,5 @@ def as_sampled_text(raw: RawSource, rows: Rows, scale: WrittenAs) -> list[RawPos
         RawPosition(listed.numbers[at : at + 1], (token,), chosen=Chosen(token, 0, value), alternatives=False)
         for at, (token, value) in enumerate(zip(listed.tokens, listed.numbers.tolist(), strict=True))
     ]
-    positions[0].starts_text, positions[0].prompt = True, listed.prompt
+    positions[0].start_text(listed.prompt)
     return positions

@@ -1,10 +1,11 @@
 """The file being read: its name, what the user said about it, and where progress goes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
 from logitlab.readers.common.names import VALUE_ROLES, Role
+from logitlab.readers.common.raw import brief
 from logitlab.readers.options import DEFAULTS, ReadOptions
 
 
@@ -22,7 +23,12 @@ class InputFile:
             return ("count", "value")
         return (self.options.values, *VALUE_ROLES) if self.options.values else VALUE_ROLES
 
+    def at_position(self, at: int) -> "InputFile":
+        return replace(self, name=f"{self.name}, position {at}")
+
     def error(self, what: str, hint: str, line: int | None = None) -> LogitlabError:
-        return LogitlabError(
-            what, where=self.name if line is None else f"{self.name}, line {line}", hint=hint
-        )
+        where = self.name if line is None else f"{self.name}, line {line}"
+        return LogitlabError(what, where=where, hint=hint)
+
+    def damaged(self, kind: str, cause: Exception, hint: str = "Save or copy it again") -> LogitlabError:
+        return self.error(f"this {kind} is damaged or cut off ({brief(str(cause), 80)})", hint)

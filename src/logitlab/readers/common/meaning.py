@@ -46,9 +46,9 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
         raise file.error("there are no values", "Give at least one number")
     name_tokens(raw, file)
     rows = Rows.of(written, file.progress)
-    _check_finite(raw, rows, file.name)
+    _check_finite(raw, rows, file)
     scale = choose_scale(raw, rows, file.options)
-    _check_drawable(raw, rows, scale, file.name)
+    _check_drawable(raw, rows, scale, file)
     if raw.scale is None and file.options.values is None:
         check_unlabelled(raw, rows, scale, file)
     if file.options.allow_sampled_only and (text := as_sampled_text(raw, rows, scale)):
@@ -86,7 +86,7 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
 
 
 def _positions(raw: RawSource, logits: Rows, masses: list[float], scale: WrittenAs) -> Iterator[Position]:
-    """Copies of one, since the rows are checked already, and checking each again would treble the time."""
+    """Made without `Position`'s own checks, which the rows have passed in bulk and which treble the time."""
     model = vars(Position(("",), np.zeros(1), "probs" if scale == "percent" else scale))
     for listed, row, mass in zip(raw.positions, logits, masses, strict=True):
         position = object.__new__(Position)
@@ -105,44 +105,39 @@ def _positions(raw: RawSource, logits: Rows, masses: list[float], scale: Written
         yield position
 
 
-def _place(name: str, raw: RawSource, at: int, index: int | None = None) -> str:
+def _fault(
+    raw: RawSource, at: int, index: int | None, file: InputFile, what: str, hint: str
+) -> LogitlabError:
+    """An error at the line of the token `index`, or else at its position."""
     lines = raw.positions[at].lines
     if index is not None and lines is not None:
-        return f"{name}, line {lines[index]}"
-    return f"{name}, position {at}" if len(raw.positions) > 1 else name
+        return file.error(what, hint, lines[index])
+    return (file.at_position(at) if len(raw.positions) > 1 else file).error(what, hint)
 
 
-def _check_finite(raw: RawSource, rows: Rows, name: str) -> None:
+def _check_finite(raw: RawSource, rows: Rows, file: InputFile) -> None:
     for at in np.flatnonzero(~(rows.highs < np.inf)).tolist():
-        position = raw.positions[at]
-        index = int(np.argmax(position.numbers))
-        raise LogitlabError(
-            f"the value of {brief((position.tokens or ())[index])} is "
-            + ("+inf" if position.numbers[index] > 0 else "NaN"),
-            where=_place(name, raw, at, index),
-            hint="Give a number, or -inf for a token that cannot be drawn",
-        )
+        numbers, tokens = raw.positions[at].numbers, raw.positions[at].tokens or ()
+        index = int(np.argmax(numbers))
+        what = f"the value of {brief(tokens[index])} is {'+inf' if numbers[index] > 0 else 'NaN'}"
+        raise _fault(raw, at, index, file, what, "Give a number, or -inf for a token that cannot be drawn")
 
 
-def _check_drawable(raw: RawSource, rows: Rows, scale: WrittenAs, name: str) -> None:
+def _check_drawable(raw: RawSource, rows: Rows, scale: WrittenAs, file: InputFile) -> None:
     linear = scale in ("probs", "percent")
     if linear and rows.lows.min() < 0:
         at = int(np.argmax(rows.lows < 0))
-        position = raw.positions[at]
-        index = int(np.argmin(position.numbers))
-        raise LogitlabError(
-            f"the probability of {brief((position.tokens or ())[index])} is {position.numbers[index]:g}",
-            where=_place(name, raw, at, index),
-            hint="If these are logarithms, use --values logprobs or --values logits",
+        numbers, tokens = raw.positions[at].numbers, raw.positions[at].tokens or ()
+        index = int(np.argmin(numbers))
+        what = f"the probability of {brief(tokens[index])} is {numbers[index]:g}"
+        raise _fault(
+            raw, at, index, file, what, "If these are logarithms, use --values logprobs or --values logits"
         )
     zero = 0 if linear else SENTINEL if scale == "logprobs" else LOWEST_FLOAT32
     for at in np.flatnonzero(rows.highs <= zero).tolist():
         if raw.positions[at].alternatives:
-            raise LogitlabError(
-                f"every value is {0 if linear else '-inf'}, so nothing can be sampled",
-                where=_place(name, raw, at),
-                hint="At least one token needs a probability above zero",
-            )
+            what = f"every value is {0 if linear else '-inf'}, so nothing can be sampled"
+            raise _fault(raw, at, None, file, what, "At least one token needs a probability above zero")
 
 
 def _covered(mass: float, scale: WrittenAs, position: RawPosition, raw: RawSource) -> float | None:
@@ -162,14 +157,12 @@ def _covered(mass: float, scale: WrittenAs, position: RawPosition, raw: RawSourc
     return min(mass, ALMOST_ALL)
 
 
-def _chosen(chosen: Chosen | None, scale: WrittenAs) -> Chosen | None:
-    if chosen is None or chosen.logprob is None:
-        return chosen
-    if scale == "logprobs" and SENTINEL < chosen.logprob <= 0:
+def _chosen(chosen: Chosen, scale: WrittenAs) -> Chosen:
+    if chosen.logprob is None or (scale == "logprobs" and SENTINEL < chosen.logprob <= 0):
         return chosen
     if scale == "probs" and 0 < chosen.logprob <= OVER_ONE:
         return replace(chosen, logprob=min(math.log(chosen.logprob), 0.0))
-    # A token that was drawn had some probability: a sentinel here only says that the server won't tell.
+    # A token that was drawn had some probability, so a sentinel here means that the reply does not give it.
     return replace(chosen, logprob=0.0 if scale == "logprobs" and 0 < chosen.logprob <= 1e-3 else None)
 
 

@@ -31,6 +31,7 @@ _PATTERNS: list[tuple[Role, str]] = [
     ("token", r"vocab|vocabulary|texts?|labels?|names?|pieces?|candidates?|terms?|class(es)?"),
     ("value", r"(raw )?(scores?|values?|weights?)|scores? \w+"),
 ]
+_ANY_ROLE = re.compile("|".join(f"(?P<_{at}>{pattern})" for at, (_, pattern) in enumerate(_PATTERNS)))
 _ANSWER = re.compile(
     r"(.* )?(labels?|class|answer|target|gold|truth|correct|pred|predicted|prediction|choice)|y( true| pred)?"
 )
@@ -46,10 +47,8 @@ _MEASURE = re.compile(
 
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> Role | None:
-    if len(name) > 60:
-        return None
-    words = _words(name)
-    return next((role for role, pattern in _PATTERNS if re.fullmatch(pattern, words)), None)
+    match = _ANY_ROLE.fullmatch(_words(name)) if len(name) <= 60 else None
+    return _PATTERNS[int(match.lastgroup[1:])][0] if match and match.lastgroup else None
 
 
 def describes_a_row(name: str) -> bool:

@@ -18,8 +18,8 @@ _BLOCK = 1 << 16
 
 
 class NotANumber(Exception):
-    def __init__(self, row: int, why: str = "not a number") -> None:
-        self.row, self.why = row, why
+    def __init__(self, at: int, why: str = "not a number") -> None:
+        self.at, self.why = at, why
 
 
 def to_number(cell: object, grouped: bool = False) -> float | None:

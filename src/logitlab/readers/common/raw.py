@@ -1,7 +1,8 @@
 """What every reader finds, before anyone decides what the numbers mean."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Literal
 
 from numpy.typing import NDArray
@@ -25,6 +26,9 @@ class RawPosition:
     starts_text: bool = False
     alternatives: bool = True
 
+    def start_text(self, prompt: str) -> None:
+        self.prompt, self.starts_text = prompt, True
+
 
 @dataclass
 class RawSource:
@@ -45,3 +49,9 @@ def brief(value: object, width: int = 40) -> str:
         return "a map" if isinstance(value, dict) else "a list"
     text = repr(value[: width + 1] if isinstance(value, str) else value)
     return text if len(text) <= width + 2 else text[:width] + "…"
+
+
+def briefly(values: Collection[object], most: int = 4) -> str:
+    """Several values for a message."""
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(brief, islice(values, most))) + more

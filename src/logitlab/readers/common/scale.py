@@ -49,7 +49,7 @@ def _guess(rows: Rows, printed: bool) -> tuple[WrittenAs, WrittenAs | None]:
             return "percent", "logits"
         could_be_shares = rows.highs.max() <= 1 or (printed and high < 100)
         return "logits", "probs" if low > 0 and could_be_shares else None
-    # GPT-2's logits are all negative too, but near -100.
+    # Logits can be all negative too, but then they hold almost no mass: GPT-2's are near -100.
     if rows.highs.max() <= 0 and 0.05 <= rows.masses.max() <= 2 - SHORT_OF_ONE:
         return "logprobs", "logits"
     return "logits", None
@@ -65,7 +65,7 @@ def as_logits(numbers: Array, starts: Ints, scale: WrittenAs) -> Array:
         return numbers
     if scale == "logprobs":
         return np.where(numbers <= SENTINEL, -np.inf, numbers)
-    # Logits have no fixed zero: in a row of others like it, -9999 is only a number.
+    # Logits can have any offset, so -9999 means -inf only where the highest of its row is far above it.
     highs = np.repeat(np.maximum.reduceat(numbers, starts), np.diff(starts, append=len(numbers)))
     marks = (numbers == SENTINEL) & (highs > SENTINEL / 2)
     return np.where(marks | (numbers <= LOWEST_FLOAT32), -np.inf, numbers)

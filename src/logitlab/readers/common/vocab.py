@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
 from logitlab.errors import LogitlabError
 from logitlab.readers.common.input_file import InputFile
@@ -70,17 +70,15 @@ def read_vocab(path: str, encoding: str | None = None) -> tuple[str, ...]:
             where=path,
             hint="Give the tokenizer.json of the model that it was converted from",
         )
+    import msgspec
+
+    by_id = dict[Annotated[int, msgspec.Meta(ge=0)], str]
     documents = parse_json(decode(read_bytes(path), path, encoding).text, path)
     try:
         (body,) = documents
-        spelled, added = _entries(body)
-        ids = [*spelled, *added]
-        if not all(type(i) is int and i >= 0 for i in ids):
-            raise TypeError
-        if not all(isinstance(token, str) for token in [*spelled.values(), *added.values()]):
-            raise TypeError
-        size = max(ids) + 1
-    except (TypeError, KeyError, ValueError, AttributeError):
+        spelled, added = msgspec.convert(_entries(body), tuple[by_id, by_id])
+        size = max(spelled | added) + 1
+    except (TypeError, KeyError, ValueError, AttributeError, msgspec.ValidationError):
         raise LogitlabError(
             "this is not a vocabulary",
             where=path,

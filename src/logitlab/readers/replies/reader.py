@@ -5,10 +5,9 @@ from typing import Any
 
 from logitlab.core.progress import Progress, silent
 from logitlab.display.numbers import counted
-from logitlab.errors import LogitlabError
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.meaning import interpret
-from logitlab.readers.common.raw import RawPosition, RawSource, brief
+from logitlab.readers.common.raw import RawPosition, RawSource, WrittenAs, brief, briefly
 from logitlab.readers.common.scale import SENTINEL
 from logitlab.readers.options import DEFAULTS, ReadOptions
 from logitlab.readers.replies.drawn import check_against_text, unspell
@@ -26,9 +25,7 @@ def read_reply(
     file = InputFile(name, options, progress)
     raw = find_reply(body, file)
     if raw is None:
-        raise LogitlabError(
-            "this is not a reply with logprobs", where=name, hint="Request logprobs and top_logprobs"
-        )
+        raise file.error("this is not a reply with logprobs", "Request logprobs and top_logprobs")
     return interpret(raw, file)
 
 
@@ -55,10 +52,8 @@ def find_reply(body: object, file: InputFile) -> RawSource | None:
     try:
         walk.visit(body, 0)
     except Malformed as error:
-        raise LogitlabError(
-            error.what, where=f"{file.name}, position {walk.count}", hint=error.hint
-        ) from None
-    return walk.gathered(file.options)
+        raise file.at_position(walk.count).error(error.what, error.hint) from None
+    return walk.gathered()
 
 
 @dataclass
@@ -71,12 +66,12 @@ class _Text:
 
 class _Gathering:
     def __init__(self, file: InputFile) -> None:
-        self.name, self.progress, self.choice = file.name, file.progress, file.options.choice
+        self.file, self.choice = file, file.options.choice
         self.texts: list[_Text] = []
-        self.open: dict[int | str, _Text] = {}
+        self.open: dict[int | str, _Text] = {}  # by lane: the texts that the next chunk may continue
         self.failures: list[tuple[str, str]] = []
         self.first: Part | None = None
-        self.scored: Part | None = None
+        self.scored: Part | None = None  # the first that holds logprobs
         self.choices = 1
         self.unread: dict[str, None] = {}
         self.remarks: list[str] = []
@@ -85,10 +80,10 @@ class _Gathering:
     def visit(self, node: Any, depth: int, row: str = "") -> None:
         """Logs and batch files wrap replies in objects of their own, so an unknown one is searched."""
         if depth > limits.MAX_DEPTH:
-            raise limits.too_deep(self.name)
+            raise limits.too_deep(self.file.name)
         self.visited += 1
-        if not self.visited & 0x3FF:
-            self.progress("Reading")
+        if self.visited % 1024 == 0:
+            self.file.progress("Reading")
         if isinstance(node, dict):
             if not any(isinstance(value, dict | list | str) for value in node.values()):
                 return
@@ -114,8 +109,7 @@ class _Gathering:
     def take(self, part: Part) -> None:
         self.first = self.first or part
         self.choices = max(self.choices, part.choices)
-        if part.note and part.note not in self.remarks:
-            self.remarks.append(part.note)
+        self.remarks += [part.note] if part.note else []
         if part.lane not in self.open:
             self.open[part.lane] = _Text()
             self.texts.append(self.open[part.lane])
@@ -137,53 +131,43 @@ class _Gathering:
                 raise Malformed("it mixes replies that hold probabilities with replies that hold logprobs")
             text.positions.append(step)
             self.count += 1
-            limits.check_count(self.count, limits.MAX_POSITIONS, "positions", self.name)
-            self.progress(f"Reading position {self.count:,}")
+            limits.check_count(self.count, limits.MAX_POSITIONS, "positions", self.file.name)
+            self.file.progress(f"Reading position {self.count:,}")
 
-    def gathered(self, options: ReadOptions) -> RawSource | None:
-        part = self.scored
+    def gathered(self) -> RawSource | None:
+        part, error = self.scored, self.file.error
         if self.first and not 0 <= self.choice < self.choices:
-            raise LogitlabError(
-                f"there is no choice {self.choice} among its {counted(self.choices, 'choice')}",
-                where=self.name,
-                hint="--choice counts from 0",
-            )
+            among = counted(self.choices, "choice")
+            raise error(f"there is no choice {self.choice} among its {among}", "--choice counts from 0")
         if part is None:
             if self.unread:
-                raise LogitlabError(
+                raise error(
                     f"its logprobs are under {brief(next(iter(self.unread)))}, in a layout that is not known",
-                    where=self.name,
-                    hint="Save that field alone, or as a table such as position,token,logprob",
+                    "Save that field alone, or as a table such as position,token,logprob",
                 )
             if self.failures:
-                raise LogitlabError(
-                    f"this is an API error, not a reply: {brief(self.failures[0][1], 300)}",
-                    where=self.name,
-                    hint="Mend the request and send it again",
-                )
+                why = brief(self.failures[0][1], 300)
+                raise error(f"this is an API error, not a reply: {why}", "Mend the request and send it again")
             if self.first:
-                raise LogitlabError(
-                    "the reply has no logprobs", where=self.name, hint=f"Request {self.first.request}"
-                )
+                raise error("the reply has no logprobs", f"Request {self.first.request}")
             return None
-        positions = []
-        disagreements = []
+        positions, disagreements, keeps_all = [], [], self.file.options.allow_sampled_only
         for text in self.texts:
             unspell(text.positions)
             if text.positions and (note := check_against_text(text.positions, text.said, part.has_bytes)):
                 disagreements.append(note)
-            if kept := [each for each in text.positions if each.alternatives or options.allow_sampled_only]:
-                kept[0].starts_text, kept[0].prompt = True, text.prompt
+            if kept := [each for each in text.positions if each.alternatives or keeps_all]:
+                kept[0].start_text(text.prompt)
                 positions += kept
         if not positions:
-            raise LogitlabError(
+            raise error(
                 "the reply holds only the sampled tokens, with no alternatives",
-                where=self.name,
-                hint=f"Request {part.request}; `logitlab score` can read it as it is",
+                f"Request {part.request}; `logitlab score` can read it as it is",
             )
         self.remarks += disagreements[:3]
-        scale: Any = "probs" if part.probs else "logprobs"
-        return RawSource(part.api, positions, scale, self.notes(positions, part), True, part.processed)
+        notes = self.notes(positions, part)
+        scale: WrittenAs = "probs" if part.probs else "logprobs"
+        return RawSource(part.api, positions, scale, notes, top_only=True, processed=part.processed)
 
     def notes(self, positions: list[RawPosition], part: Part) -> list[str]:
         notes = [
@@ -198,7 +182,7 @@ class _Gathering:
                 "--choice N reads another."
             )
         if self.unread:
-            notes.append(f"The logprobs under {', '.join(map(brief, self.unread))} were not read.")
+            notes.append(f"The logprobs under {briefly(self.unread)} were not read.")
         if empty := sum(text.finished and not text.positions for text in self.texts):
             notes.append(f"Replies without logprobs were skipped: {empty:,}.")
         if self.count > len(positions):

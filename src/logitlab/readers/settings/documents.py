@@ -32,7 +32,7 @@ _CONTENT = ("messages", "contents", "tools", "functions", "choices", "completion
 _STUDIO = "llm.prediction."
 
 
-def parse_json(text: str) -> list[Any]:
+def json_or_dict(text: str) -> list[Any]:
     """Its documents, of which a log has one a line. A dict copied from Python is read too."""
     documents: list[Any] = []
     at, decoder = 0, json.JSONDecoder()
@@ -103,7 +103,7 @@ def _belongs_to_parent(key: str, path: tuple[str, ...]) -> bool:
 def _stanza(part: dict[Any, Any]) -> Stanza:
     fields = flattened(part)
     if any(isinstance(value, dict) and "override" in value for value in part.values()):
-        if fields.get("adaptive_target") == 1:  # which is off in TabbyAPI alone
+        if fields.get("adaptive_target") == 1:  # TabbyAPI alone takes 1 to mean off
             del fields["adaptive_target"]
         return Stanza(fields, "TabbyAPI preset")
     if "inference_params" in fields:
@@ -138,7 +138,7 @@ def flattened(part: dict[Any, Any], depth: int = DEEPEST) -> Fields:
         if isinstance(value, dict) and "override" in value:
             value = value["override"]
         if key == "gendefaults" and isinstance(value, str) and value:  # KoboldCpp's .kcpps quotes its JSON
-            value = parse_json(value)[0]
+            value = json_or_dict(value)[0]
         if key in _NESTS and isinstance(value, dict) and depth and value is not part:
             # Each nest leaves less depth for the next, which bounds the work on YAML that repeats itself.
             depth -= 1
@@ -146,7 +146,7 @@ def flattened(part: dict[Any, Any], depth: int = DEEPEST) -> Fields:
         if isinstance(value, dict) and is_setting(key) and not key.endswith("_bias"):
             value = value.get("value", "an object")
         elif isinstance(value, list) and is_setting(key) and not all(map(_is_shallow, value)):
-            value = "a nested list"  # which is refused by name, where printing it could take for ever
+            value = "a nested list"  # YAML can nest so much that the refusal could never print it
         if (value := scalar(value)) is not None:
             fields[key] = value
     return fields | nested

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from logitlab.engines import ENGINES, llama_cpp
 from logitlab.errors import LogitlabError
-from logitlab.readers.settings.documents import document_stanzas, parse_json, stray_fault
+from logitlab.readers.settings.documents import document_stanzas, json_or_dict, stray_fault
 from logitlab.readers.settings.shell import code_of, commands, is_variable
 from logitlab.readers.settings.stanza import Stanza
 from logitlab.readers.settings.vocabulary import UNMODELLED, engine_told_by, is_setting, scalar, snake_case
@@ -142,7 +142,7 @@ def _bodies(word: str) -> list[Stanza]:
     """The settings in a word that holds JSON, such as curl's data."""
     try:
         return [
-            stanza for body in parse_json(word) for stanza in document_stanzas(body) if stanza.has_settings
+            stanza for body in json_or_dict(word) for stanza in document_stanzas(body) if stanza.has_settings
         ]
     except LogitlabError as error:
         if any(is_setting(snake_case(key)) for key in re.findall(r"\w+", word)):

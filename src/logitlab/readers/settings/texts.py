@@ -7,7 +7,7 @@ from typing import Any
 
 from logitlab.engines import ollama, transformers, webui
 from logitlab.errors import LogitlabError
-from logitlab.readers.settings.documents import document_stanzas, flattened, parse_json, parse_yaml, parts
+from logitlab.readers.settings.documents import document_stanzas, flattened, json_or_dict, parse_yaml, parts
 from logitlab.readers.settings.file import LONGEST_TEXT
 from logitlab.readers.settings.launch import ini_stanzas, script_stanzas
 from logitlab.readers.settings.shell import code_of, expand
@@ -32,7 +32,7 @@ _PROSE_PAIR = re.compile(_KEY + r" (?:of |to |at |is )?[`*]*(?=-?\.?\d)" + _VALU
 def parse_document(text: str) -> list[Any] | None:
     """The documents of a JSON or YAML text; None for any other."""
     if re.match(r"\{|\[\s*[{\d\]-]", text) and not (_SECTION.match(text) and "=" in text):
-        return parse_json(text)
+        return json_or_dict(text)
     if len(text) > LONGEST_TEXT:
         raise LogitlabError(f"settings that are not JSON are limited to {LONGEST_TEXT // 1000} kB")
     lines = (line for line in map(str.strip, text.splitlines()) if line and not line.startswith(("#", "---")))

@@ -25,7 +25,7 @@ def read_steps(fields: Fields, engine: Engine, meant_for: Engine, notes: list[st
     _settle_switched(fields, given, engine)
     for name in SAMPLERS:
         has_least = given.get(f"{name}.min_keep") not in (None, 0, 1, "off")
-        if has_least and name in engine.defaults:  # the option needs a step to sit on
+        if has_least and name in engine.defaults:  # it is an option of the default step
             given.setdefault(name, engine.defaults[name])
     steps = {name: _step(name, given, engine, meant_for, notes) for name in SAMPLERS if name in given}
     if bias := _bias(fields, notes):
@@ -108,7 +108,7 @@ def _settle_dynamic_temperature(fields: Fields, given: Fields, engine: Engine) -
         given["dynamic_temperature.range"] = round((high - low) / 2, 10)
     if given.get("dynamic_temperature.range") not in (None, 0, "off"):
         given["dynamic_temperature"] = given.get("temperature", engine.defaults.get("temperature", 1))
-        if "dynamic_temperature" in engine.order:  # any other engine divides by the middle
+        if "dynamic_temperature" in engine.order:  # other engines use the middle as a plain temperature
             given.pop("temperature", None)
 
 

@@ -10,17 +10,15 @@ from logitlab.errors import LogitlabError
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import describes_a_row, role_of
 from logitlab.readers.common.numerals import is_number
-from logitlab.readers.common.raw import RawPosition, RawSource, brief
-from logitlab.readers.structures.leftovers import holds_fractions, is_ids
+from logitlab.readers.common.raw import RawPosition, RawSource, briefly
+from logitlab.readers.structures.leftovers import NESTED, holds_fractions, is_ids
 from logitlab.readers.tables.columns import read_sheet
 from logitlab.readers.tables.sheet import Sheet, counts_up, rows_add_up
 from logitlab.storage import limits
 
-NESTED = (list, tuple, dict)
-
 
 def no_values(file: InputFile, keys: Sequence[Any] = ()) -> LogitlabError:
-    among = f" under {', '.join(map(brief, keys[:4]))}" if keys else ""
+    among = f" under {briefly(keys)}" if keys else ""
     return file.error(
         f"there are no {'counts' if file.counting else 'logits or probabilities'}{among}",
         'Give a map such as {"the": 2, "a": 1}' + ("" if file.counting else ", or a reply with logprobs"),
@@ -92,8 +90,10 @@ def from_rows(rows: Sequence[Any], file: InputFile, header: Sequence[str] | None
             )
     columns: list[Sequence[Any]] = [[row[at] for row in rows] for at in range(width)]
     if header is None and width == 2:
-        flipped = is_words(columns[1]) and not any(isinstance(cell, str) for cell in columns[0])
-        return from_pairs("pairs", columns[flipped], columns[not flipped], file)
+        tokens, values = columns
+        if is_words(values) and not any(isinstance(cell, str) for cell in tokens):
+            tokens, values = values, tokens
+        return from_pairs("pairs", tokens, values, file)
     if header is None and sum(map(is_words, columns)) == 1:
         header = ["token" if is_words(column) else "" for column in columns]
     return read_sheet(Sheet("rows", header, columns), file)
@@ -154,20 +154,15 @@ def from_columns(lists: dict[Any, Any], file: InputFile) -> RawSource | None:
     if len(columns) < 3 or not all(isinstance(each, list | tuple) and is_flat(each) for each in columns):
         return None
     sheet = Sheet("lists", list(map(str, lists)), columns)
-    if len(set(map(len, columns))) > 1 or not sheet.numeric or (sheet.words and "other" in sheet.roles):
+    if len(set(map(len, columns))) > 1 or not sheet.numeric or (sheet.words and sheet.with_role("other")):
         return None
-    named = sum(
-        role is not None or describes_a_row(name) for role, name in zip(sheet.roles, sheet.names, strict=True)
-    )
-    if sheet.words or 0 < named < len(columns) < 100 or rows_add_up(sheet, sheet.numeric):
+    named = sum(column.role is not None or describes_a_row(column.name) for column in sheet.columns)
+    if sheet.words or 0 < named < len(columns) < 100 or rows_add_up(sheet.numeric):
         return read_sheet(sheet, file)
     return None
 
 
 def joined(parts: list[RawSource], file: InputFile) -> RawSource:
-    limits.check_count(
-        sum(len(part.positions) for part in parts), limits.MAX_POSITIONS, "positions", file.name
-    )
     if len({part.scale for part in parts}) > 1:
         raise file.error("its parts hold different kinds of value", "Save logits or probabilities, not both")
     if len(parts) > 1 and all(len(part.positions) > 1 and part.kind == "list" for part in parts):
@@ -176,13 +171,12 @@ def joined(parts: list[RawSource], file: InputFile) -> RawSource:
     if len(positions) > 1 and all(len(position.numbers) == 1 for position in positions):
         positions = [_as_one(positions)]
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))
-    return RawSource(
-        parts[0].kind, positions, parts[0].scale, notes[:5], any(part.top_only for part in parts)
-    )
+    top_only = any(part.top_only for part in parts)
+    return RawSource(parts[0].kind, positions, parts[0].scale, notes[:5], top_only)
 
 
 def _as_one(singles: list[RawPosition]) -> RawPosition:
-    """One number is no distribution, so a list of them is one between them."""
+    """Positions of one number each, as in `[[2.1], [1.8]]`, are really the tokens of one distribution."""
     numbers = np.concatenate([single.numbers for single in singles])
     for names in ([(each.tokens or [""])[0] for each in singles], [each.prompt for each in singles]):
         if len(set(names)) > 1:

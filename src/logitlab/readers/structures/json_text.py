@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 from logitlab.core.progress import Progress, silent
 from logitlab.errors import LogitlabError
+from logitlab.readers.common.input_file import InputFile
 from logitlab.storage import limits
 
 EVENTS = re.compile(r"\s*(?:(?:event|id|retry|):.*\s+){0,20}+data: ?[{\[]")
@@ -33,20 +35,16 @@ def pairs_of(body: dict[Any, Any]) -> Iterable[tuple[Any, Any]]:
 
 def parse_json(text: str, name: str, progress: Progress = silent) -> list[Any]:
     """Every document in the text, in order."""
-    objects, seen, floats = text.count("{"), 0, 0
+    objects, object_numbers, float_numbers = text.count("{"), count(1), count(1)
 
-    # Python code between objects also lets other threads run, which the C parser alone never does.
+    # These hooks report progress, and let other threads run, which the C parser alone never does.
     def on_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        nonlocal seen
-        seen += 1
-        if not seen & 0xFFF:
+        if (seen := next(object_numbers)) % 4096 == 0:
             progress("Parsing", seen / objects)
         return mapping(pairs)
 
     def on_float(digits: str) -> float:
-        nonlocal floats
-        floats += 1
-        if not floats & 0xFFFF:
+        if next(float_numbers) % 65_536 == 0:
             progress("Parsing")
         return float(digits)
 
@@ -60,10 +58,10 @@ def parse_json(text: str, name: str, progress: Progress = silent) -> list[Any]:
             document, at = decoder.raw_decode(text, gap.end())
             documents.append(document)
             limits.check_count(len(documents), limits.MAX_POSITIONS, "JSON documents", name)
-            if not len(documents) & 0xFFF:
+            if len(documents) % 4096 == 0:
                 progress("Parsing", at / len(text))
     except json.JSONDecodeError as error:
-        raise _syntax_error(error, name) from None
+        raise _syntax_error(error, InputFile(name)) from None
     except RecursionError:
         raise limits.too_deep(name) from None
     except LogitlabError:
@@ -73,17 +71,9 @@ def parse_json(text: str, name: str, progress: Progress = silent) -> list[Any]:
     return documents
 
 
-def _syntax_error(error: json.JSONDecodeError, name: str) -> LogitlabError:
+def _syntax_error(error: json.JSONDecodeError, file: InputFile) -> LogitlabError:
     text = error.doc.rstrip()
     if error.msg.startswith("Unterminated") or re.fullmatch(r"[\w.+\\-]*", text[error.pos :]):
-        last_line = text.count("\n") + 1
-        return LogitlabError(
-            "the JSON is cut off",
-            where=f"{name}, line {last_line}",
-            hint="Save or copy the whole of it again",
-        )
-    return LogitlabError(
-        f"the JSON is not valid at column {error.colno} ({error.msg.lower()})",
-        where=f"{name}, line {error.lineno}",
-        hint="Mend that line, or save the file again",
-    )
+        return file.error("the JSON is cut off", "Save or copy the whole of it again", text.count("\n") + 1)
+    what = f"the JSON is not valid at column {error.colno} ({error.msg.lower()})"
+    return file.error(what, "Mend that line, or save the file again", error.lineno)

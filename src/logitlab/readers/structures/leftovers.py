@@ -1,22 +1,24 @@
-"""What a reading of nested values left unread. It is never passed over in silence."""
+"""Values that a reading of nested data left unread: they get a note, or the reading is refused."""
 
 import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from logitlab.readers.common.doubts import LARGEST_LIKELY_LOGIT
+from logitlab.readers.common.doubts import are_like_ids
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import SCALES, role_of
-from logitlab.readers.common.raw import RawSource, brief
+from logitlab.readers.common.raw import RawSource, brief, briefly
 from logitlab.readers.common.scale import OVER_ONE
+
+NESTED = (list, tuple, dict)
 
 _LOOK_AT = 50  # items of each list or map
 _DEPTH = 5
 
 
 def _children(node: Any) -> Iterator[Any]:
-    if isinstance(node, dict | list | tuple):
+    if isinstance(node, NESTED):
         yield from islice(node.values() if isinstance(node, dict) else node, _LOOK_AT)
 
 
@@ -41,17 +43,12 @@ def _are_shares(values: Sequence[float]) -> bool:
 
 
 def _scale_names(node: Any, depth: int = _DEPTH) -> Iterator[str]:
-    """Keys such as `logprobs`, at any depth."""
+    """Keys such as `logprobs`, at any depth. A request's `"logprobs": true` or `5` holds no values."""
     if isinstance(node, dict):
-        keys = islice(node, _LOOK_AT)
-        yield from (str(key) for key in keys if role_of(str(key)) in SCALES and not _is_plain(node[key]))
+        named = (key for key in islice(node, _LOOK_AT) if role_of(str(key)) in SCALES)
+        yield from (str(key) for key in named if not isinstance(node[key], int | str))
     for each in _children(node) if depth else ():
         yield from _scale_names(each, depth - 1)
-
-
-def _is_plain(value: Any) -> bool:
-    """A request's `"logprobs": true` and `"top_logprobs": 5` hold no values."""
-    return isinstance(value, int | str)
 
 
 def account_for_rest(
@@ -69,28 +66,16 @@ def account_for_rest(
             "Save the values alone, as a list or a table such as token,logprob",
         )
     first = raw.positions[0].numbers
-    if (
-        is_guess
-        and rest
-        and (first == first.round()).all()
-        and first.min() >= 0
-        and first.max() > LARGEST_LIKELY_LOGIT
-    ):
+    if is_guess and rest and are_like_ids(first):
         raise file.error(
             f"there are no logits: {brief(taken[0])} holds large whole numbers, as a list of ids does",
             'If they are the values, name them "logits"',
         )
     # Probabilities beside their logits say the same again.
-    rivals = [
-        brief(key)
-        for key, value in rest.items()
-        if isinstance(value, dict | list | tuple)
-        and role_of(str(key)) in (role, None)
-        and holds_fractions(value)
-    ]
-    if rivals:
+    alike = [key for key in rest if isinstance(rest[key], NESTED) and role_of(str(key)) in (role, None)]
+    if rivals := [key for key in alike if holds_fractions(rest[key])]:
         raw.notes.append(
-            f"{brief(taken[0])} was read, and not {', '.join(rivals[:4])}; save another alone to read it."
+            f"{brief(taken[0])} was read, and not {briefly(rivals)}; save another alone to read it."
         )
     elif is_guess and len(taken) == 1 and len(rest) > 1:
         raw.notes.append(

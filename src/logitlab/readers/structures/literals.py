@@ -31,6 +31,7 @@ _ATOM = re.compile(
     |(?P<repr><[^<>\n]{{0,200}}>)""",
     re.VERBOSE,
 )
+_TENSOR_END = re.compile(r"\s*>")
 _KEYWORD = re.compile(r"([^\W\d]\w*+) ?= ?(?!=)")
 # Calls that hand back their argument's numbers unchanged. Any other call is code.
 _WRAPPER = re.compile(
@@ -58,7 +59,7 @@ class Code:
 
 
 class Unparsed(LogitlabError):
-    """The text stops being a literal here. Unlike a value that is cut off, a script may go on so."""
+    """The text is code from here on. A pasted script may hold such lines, so a caller can skip them."""
 
 
 def elided(file: InputFile, line: int) -> LogitlabError:
@@ -113,7 +114,7 @@ class Parser:
         if depth > limits.MAX_DEPTH:
             raise limits.too_deep(self.file.name)
         self.atoms += 1
-        if not self.atoms & 0x3FFF:
+        if self.atoms % 16_384 == 0:
             self.file.progress("Parsing", self.at / len(self.text))
         atom = _ATOM.match(self.text, self.at)
         if atom is None:
@@ -121,11 +122,10 @@ class Parser:
         kind = atom.lastgroup
         if kind == "dots":
             raise elided(self.file, self.line())
+        self.at = atom.end()
         if kind == "number":
             digits = atom[0].replace("−", "-").replace("_", "")
-            self.at = atom.end()
             return int(digits) if len(digits) < 19 and digits.lstrip("-+").isdecimal() else float(digits)
-        self.at = atom.end()
         if kind == "string":
             return unquote(atom[0])
         if kind == "open":
@@ -133,7 +133,7 @@ class Parser:
         if kind == "tensor":
             self.skip()
             inner = self.value(depth + 1)
-            self.at += self.skip() == ">"
+            self.skip(_TENSOR_END)
             return inner
         if kind == "repr":
             return Code()
@@ -144,7 +144,7 @@ class Parser:
         return value
 
     def more(self, close: str, commas: set[bool]) -> bool:
-        """After an item: whether another follows. Commas and spaces cannot mix, or `1, 2 -1` would pass."""
+        """After an item: whether another follows. Were commas and spaces mixed, `1, 2 -1` would be three."""
         end = self.at
         following = self.skip()
         if comma := following == ",":

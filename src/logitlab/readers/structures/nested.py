@@ -7,9 +7,8 @@ from logitlab.errors import LogitlabError
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import SCALES, role_of
 from logitlab.readers.common.numerals import is_number
-from logitlab.readers.common.raw import RawSource, brief
+from logitlab.readers.common.raw import RawSource, brief, briefly
 from logitlab.readers.structures.flat import (
-    NESTED,
     are_rows,
     from_columns,
     from_maps,
@@ -24,10 +23,12 @@ from logitlab.readers.structures.flat import (
     no_values,
 )
 from logitlab.readers.structures.json_text import pairs_of
-from logitlab.readers.structures.leftovers import account_for_rest, holds_fractions, is_ids
+from logitlab.readers.structures.leftovers import NESTED, account_for_rest, holds_fractions, is_ids
 from logitlab.readers.tables.columns import read_sheet
-from logitlab.readers.tables.sheet import Sheet, column_adds_up, counts_up, rows_add_up
+from logitlab.readers.tables.sheet import Sheet, counts_up, rows_add_up
 from logitlab.storage import limits
+
+_NOT_VALUES = ("id", "rank", "token", "other")
 
 
 def read_structure(node: Any, file: InputFile, depth: int = 0) -> RawSource:
@@ -83,7 +84,7 @@ def _from_list(items: Sequence[Any], file: InputFile, depth: int) -> RawSource:
         return from_pairs("list", None, items, file)
     if len(items) == 2 and isinstance(first, str):
         raw = read_structure(items[1], file, depth + 1)
-        raw.positions[0].prompt, raw.positions[0].starts_text = first, True
+        raw.positions[0].start_text(first)
         return raw
     if isinstance(first, dict) and (is_record(first, file) or are_rows(items)):
         return _from_records(items, file, depth)
@@ -129,11 +130,8 @@ def _from_dict(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource:
     if is_flat(node.values()):
         if not any(map(is_number, node.values())):
             raise no_values(file, list(node))
-        tokens, values = zip(*pairs_of(node), strict=True)
-        return from_pairs("map", tokens, values, file)
-    nested: dict[Any, Any] = {
-        key: value for key, value in node.items() if isinstance(value, NESTED) and value
-    }
+        return _from_map(node, file)
+    nested = {key: node[key] for key in node if isinstance(node[key], NESTED) and node[key]}
     if raw := _from_split_frame(nested, file, depth):
         return raw
     if raw := from_columns(nested, file):
@@ -144,26 +142,17 @@ def _from_dict(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource:
     key = next((key for role in file.roles for key in nested if roles[key] == role), None)
     if key is None and "tokens" in nested and "stats" in nested:  # what `logitlab show` prints
         return read_structure(nested["tokens"], file, depth + 1)
-    loose = [] if key is not None else [other for other, value in node.items() if is_number(value)]
-    if len(loose) >= len(nested) and not {"data", "result", "results"} & nested.keys():
-        tokens, values = zip(*pairs_of(node), strict=True)  # a map of tokens, with a value that is no number
-        return from_pairs("map", tokens, values, file)
-    words = [
-        other for other in nested if other != key and is_words(nested[other]) and roles[other] != "prompt"
-    ]
-    words.sort(key=lambda other: roles[other] != "token")
-    rest = (
-        [key]
-        if key is not None
-        else [
-            other
-            for other in nested
-            if other not in words and roles[other] not in ("id", "rank", "token", "other")
-        ]
-    )
-    if len(rest) != 1:
-        return account_for_rest(_several(nested, rest, file, depth), node, rest, file)
-    key = rest[0]
+    # A map of tokens with a list for one of its values is refused as a map, by that token's name.
+    is_map = key is None and sum(map(is_number, node.values())) >= len(nested)
+    if is_map and not {"data", "result", "results"} & nested.keys():
+        return _from_map(node, file)
+    words = [each for each in nested if each != key and is_words(nested[each]) and roles[each] != "prompt"]
+    words.sort(key=lambda each: roles[each] != "token")
+    if key is None:
+        keys = [each for each in nested if each not in words and roles[each] not in _NOT_VALUES]
+        if len(keys) != 1:
+            return account_for_rest(_several(nested, keys, file, depth), node, keys, file)
+        key = keys[0]
     raw = _with_labels(nested, key, roles, words, file, depth)
     raw.scale = raw.scale or SCALES.get(roles[key])
     _with_prompt(raw, node)
@@ -172,10 +161,15 @@ def _from_dict(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource:
     return account_for_rest(raw, node, [key], file)
 
 
+def _from_map(node: dict[Any, Any], file: InputFile) -> RawSource:
+    tokens, values = zip(*pairs_of(node), strict=True)
+    return from_pairs("map", tokens, values, file)
+
+
 def _with_prompt(raw: RawSource, node: dict[Any, Any]) -> RawSource:
     prompts = [text for key, text in node.items() if isinstance(text, str) and role_of(str(key)) == "prompt"]
     if prompts:
-        raw.positions[0].prompt, raw.positions[0].starts_text = prompts[0], True
+        raw.positions[0].start_text(prompts[0])
     return raw
 
 
@@ -217,16 +211,17 @@ def _from_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource 
     if not by_row and (sheet.words or sheet.with_role(*file.roles)):
         return read_sheet(sheet, file)
     # The inner maps are numbered, so each may be a column of a frame, or a position whose tokens are ids.
-    if all(map(column_adds_up, lists)) or (by_row and len(lists[0]) == 1):
+    if all(column.adds_up for column in sheet.columns) or (by_row and len(lists[0]) == 1):
         return None
-    if rows_add_up(sheet, sheet.filled):
+    if rows_add_up(sheet.columns):
         return read_sheet(sheet, file)
-    names_tokens = not by_row and not any(" " in name.strip() for name in sheet.names)
+    names_tokens = not by_row and not any(" " in column.name.strip() for column in sheet.columns)
     if names_tokens and str(next(iter(inner[0]))) == "0":
-        sheet.notes.append(
-            "Each key was read as a token; if each is a position, give a list of the inner maps."
+        raw = read_sheet(sheet, file)
+        raw.notes.append(
+            "Each key was read as a column; if each is a position, give a list of the inner maps."
         )
-        return read_sheet(sheet, file)
+        return raw
     raw = _several(node, list(node), file, depth)
     raw.notes.append('If the keys are the columns of a frame, write it with to_json(orient="values").')
     return raw
@@ -236,19 +231,17 @@ def _with_labels(
     nested: dict[Any, Any], key: Any, roles: dict[Any, Any], words: list[Any], file: InputFile, depth: int
 ) -> RawSource:
     values = nested[key]
-    labels = [
-        *words,
-        *(other for role in ("token", "id") for other in nested if other != key and roles[other] == role),
+    labels = words + [
+        each for role in ("token", "id") for each in nested if each != key and roles[each] == role
     ]
-    if isinstance(values, dict):
-        if (
-            labels and isinstance(tokens := nested[labels[0]], dict) and tokens.keys() == values.keys()
-        ):  # pandas
-            return _named([tokens[row] for row in values], list(values.values()), file, depth)
+    tokens = nested[labels[0]] if labels else None
+    if isinstance(values, dict) and isinstance(tokens, dict) and tokens.keys() == values.keys():
+        return _named(
+            [tokens[row] for row in values], list(values.values()), file, depth
+        )  # a frame's columns
+    if tokens is None or isinstance(tokens, dict) or isinstance(values, dict) or isinstance(values[0], dict):
         return read_structure(values, file, depth + 1)
-    if not labels or isinstance(values[0], dict) or isinstance(nested[labels[0]], dict):
-        return read_structure(values, file, depth + 1)
-    raw = _named(nested[labels[0]], values, file, depth)
+    raw = _named(tokens, values, file, depth)
     raw.top_only |= labels[0] == "indices"  # torch.topk
     return raw
 
@@ -256,11 +249,8 @@ def _with_labels(
 def _several(nested: dict[Any, Any], keys: list[Any], file: InputFile, depth: int) -> RawSource:
     """No key says that it holds the values: each that does is a position, such as one for each prompt."""
     lists = [nested[key] for key in keys]
-    if (
-        len(keys) > 1
-        and all(isinstance(each, list | tuple) for each in lists)
-        and (raw := ids_with_values(lists, file))
-    ):
+    are_lists = len(keys) > 1 and all(isinstance(each, list | tuple) for each in lists)
+    if are_lists and (raw := ids_with_values(lists, file)):
         if len(keys) == len(raw.positions[0].numbers) > 2:  # each key is a token, with its id and its value
             raw.positions[0].tokens = tuple(map(str, keys))
         return raw
@@ -272,7 +262,7 @@ def _several(nested: dict[Any, Any], keys: list[Any], file: InputFile, depth: in
             left_out.append(key)
             errors.append(error)
             continue
-        parts[-1].positions[0].prompt, parts[-1].positions[0].starts_text = str(key), True
+        parts[-1].positions[0].start_text(str(key))
     if not parts:
         raise no_values(file, list(nested))
     if any(part.scale for part in parts):  # beside values that are named, other numbers are something else
@@ -283,5 +273,5 @@ def _several(nested: dict[Any, Any], keys: list[Any], file: InputFile, depth: in
         raw.notes.append('Each key was read as a position; name one "logits" to read it alone.')
     if left_out:
         why = f" ({errors[0].what})" if errors else ""
-        raw.notes.append(f"{', '.join(map(brief, left_out[:4]))} could not be read{why}.")
+        raw.notes.append(f"{briefly(left_out)} could not be read{why}.")
     return raw

@@ -120,5 +120,5 @@ def parse_python(text: str, file: InputFile) -> tuple[Any, list[str]]:
 
 
 def _once(values: list[Any]) -> Any:
-    """A console shows a variable that was just typed; a loop prints a new one each time round."""
+    """Two equal values are one that a console echoed. Any others are a loop's, with one for each position."""
     return values[0] if len(values) == 1 or (len(values) == 2 and values[0] == values[1]) else values

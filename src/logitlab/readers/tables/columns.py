@@ -14,21 +14,22 @@ from logitlab.readers.common.names import SCALES
 from logitlab.readers.common.numerals import NotANumber, is_number, to_number, to_numbers
 from logitlab.readers.common.raw import RawPosition, RawSource, brief
 from logitlab.readers.common.scale import OVER_ONE
+from logitlab.readers.structures.literals import unquote
 from logitlab.readers.tables.own import read_own_table
 from logitlab.readers.tables.reshaping import reshaped
 from logitlab.readers.tables.sheet import (
     IF_WIDE,
     INTEGER,
-    SAMPLE_ROWS,
     TOTAL,
     Cells,
+    Column,
     Sheet,
     are_decimals,
     are_integers,
     counts_up,
+    integers_in,
     numbers_in,
-    sampled,
-    tokens_in,
+    texts_in,
 )
 from logitlab.readers.tables.wide import read_wide
 from logitlab.storage import limits
@@ -38,43 +39,39 @@ MAX_COLUMNS = 1000  # with a row for each token; a row for each position may be 
 
 
 def read_sheet(sheet: Sheet, file: InputFile) -> RawSource:
-    if tuple(name.lower() for name in sheet.names[: len(OWN_HEADER)]) == OWN_HEADER:
+    if tuple(name.lower() for name in (sheet.header or ())[: len(OWN_HEADER)]) == OWN_HEADER:
         return read_own_table(sheet, file)
     sheet = reshaped(sheet, file)
-    if sheet.numeric == sheet.filled and len(sheet.numeric) == 2:
-        first = sheet.numeric[0]
-        if sheet.roles[first] is None and _could_be_tokens(sheet.columns[first]):
-            sheet.numeric, sheet.words = sheet.numeric[1:], [first]
-            if sheet.header is None or sheet.names[first]:
-                sheet.notes.append(f"The first column was read as the tokens; {IF_WIDE}")
+    if len(sheet.columns) == 2 and not sheet.words and _are_digit_tokens(first := sheet.columns[0]):
+        first.is_numeric = False
+        if sheet.header is None or first.name:
+            sheet.notes.append(f"The first column was read as the tokens; {IF_WIDE}")
     return read_wide(sheet, file) or _read_long(sheet, file)
 
 
-def _could_be_tokens(cells: Cells) -> bool:
-    """Digits are tokens too, so a first column of them, or of them and some words, is not data."""
-    return len(cells) > 1 and (
-        all(str(cell).strip().isdecimal() for cell in cells) or not all(map(is_number, cells))
-    )
+def _are_digit_tokens(column: Column) -> bool:
+    """Digits are tokens too, so a column of them, or of them and some words, need not hold values."""
+    cells = column.cells
+    if column.role or len(cells) < 2:
+        return False
+    return all(str(cell).strip().isdecimal() for cell in cells) or not all(map(is_number, cells))
 
 
 def _read_long(sheet: Sheet, file: InputFile) -> RawSource:
     """A row for each token."""
-    roles, names = sheet.roles, sheet.names
-    if len(sheet.filled) > MAX_COLUMNS:
-        cell = sheet.columns[sheet.words[0]][0] if sheet.words else names[0]
+    if len(sheet.columns) > MAX_COLUMNS:
+        cell = sheet.words[0].cells[0] if sheet.words else sheet.columns[0].name
         raise file.error(
-            f"{brief(cell)} stands among {len(sheet.filled):,} columns",
+            f"{brief(cell)} stands among {len(sheet.columns):,} columns",
             "Give rows of numbers only, or a row for each token",
             sheet.lines[0] if sheet.lines else None,
         )
-    tokens = [at for at, role in enumerate(roles) if role == "token"][:MAX_COLUMNS]
-    tokens.sort(key=lambda at: (at in sheet.numeric, not re.search("tok|word", names[at], re.IGNORECASE)))
     value = _value_column(sheet, file)
     _note_choice(sheet, value, file)
-    ids = next((at for at in sheet.numeric if roles[at] == "id"), None)
-    token = tokens[0] if tokens else _unnamed_tokens(sheet, value, ids)
-    keys = [at for role in ("prompt", "position") for at in range(len(roles)) if roles[at] == role]
-    if not file.counting:
+    ids = next((column for column in sheet.numeric if column.role == "id"), None)
+    token = _token_column(sheet, value, ids)
+    keys = sheet.with_role("prompt", "position")
+    if token and not file.counting:
         keys += _unnamed_keys(sheet, token, value, keys)
     raw = _positions(sheet, token, value, ids, keys, file)
     if raw.scale == "logits" and len(raw.positions) == 1:
@@ -82,172 +79,170 @@ def _read_long(sheet: Sheet, file: InputFile) -> RawSource:
     return raw
 
 
-def _value_column(sheet: Sheet, file: InputFile) -> int:
+def _value_column(sheet: Sheet, file: InputFile) -> Column:
     for role in file.roles:
         if named := sheet.with_role(role):
             # Of `logit` and `scaled_logit`, the plainer name is the model's own.
-            return min(named, key=lambda at: len(sheet.names[at]))
-    free = [at for at in sheet.numeric if sheet.roles[at] is None]
-    if not free:
+            return min(named, key=lambda column: len(column.name))
+    unnamed = [column for column in sheet.numeric if column.role is None]
+    if not unnamed:
         wanted = "count" if file.counting else "logit, logprob or probability"
-        hint = "; counts go with --counts" if "count" in sheet.roles and not file.counting else ""
+        hint = "; counts go with --counts" if sheet.with_role("count") else ""
         raise file.error(f"no column holds a {wanted}", f"Name the column of numbers {wanted}{hint}")
-    value = min(free, key=lambda at: _unlikeness(sheet.columns[at], at))
-    is_rank = not file.counting and sheet.height > 1 and counts_up(sheet.columns[value])
-    if is_rank and (any(at > value for at in sheet.words) or len(sheet.filled) > 2):
+    value = min(unnamed, key=_unlikeness)
+    if file.counting:
+        return value
+    is_rank = sheet.height > 1 and counts_up(value.cells)
+    if is_rank and (any(column.number > value.number for column in sheet.words) or len(sheet.columns) > 2):
         raise file.error(
-            f"column {sheet.label(value)} only counts the rows, and no other column is plain numbers",
+            f"column {value} only counts the rows, and no other column is plain numbers",
             "Give each row a token and its value, under a header such as token,logit",
         )
-    left_over = [at for at in sheet.words if are_decimals(sheet.columns[at]) and sheet.roles[at] is None]
-    if left_over and are_integers(sheet.columns[value]) and not file.counting:
+    left_over = [column for column in sheet.words if column.role is None and are_decimals(column.cells)]
+    if left_over and are_integers(value.cells):
         raise file.error(
-            f"numbers are left over in column {sheet.label(left_over[0])}, such as "
-            + brief(sheet.columns[left_over[0]][0]),
+            f"numbers are left over in column {left_over[0]}, such as {brief(left_over[0].cells[0])}",
             "Give each row a token and a plain number, under a header such as token,logit",
         )
     return value
 
 
-def _note_choice(sheet: Sheet, value: int, file: InputFile) -> None:
+def _unlikeness(column: Column) -> tuple[bool, bool, bool, int]:
+    """Smallest for the column that looks least like ranks, ids or a running sum."""
+    whole, numbers = are_integers(column.cells), column.sample_numbers
+    is_running = numbers == sorted(numbers) and numbers[0] > 0 and len(numbers) > 1
+    falls = numbers == sorted(numbers, reverse=True)
+    # Ids come before their values, and logits before the probabilities that follow from them.
+    place = -column.number if whole else column.number
+    return whole, is_running or counts_up(column.cells), whole and not falls, place
+
+
+def _note_choice(sheet: Sheet, value: Column, file: InputFile) -> None:
     """Says which column was read as the values, where another could have been."""
-    chosen, role = sheet.label(value), sheet.roles[value]
-    if role and sheet.roles.count(role) > 1:
+    if value.role and len(sheet.with_role(value.role)) > 1:
         sheet.notes.append(
-            f"Several columns could hold the values; {chosen} was read. To read another, take this one out."
+            f"Several columns could hold the values; {value} was read. To read another, take this one out."
         )
     # A table of one token is more likely a row of several.
     is_one_row = sheet.height == 1 and sheet.header and not sheet.words
-    unread = [at for at in (sheet.numeric if is_one_row else sheet.unexplained) if at != value]
-    unnamed = [at for at in sheet.numeric if sheet.roles[at] is None]
+    unread = [str(each) for each in (sheet.columns if is_one_row else sheet.unexplained) if each is not value]
+    unnamed = [column.cells for column in sheet.numeric if column.role is None]
     if unread and not file.counting:
-        others = ", ".join(map(sheet.label, unread[:4]))
-        sheet.notes.append(f"Column {chosen} was read as the values, and not {others}; {IF_WIDE}")
-    elif not role and sum(sheet.height == 1 or not counts_up(sheet.columns[at]) for at in unnamed) > 1:
-        header = "token,count" if file.counting else "token,logit"
-        sheet.notes.append(f"Column {chosen} was read as the values; a header such as {header} changes that.")
-
-
-def _unlikeness(cells: Cells, at: int) -> tuple[bool, bool, bool, int]:
-    """Smallest for the column that looks least like ranks, ids or a running sum."""
-    whole = are_integers(cells)
-    numbers = sampled(cells)
-    is_running = numbers == sorted(numbers) and numbers[0] > 0 and len(numbers) > 1
-    falls = numbers == sorted(numbers, reverse=True)
-    return whole, is_running or counts_up(cells), whole and not falls, -at if whole else at
-
-
-def _unnamed_tokens(sheet: Sheet, value: int, ids: int | None) -> int | None:
-    """The column of words that repeats least, or else one of whole numbers."""
-    columns = [at for at in sheet.words if sheet.roles[at] in (None, "rank", "id")]
-    if not columns and ids is None:
-        others = [at for at in sheet.numeric if at != value and sheet.roles[at] in (None, "rank")]
-        columns = [at for at in others if are_integers(sheet.columns[at])]
-        columns.sort(key=lambda at: counts_up(sheet.columns[at]))
-    varied = {at: len(set(map(str, sheet.columns[at][:SAMPLE_ROWS]))) for at in columns}
-    columns.sort(
-        key=lambda at: (varied[at] == 1, _is_grouped(sheet.columns[at]), _is_rank_label(sheet.columns[at]))
-    )
-    if sum(count > 1 for count in varied.values()) > 1:
         sheet.notes.append(
-            f"Column {sheet.label(columns[0])} was read as the tokens; "
-            "a header such as token,logit changes that."
+            f"Column {value} was read as the values, and not {', '.join(unread[:4])}; {IF_WIDE}"
         )
-    return columns[0] if columns else None
+    elif not value.role and sum(sheet.height == 1 or not counts_up(cells) for cells in unnamed) > 1:
+        header = "token,count" if file.counting else "token,logit"
+        sheet.notes.append(f"Column {value} was read as the values; a header such as {header} changes that.")
 
 
-def _is_rank_label(cells: Cells) -> bool:
-    return counts_up([re.sub(r"/\d+|\D", "", str(cell)) for cell in cells[:SAMPLE_ROWS]])
+def _token_column(sheet: Sheet, value: Column, ids: Column | None) -> Column | None:
+    """The one named so, or else the column of words that repeats least, or else one of whole numbers."""
+    if named := sheet.with_role("token"):
+        return min(named, key=lambda each: (each.is_numeric, not re.search("(?i)tok|word", each.name)))
+    columns = [column for column in sheet.words if column.role in (None, "rank", "id")]
+    if not columns and ids is None:
+        others = [column for column in sheet.numeric if column is not value and column.role in (None, "rank")]
+        columns = [column for column in others if are_integers(column.cells)]
+        columns.sort(key=lambda column: counts_up(column.cells))
+    varied = [column for column in columns if len(set(column.sample)) > 1]
+    token = min(varied or columns, key=lambda each: (_is_grouped(each), _is_rank_label(each)), default=None)
+    if len(varied) > 1:
+        sheet.notes.append(
+            f"Column {token} was read as the tokens; a header such as token,logit changes that."
+        )
+    return token
 
 
-def _is_grouped(cells: Cells) -> bool:
+def _is_rank_label(column: Column) -> bool:
+    """Such as `1st` or `1/5`."""
+    return counts_up([re.sub(r"/\d+|\D", "", cell) for cell in column.sample])
+
+
+def _is_grouped(column: Column) -> bool:
     """Whether equal cells stand together, in two runs or more, each of several rows."""
-    runs = [(cell, len(list(run))) for cell, run in groupby(cells)]
+    runs = [(cell, len(list(run))) for cell, run in groupby(column.cells)]
     return len(runs) == len(dict(runs)) > 1 and all(length > 1 for _, length in runs)
 
 
-def _unnamed_keys(sheet: Sheet, token: int | None, value: int, keys: list[int]) -> list[int]:
+def _unnamed_keys(sheet: Sheet, token: Column, value: Column, keys: list[Column]) -> list[Column]:
     """A column that tells several distributions apart, such as `model`, though its name does not say so."""
+    others = [each for each in sheet.columns if each.role in (None, "other", "rank", "id")]
     others = [
-        at
-        for at in sheet.filled
-        if at not in (token, value, *keys) and sheet.roles[at] in (None, "other", "rank", "id")
+        each for each in others if each not in (token, value) and len(set(each.cells)) * 2 <= sheet.height
     ]
-    if not others or token is None:
-        return []
-    rows = list(zip(*(sheet.columns[at] for at in (*keys, token)), strict=True))
-    repeats = len(rows) - len(set(rows))
-    for at in others:
-        cells = sheet.columns[at]
-        if len(set(cells)) * 2 > len(cells):
-            continue
-        separates = repeats * 10 > len(rows) and len(set(zip(rows, cells, strict=True))) == len(rows)
-        is_plain = (
-            not keys
-            and _is_grouped(cells)
-            and ((not sheet.names[at] and at < token) or _each_adds_up(cells, sheet.columns[value]))
-        )
-        if separates or is_plain:
-            sheet.notes.append(f"Column {sheet.label(at)} tells positions apart; take it out to read one.")
-            return [at]
+    rows = list(zip(*(column.cells for column in (*keys, token)), strict=True)) if others else []
+    many_repeat = (len(rows) - len(set(rows))) * 10 > len(rows)
+    for column in others:
+        ends_repeats = many_repeat and len(set(zip(rows, column.cells, strict=True))) == len(rows)
+        is_an_index = not column.name and column.number < token.number
+        if ends_repeats or (
+            not keys and _is_grouped(column) and (is_an_index or _each_adds_up(column, value))
+        ):
+            sheet.notes.append(f"Column {column} tells positions apart; take it out to read one.")
+            return [column]
     return []
 
 
-def _each_adds_up(keys: Cells, cells: Cells) -> bool:
+def _each_adds_up(key: Column, value: Column) -> bool:
     """Whether each group could be a distribution, while all of them together cannot."""
-    numbers = np.array([to_number(cell) or 0.0 for cell in cells])
+    numbers = np.array([to_number(cell) or 0.0 for cell in value.cells])
     sums = Counter[object]()
-    for key, share in zip(keys, np.exp(numbers) if numbers.max() <= 0 else np.abs(numbers), strict=True):
-        sums[key] += share
+    for group, share in zip(
+        key.cells, np.exp(numbers) if numbers.max() <= 0 else np.abs(numbers), strict=True
+    ):
+        sums[group] += share
     return any(max(sums.values()) <= whole * OVER_ONE < sums.total() for whole in (1, 100))
 
 
 def _falls_short(sheet: Sheet) -> bool:
     """Logits look whole, but probabilities beside them show when they are only the top few."""
-    totals = []
-    for cells, role in zip(sheet.columns, sheet.roles, strict=True):
-        if role in ("probs", "percent"):
-            with suppress(NotANumber):
-                numbers, percent = to_numbers(cells, False)
-                as_percent = percent or role == "percent" or numbers.max() > 1
-                totals.append(numbers.sum() / (100 if as_percent else 1))
-    return bool(totals) and 0 < max(totals) < 0.95  # rounding can lose a few points
+    totals = [0.0]
+    for column in sheet.with_role("probs", "percent"):
+        with suppress(NotANumber):
+            numbers, percent = to_numbers(column.cells)
+            as_percent = percent or column.role == "percent" or numbers.max() > 1
+            totals.append(numbers.sum() / (100 if as_percent else 1))
+    return bool(0 < max(totals) < 0.95)  # rounding can lose a few points
 
 
 def _positions(
-    sheet: Sheet, token: int | None, value: int, ids: int | None, keys: list[int], file: InputFile
+    sheet: Sheet, token: Column | None, value: Column, ids: Column | None, keys: list[Column], file: InputFile
 ) -> RawSource:
-    cells, lines = sheet.columns[value], sheet.lines
-    tokens = None if token is None else tokens_in(sheet, sheet.columns[token], file)
+    cells, lines = value.cells, sheet.lines
+    tokens = _tokens_in(sheet, token, file) if token else None
     if tokens and lines and len(tokens) > 2 and TOTAL.fullmatch(tokens[-1]) and _is_total(cells):
         sheet.notes.append(f"Line {lines[-1]} is a total and was skipped.")
         cells, tokens = cells[:-1], tokens[:-1]
     numbers, percent = numbers_in(cells, tokens, lines, file)
-    numbered = None
-    if ids is not None and are_integers(column := sheet.columns[ids][: len(cells)]):
-        numbered = [int(str(cell).strip().rstrip(".")) for cell in column]
-        numbered = numbered if max(numbered) < 1 << 31 else None
-    raw = RawSource(sheet.kind, [], "percent" if percent else SCALES.get(sheet.roles[value]), sheet.notes)
-    groups = _groups([sheet.columns[at][: len(cells)] for at in keys])
-    if len(groups) == len(cells) > 1:
-        raw.in_order, groups = True, {}
-    if not groups:
-        raw.positions.append(RawPosition(numbers, tokens and tuple(tokens), numbered, lines=lines))
+    numbered = integers_in(ids.cells[: len(cells)]) if ids else None
+    raw = RawSource(sheet.kind, [], "percent" if percent else SCALES.get(value.role), sheet.notes)
+    groups = _groups([key.cells[: len(cells)] for key in keys])
+    raw.in_order = len(groups) == len(cells) > 1
+    if raw.in_order or not groups:
+        raw.positions.append(RawPosition(numbers, tokens, numbered, lines=lines))
         return raw
     limits.check_count(len(groups), limits.MAX_POSITIONS, "positions", file.name)
     order = [row for rows in groups.values() for row in rows]
-    numbers, texts = numbers[order], tokens and tuple(tokens[row] for row in order)
+    numbers, tokens = numbers[order], tokens and tuple(tokens[row] for row in order)
     numbered, lines = numbered and [numbered[row] for row in order], lines and [lines[row] for row in order]
-    is_prompt, end = sheet.roles[keys[0]] == "prompt", 0
-    shared: dict[Sequence[str], Sequence[str]] = {}
+    shared: dict[Sequence[str], Sequence[str]] = {}  # so that positions of one vocabulary share one tuple
+    end = 0
     for key, rows in groups.items():
         part = slice(end, end := end + len(rows))
-        names = shared.setdefault(texts[part], texts[part]) if texts else None
+        names = shared.setdefault(tokens[part], tokens[part]) if tokens else None
         position = RawPosition(numbers[part], names, numbered and numbered[part], lines=lines and lines[part])
-        if is_prompt:
-            position.prompt, position.starts_text = key[0], True
+        if keys[0].role == "prompt":
+            position.start_text(key[0])
         raw.positions.append(position)
     return raw
+
+
+def _tokens_in(sheet: Sheet, column: Column, file: InputFile) -> tuple[str, ...]:
+    texts = texts_in(column.cells, file)
+    # A table of repr(token): every cell has quotes, which no real list of tokens does.
+    quoted = sheet.exact and len(texts) > 1 and all(unquote(text.strip()) != text.strip() for text in texts)
+    return tuple(unquote(text.strip()) for text in texts) if quoted else tuple(texts)
 
 
 def _is_total(cells: Cells) -> bool:

@@ -21,7 +21,7 @@ class LayoutFit:
     layout: Layout
     header: int | None  # its place among the rows
     first: int  # the place of the first row of data
-    score: tuple[int, int]
+    score: tuple[int, int]  # the kinds of column that its header names, then the rows that it splits
 
 
 def best_fit(text: str, choices: list[Layout]) -> LayoutFit | None:
@@ -60,10 +60,11 @@ def _single_column(lines: list[str]) -> LayoutFit | None:
     if any(re.search(r"\S[\s,;:=]+[-−]?[\d.]+$", line) for line in lines[1:first]):
         return None
     if any("," in line for line in lines[first:]):
-        # 3,2 is a number under a header of one cell, or where the 3 cannot be a token id.
+        # `3,2` is two cells if the header has a comma or, with no header, if the 3 could be a token id.
         heads = [line.partition(",")[0] for line in lines[first:]]
         like_ids = len(set(heads)) == len(heads) and all(map(str.isdecimal, heads))
-        if "," in lines[first - 1] if first else like_ids and all("," in line for line in lines):
+        is_two_cells = "," in lines[first - 1] if first else like_ids and all("," in line for line in lines)
+        if is_two_cells:
             return None
     return LayoutFit(layouts.COLUMN, first - 1 if first else None, first, (0, 0))
 

@@ -12,7 +12,7 @@ from logitlab.readers.common.numerals import is_number
 from logitlab.readers.structures.literals import TUPLE, unquote
 from logitlab.storage.spreadsheet import OWN_HEADER
 
-Row = tuple[int, list[str]]
+Row = tuple[int, list[str]]  # a line's number and its cells
 
 _QUOTED = r"""b?'(?:[^'\\]|\\.){0,500}+'|"(?:[^"\\]|\\.){0,500}+\""""
 _WORD = re.compile(
@@ -59,13 +59,19 @@ def _is_padded(text: str, delimiter: str) -> bool:
     return len(names) > 1 and all(name.startswith(" ") and not is_number(name) for name in names[1:])
 
 
-def _delimited(text: str, delimiter: str) -> Iterator[Row]:
+class Unsplittable(Exception):
+    def __init__(self, line: int, why: str) -> None:
+        self.line, self.why = line, why
+
+
+def csv_rows(text: str, delimiter: str, quotes: bool, padded: bool, strict: bool = True) -> Iterator[Row]:
+    """The rows that hold anything. With `padded`, the spaces after a delimiter are dropped."""
     reader = csv.reader(
         io.StringIO(text, newline=""),
         delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if _has_bare_quote(text, delimiter) else csv.QUOTE_MINIMAL,
-        skipinitialspace=_is_padded(text, delimiter),
-        strict=True,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=padded,
+        strict=strict,
     )
     line = 1
     try:
@@ -73,13 +79,12 @@ def _delimited(text: str, delimiter: str) -> Iterator[Row]:
             if any(cells) and (cells[-1].strip() or "".join(cells).strip()):
                 yield line, cells
             line = reader.line_num + 1
-    except csv.Error:
-        raise Unsplittable(line) from None
+    except csv.Error as error:
+        raise Unsplittable(line, str(error)) from None
 
 
-class Unsplittable(Exception):
-    def __init__(self, line: int) -> None:
-        self.line = line
+def _delimited(text: str, delimiter: str) -> Iterator[Row]:
+    return csv_rows(text, delimiter, not _has_bare_quote(text, delimiter), _is_padded(text, delimiter))
 
 
 def _bars(text: str) -> Iterator[Row]:
@@ -103,7 +108,7 @@ def _markdown_cell(cell: str) -> str:
 
 
 def _spaces_lead_tokens(lines: list[tuple[int, str]]) -> bool:
-    """One space before a word is part of a token. More, or words that end in one column, is alignment."""
+    """Whether a line's leading space is part of its token, and does not just right-align the column."""
     if any(line.startswith(("  ", "\t")) and not is_number(line) for _, line in lines):
         return False
     ends = {line.find(" ", 1) for _, line in lines}

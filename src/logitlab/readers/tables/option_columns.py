@@ -5,112 +5,91 @@ from collections.abc import Sequence
 from itertools import combinations
 from os.path import commonprefix
 from string import ascii_uppercase
-from typing import NamedTuple
 
-from logitlab.readers.common.names import SCALES, VALUE_ROLES, Role, describes_a_row, names_a_measure
-from logitlab.readers.common.raw import WrittenAs
-from logitlab.readers.tables.sheet import Sheet, are_decimals, are_integers, rows_add_up
+from logitlab.readers.common.names import VALUE_ROLES, Role, describes_a_row, names_a_measure
+from logitlab.readers.tables.sheet import Column, Sheet, are_decimals, are_integers, counts_up, rows_add_up
 
 MOST_MEASURES = 20  # a table with more columns of numbers has a token in each
 
 _NAMES_TOKENS = re.compile(r"tok|word|vocab|piece", re.IGNORECASE)
 
 
-class Options(NamedTuple):
-    columns: list[int]
-    tokens: list[str]
-    scale: WrittenAs | None = None
-
-
-def option_columns(sheet: Sheet, value_roles: Sequence[Role]) -> Options:
-    """No columns, if the header is that of a table with a row for each token."""
-
-    def named(columns: list[int]) -> Options:
-        return Options(columns, [sheet.names[at] for at in columns])
-
+def option_columns(sheet: Sheet, value_roles: Sequence[Role]) -> tuple[dict[Column, str], Role | None]:
+    """Each option's token, and what the names call the values. Empty if each row is a token."""
     lists_tokens = _header_lists_tokens(sheet)
-    if _has_a_token_column(sheet) and not lists_tokens:
-        return named([])
+    if any(map(_holds_tokens, sheet.columns[:MOST_MEASURES])) and not lists_tokens:
+        return {}, None
     columns = _without_row_labels(sheet)
-    role = next((role for role in value_roles if any(sheet.roles[at] == role for at in columns)), None)
-    family = [at for at in columns if role and sheet.roles[at] == role]
-    if len(family) > 1 and all(own := _own_parts([sheet.names[at] for at in family])):
-        return _without_extras(sheet, Options(family, own, SCALES.get(role)))
-    if whole := _whole_distribution(sheet):
-        return named(whole)
-    if plain := _without_measures(sheet, columns):
-        return _without_extras(sheet, named(plain))
-    return named([]) if role and not lists_tokens else _without_extras(sheet, named(columns))
+    role = next((role for role in value_roles if any(column.role == role for column in columns)), None)
+    family = [column for column in columns if role and column.role == role]
+    if len(family) > 1 and all(own := _own_parts([column.name for column in family])):
+        tokens = dict(zip(family, own, strict=True))
+        return {column: tokens[column] for column in _without_extras(family)}, role
+    options = _whole_distribution(sheet) or _without_measures(sheet, columns)
+    if not options and (lists_tokens or not role):
+        options = columns
+    return {column: column.name for column in _without_extras(options)}, None
 
 
-def could_describe_rows(sheet: Sheet, at: int) -> bool:
+def could_describe_rows(sheet: Sheet, column: Column) -> bool:
     """A column such as `label` or `id` holds whole numbers. With decimals, that word is a token."""
-    name = sheet.names[at].lower()
-    if name in ("no", "#") and (at > 0 or "yes" in map(str.lower, sheet.names)):
-        return False
-    if sheet.roles[at] == "other":
+    if column.name.lower() in ("no", "#"):  # these are tokens far more often than they number the rows
+        numbers_rows = column.number == 1 or (sheet.height > 1 and counts_up(column.cells))
+        if not numbers_rows or any(other.name.lower() == "yes" for other in sheet.columns):
+            return False
+    if column.role == "other":
         return bool(sheet.words)
-    if not describes_a_row(name) or not are_integers(sheet.columns[at]):
+    if not describes_a_row(column.name) or not are_integers(column.cells):
         return False
-    if sheet.height > 1 or sheet.roles[at] == "position":
+    if sheet.height > 1 or column.role == "position":
         return True
-    return are_decimals([sheet.columns[other][0] for other in sheet.numeric if other != at])
+    return are_decimals([other.cells[0] for other in sheet.numeric if other is not column])
 
 
-def _without_row_labels(sheet: Sheet) -> list[int]:
+def _without_row_labels(sheet: Sheet) -> list[Column]:
     """Options stand together, so a `label` between two of them is a token, unless many rows say otherwise."""
-    columns = [at for at in sheet.numeric if sheet.names[at]]
+    columns = [column for column in sheet.numeric if column.name]
 
     def is_plain(at: int) -> bool:
-        return not describes_a_row(sheet.names[at]) and not names_a_measure(sheet.names[at])
+        return not describes_a_row(columns[at].name) and not names_a_measure(columns[at].name)
 
-    inside = range(0)
+    places, inside = range(len(columns)), range(0)
     if sheet.height < 3 or len(columns) > 100:
-        inside = range(next(filter(is_plain, columns), 0), next(filter(is_plain, reversed(columns)), 0))
-    return [at for at in columns if at in inside or not could_describe_rows(sheet, at)]
+        first = next(filter(is_plain, places[:MOST_MEASURES]), MOST_MEASURES)
+        last = next(filter(is_plain, places[::-1][:MOST_MEASURES]), len(places) - MOST_MEASURES)
+        inside = range(first, last)
+    return [each for at, each in enumerate(columns) if at in inside or not could_describe_rows(sheet, each)]
 
 
 def _header_lists_tokens(sheet: Sheet) -> bool:
     """Among many other words, over few rows of numbers, even `token` and `logit` are tokens."""
-    words, named = set(sheet.unexplained), sum(bool(sheet.names[at]) for at in sheet.numeric)
+    words, named = set(sheet.unexplained), sum(bool(column.name) for column in sheet.numeric)
     if len(words) * 2 <= named:
         return False
     if sheet.height == 1 or named > MOST_MEASURES:
         return True
-    if not words.issuperset(sheet.with_role("token", "id")):
-        return False
-    return len(words) >= 2 * sheet.height or (
-        len(words) > 2 and words.issuperset(sheet.with_role(*VALUE_ROLES))
-    )
+    has_ids = not words.issuperset(sheet.with_role("token", "id"))
+    has_values = not words.issuperset(sheet.with_role(*VALUE_ROLES))
+    return not has_ids and (len(words) >= 2 * sheet.height if has_values else len(words) > 2)
 
 
-def _has_a_token_column(sheet: Sheet) -> bool:
-    return any(
-        sheet.roles[at] in ("token", "id")
-        and _NAMES_TOKENS.search(sheet.names[at])
-        and not (at in sheet.numeric and are_decimals(sheet.columns[at]))
-        for at in sheet.filled[:MOST_MEASURES]
-    )
+def _holds_tokens(column: Column) -> bool:
+    is_named_so = column.role in ("token", "id") and bool(_NAMES_TOKENS.search(column.name))
+    return is_named_so and not (column.is_numeric and are_decimals(column.cells))
 
 
-def _whole_distribution(sheet: Sheet) -> list[int]:
+def _whole_distribution(sheet: Sheet) -> list[Column]:
     """Columns of decimals that add up to 1 together are all tokens, whatever they are called."""
     columns = sheet.numeric
-    if not 2 < len(columns) < 100 or not all(are_decimals(sheet.columns[at]) for at in columns):
+    if not 2 < len(columns) < 100 or not all(are_decimals(column.cells) for column in columns):
         return []
-    return columns if rows_add_up(sheet, columns, tolerance=0.001) else []
+    return columns if rows_add_up(columns, tolerance=0.001) else []
 
 
-def _without_extras(sheet: Sheet, options: Options) -> Options:
+def _without_extras(columns: list[Column]) -> list[Column]:
     """Leaves out whole numbers and measures such as `entropy`, if the rest adds up to 1."""
-    kept = {
-        at: token
-        for at, token in zip(options.columns, options.tokens, strict=True)
-        if not are_integers(sheet.columns[at]) and sheet.roles[at] != "other"
-    }
-    if 1 < len(kept) < len(options.columns) and rows_add_up(sheet, list(kept)):
-        return Options(list(kept), list(kept.values()), options.scale)
-    return options
+    kept = [column for column in columns if not are_integers(column.cells) and column.role != "other"]
+    return kept if 1 < len(kept) < len(columns) and rows_add_up(kept) else columns
 
 
 def _own_parts(names: Sequence[str]) -> list[str]:
@@ -120,30 +99,26 @@ def _own_parts(names: Sequence[str]) -> list[str]:
     return [name[len(start) : len(name) - len(end)] for name in names] if start or end else [""]
 
 
-def _without_measures(sheet: Sheet, columns: list[int]) -> list[int]:
+def _without_measures(sheet: Sheet, columns: list[Column]) -> list[Column]:
     """The options alone, where their letters or their sums set them apart from columns such as `score`."""
-    if not 2 < len(columns) <= 30 or not (sheet.words or sheet.height > 1) or rows_add_up(sheet, columns):
+    if not 2 < len(columns) <= 30 or not (sheet.words or sheet.height > 1) or rows_add_up(columns):
         return []
-    plain = [at for at in columns if not names_a_measure(sheet.names[at])]
+    plain = [column for column in columns if not names_a_measure(column.name)]
     if len(plain) < 2:
         return []
-    if _are_lettered(sheet, plain) or rows_add_up(sheet, plain):
+    if _are_lettered(plain) or rows_add_up(plain):
         return plain
     runs = [plain[start:end] for start, end in combinations(range(len(plain) + 1), 2) if end - start > 1]
     for run in sorted(runs, key=len, reverse=True):
         # A few logits can add up to 1 by chance, but not in row after row.
         # Logprobs do not count, since they still add up without their unlikeliest tokens.
-        if (_are_lettered(sheet, run) or sheet.height > 2) and rows_add_up(sheet, run, 0.011, logs=False):
+        if (_are_lettered(run) or sheet.height > 2) and rows_add_up(run, 0.011, logs=False):
             return run
-    if _has_a_prompt_for_each_row(sheet) and sheet.with_role(*VALUE_ROLES):
-        return [at for at in columns if sheet.roles[at] not in VALUE_ROLES]
+    prompts = [column.cells for column in sheet.words if column.role == "prompt"]
+    if prompts and len(set(prompts[0])) == sheet.height > 1 and sheet.with_role(*VALUE_ROLES):
+        return [column for column in columns if column.role not in VALUE_ROLES]
     return []
 
 
-def _has_a_prompt_for_each_row(sheet: Sheet) -> bool:
-    prompts = [sheet.columns[at] for at in sheet.words if sheet.roles[at] == "prompt"]
-    return bool(prompts) and len(set(prompts[0])) == sheet.height > 1
-
-
-def _are_lettered(sheet: Sheet, columns: list[int]) -> bool:
-    return [sheet.names[at].upper() for at in columns] == list(ascii_uppercase[: len(columns)])
+def _are_lettered(columns: list[Column]) -> bool:
+    return [column.name.upper() for column in columns] == list(ascii_uppercase[: len(columns)])

@@ -7,26 +7,21 @@ import numpy as np
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.numerals import to_number
 from logitlab.readers.common.raw import RawPosition, RawSource, WrittenAs
-from logitlab.readers.tables.sheet import Sheet, are_integers, numbers_in, texts_in
+from logitlab.readers.tables.sheet import Sheet, integers_in, numbers_in, texts_in
 from logitlab.storage.spreadsheet import OWN_HEADER, unguard
 
 
 def read_own_table(sheet: Sheet, file: InputFile) -> RawSource:
     """logitlab's own rows come in order of rank, and `index` puts them back."""
-    column = dict(zip(OWN_HEADER, sheet.columns, strict=False))
+    column = dict(zip(OWN_HEADER, sheet.cells, strict=False))
     tokens = texts_in(column["token"], file)
     tokens = list(map(unguard, tokens)) if sheet.exact else tokens
-    cells = (
-        column["count"]
-        if file.counting
-        else [-math.inf if c in ("", None, "#NAME?") else c for c in column["logit"]]
-    )
-    numbers, _ = numbers_in(cells, tokens, sheet.lines, file)
-    if not are_integers(column["index"]):
-        raise file.error("an index is not a whole number from 0", "Export the table again")
-    indices = [int(str(cell).strip().rstrip(".")) for cell in column["index"]]
-    if len(set(indices)) < len(indices) or min(indices) < 0 or max(indices) >= 1 << 31:
-        raise file.error("an index is repeated or out of range", "Export the table again")
+    # A spreadsheet takes -inf for a formula, and saves it as an error.
+    logits = [-math.inf if cell in ("", None, "#NAME?") else cell for cell in column["logit"]]
+    numbers, _ = numbers_in(column["count"] if file.counting else logits, tokens, sheet.lines, file)
+    indices = integers_in(column["index"])
+    if not indices or len(set(indices)) < len(indices):
+        raise file.error("an index is repeated, or is not a whole number from 0", "Export the table again")
     order = np.argsort(indices).tolist()
     shares = sum(to_number(cell) or 0.0 for cell in column["measured" if file.counting else "theory"])
     partial = 0 < shares < 0.999 or (not file.counting and max(indices) >= len(indices))

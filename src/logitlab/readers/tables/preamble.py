@@ -45,7 +45,7 @@ def _could_be_a_row(line: str, sign: str, rows: list[str]) -> bool:
         return True
     if alike and (line.strip()[0].isupper() in capitals or line.split()[0] == "T:"):
         return True
-    # No setting is negative, or completes the probabilities of the rows.
+    # It is a token's value if it is negative, or if the rows need it to add up to 1.
     own, *others = (to_number(each.rpartition(sign)[2]) or 0.0 for each in (line, *rows))
     is_a_value = own < 0 or (own > 0.02 and math.isclose(own + sum(others), 1, abs_tol=0.002))
     return is_a_value and all(row.count(sign) == 1 and to_number(row.split(sign)[1]) for row in rows[:5])

@@ -22,19 +22,19 @@ _VALUE_BELOW = re.compile(r"\n[ \t-]*(?=(log ?prob\w*|prob\w*|logit) ?[:=])", re
 _MORE_THAN_A_TOKEN = re.compile(r"\w[:=(]|^[\[{(].*[,:]|\S\s*[\t|]\s*\S|^[\[{(]+[-\d]")  # code, or cells
 _NEXT_ITEM = re.compile(r"(?<=[\d%)])[,;]?\s+(?=\d+[.)] )|(?<=[\d%]\))[,;]?\s+(?=[^\s(]+ \()")  # in one line
 _SCALAR = re.compile(r"(?<=[\w'\":] )(?:tensor|np\.float\d\d)\(([-+\d.e]+)(?:, [^()]*)?\)$", re.MULTILINE)
+_JSON_OBJECT = re.compile(r'[\s\[]*+\{\s*"[^"\n]*":')
 _ASSIGNED_LIST = re.compile(r"(?m)^\s*\w+\s*[=:]\s*(\w[\w.]*\()?\[")
 
 
 def read_printout(text: str, file: InputFile) -> RawSource | None:
+    if _JSON_OBJECT.match(text) and text[-100:].rstrip().endswith(("}", "]")):
+        return None
     text = _one_item_a_line(text)
     sample = text[:_SAMPLE_CHARACTERS].split("\n")
     if len(text) > _SAMPLE_CHARACTERS:
         sample.pop()
-    if (
-        _ASSIGNED_LIST.search("\n".join(sample))
-        or not _rows(parse_lines(sample))
-        or text.count("\n") > MOST_LINES
-    ):
+    is_python = _ASSIGNED_LIST.search("\n".join(sample))
+    if is_python or not _rows(parse_lines(sample)) or text.count("\n") > MOST_LINES:
         return None
     lines = parse_lines(text.split("\n"))
     rows = _rows(lines)
@@ -132,7 +132,7 @@ def _token(text: str, keeps_space: bool, labelled: bool) -> str:
 def _places(lines: list[Line], rows: list[Line], file: InputFile) -> list[int]:
     """Each row's position. A rank that starts again, or a heading, begins the next one."""
     first, row_numbers = rows[0], {row.number for row in rows}
-    places: list[int] = []
+    places, place = list[int](), 0
     between: list[Line] = []  # the other lines since the last row
     last_rank = None if first.rank is None else first.rank - 1
     for line in lines:
@@ -153,7 +153,9 @@ def _places(lines: list[Line], rows: list[Line], file: InputFile) -> list[int]:
             restarts = line.rank == first.rank and last_rank > line.rank
         if places and between and not restarts:
             raise _unlike(between[0], first, file)
-        places.append(places[-1] + restarts if places else 0)
+        if places and restarts:
+            place += 1
+        places.append(place)
         between, last_rank = [], line.rank
     return places
 
@@ -165,18 +167,12 @@ def _sheet(lines: list[Line], rows: list[Line], file: InputFile) -> Sheet:
     texts = _token_texts(rows)
     keeps_space = rows[0].rank is None and not any(text.startswith(("  ", "\t")) for text in texts)
     labelled = all(_TOKEN_LABEL.match(text.strip()) for text in texts)
+    tokens = [_token(text, keeps_space, labelled) for text in texts]
     header = ["token", *(field.label for field in reversed(rows[0].fields))]
-    values = zip(*([field.value for field in reversed(row.fields)] for row in rows), strict=True)
-    sheet = Sheet(
-        "printed list",
-        header,
-        [[_token(text, keeps_space, labelled) for text in texts], *values],
-        row_numbers,
-        notes,
-    )
+    cells = [tokens, *zip(*([field.value for field in reversed(row.fields)] for row in rows), strict=True)]
     if places[-1]:
-        sheet.header, sheet.columns = [*header, "position"], [*sheet.columns, places]
-    return sheet
+        return Sheet("printed list", [*header, "position"], [*cells, places], row_numbers, notes)
+    return Sheet("printed list", header, cells, row_numbers, notes)
 
 
 def _is_heading(line: Line) -> bool:

@@ -26,7 +26,7 @@ _PAIR = re.compile(r"""\s*('[^']*'|"[^"]*"|[^\s,;:=\d][^\s,;:=]*+)[\s:=]+([-−]
 _BULLETS = re.compile(r"(?:\s*+[-*•] \S+[ :]+\S.*)++\s*")
 _REPLY_FIELD = re.compile(r"""[{,]\s*\\*["'](?:top_|token_)?logprobs?\\*["']\s*:""")
 _FIRST_NUMBER = re.compile(r"\n(\d{1,9})[,;\t]")
-_FOOTER = re.compile(r"\[\d+ rows x \d+ columns\]|(Name: .*, |Length: \d+, )?dtype: \w+")
+_PANDAS_FOOTER = re.compile(r"\[\d+ rows x \d+ columns\]|(Name: .*, |Length: \d+, )?dtype:? [A-Za-z]\w{3,}")
 
 
 def read_table(text: str, file: InputFile, choices: list[Layout] = layouts.LAYOUTS) -> RawSource | None:
@@ -56,12 +56,13 @@ def _check_length(text: str, file: InputFile) -> None:
         return
     # Positions count up, so the last row tells whether counting them is worth the time.
     last = _FIRST_NUMBER.findall(text[-1000:])[-1:]
-    if sheet.roles[0] == "position" and last and int(last[0]) >= limits.MAX_POSITIONS:
+    if sheet.columns[0].role == "position" and last and int(last[0]) >= limits.MAX_POSITIONS:
         numbers = {match[1] for match in _FIRST_NUMBER.finditer(text)}
         limits.check_count(len(numbers), limits.MAX_POSITIONS, "positions", file.name)
-    if {"position", "prompt"} & set(sheet.roles):
+    if sheet.with_role("position", "prompt"):
         return
-    rows = lines + (not text.endswith("\n")) - text.count("\n\n") - (sheet.lines[0] - 1)
+    last_line = lines if text.endswith("\n") else lines + 1
+    rows = last_line - (sheet.lines[0] - 1) - text.count("\n\n")
     positions = len(read_sheet(sheet, file).positions)
     if positions == 1:
         limits.check_count(rows, limits.MAX_TOKENS, "tokens", file.name)
@@ -132,11 +133,7 @@ def _shape(rows: list[Row], fit: LayoutFit, file: InputFile) -> Sheet:
         has_several_numbers = [sum(map(is_number, cells)) > 1 for _, cells in rows[:SAMPLE_ROWS]]
         if sum(has_several_numbers) * 2 <= len(has_several_numbers):
             width = min(widths.keys() - {1}, default=1)
-    elif (
-        header is not None
-        and layout is not layouts.COMMAS
-        and has_row_labels([cells for _, cells in rows], header)
-    ):
+    elif header and layout is not layouts.COMMAS and has_row_labels([cells for _, cells in rows], header):
         header, width = ["index", *header], width + 1
     if set(widths) != {width}:
         roles = [role_of(cell) for cell in header or ()]
@@ -149,7 +146,7 @@ def _shape(rows: list[Row], fit: LayoutFit, file: InputFile) -> Sheet:
     columns = [[cells[at] for _, cells in rows] for at in range(width)]
     if layout.loose and header is None:
         columns = _with_words_joined(columns)
-    return Sheet(layout.kind, header, list(columns), [line for line, _ in rows], notes, layout.exact)
+    return Sheet(layout.kind, header, columns, [line for line, _ in rows], notes, layout.exact)
 
 
 def _with_words_joined(columns: list[list[str]]) -> list[list[str]]:
@@ -172,9 +169,9 @@ def _without_remarks(
     """Drops comments, a header that is repeated, and the prose under a table."""
     while len(rows) > 1 and _is_footer(rows[-1][1], layout):
         line, cells = rows.pop()
-        if not _is_pandas_footer(cells, layout):
+        if not _PANDAS_FOOTER.fullmatch(" ".join(cells)):
             notes.append(f"Line {line} has no number and was skipped.")
-    kept = []
+    kept, repeats = [], []
     for row in rows:
         cells = row[1]
         if cells[0].startswith(("#", "..", "…", "//")):
@@ -185,41 +182,30 @@ def _without_remarks(
                 continue
         if cells != header:
             kept.append(row)
-        elif not any("repeats" in note for note in notes):
-            notes.append(
-                f"Line {row[0]} repeats the header and was skipped; a position column keeps tables apart."
-            )
+        else:
+            repeats.append(row[0])
+    if repeats:
+        notes.append(
+            f"Line {repeats[0]} repeats the header and was skipped; a position column keeps tables apart."
+        )
     return kept
-
-
-def _is_pandas_footer(cells: list[str], layout: Layout) -> bool:
-    separator = ": " if layout is layouts.SIGNS else " "
-    return bool(_FOOTER.fullmatch(separator.join(cells)))
 
 
 def _is_footer(cells: list[str], layout: Layout) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
-    if _is_pandas_footer(filled, layout):
-        return True
-    if any(map(is_number, filled)):
-        return False
-    if layout.loose:
-        return len(filled) > 2
-    return len(filled) == 1 and " " in filled[0]
+    is_prose = len(filled) > 2 if layout.loose else len(filled) == 1 and " " in filled[0]
+    return (is_prose and not any(map(is_number, filled))) or bool(_PANDAS_FOOTER.fullmatch(" ".join(filled)))
 
 
 def _refit(cells: list[str], width: int, token: int, layout: Layout, line: int, file: InputFile) -> list[str]:
+    """Extra cells are blank, or are parts of a token that holds the separator."""
     extra = len(cells) - width
-    if extra > 0 and layout.loose:
-        return [*cells[:token], " ".join(cells[token : token + extra + 1]), *cells[token + extra + 1 :]]
-    if extra > 0 and not "".join(cells[width:]).strip():
+    if extra > 0 and not layout.loose and not "".join(cells[width:]).strip():
         return cells[:width]
-    if (
-        extra > 0
-        and layout is layouts.COMMAS
-        and not any(map(str.isalnum, "".join(cells[token : token + extra + 1])))
-    ):
-        return [*cells[:token], ",".join(cells[token : token + extra + 1]), *cells[token + extra + 1 :]]
+    parts = cells[token : token + extra + 1]
+    is_punctuation = layout is layouts.COMMAS and not any(map(str.isalnum, "".join(parts)))
+    if extra > 0 and (layout.loose or is_punctuation):
+        return [*cells[:token], (" " if layout.loose else ",").join(parts), *cells[token + extra + 1 :]]
     if extra < 0 and not layout.loose:
         return cells + [""] * -extra
     raise file.error(

@@ -1,4 +1,4 @@
-"""A table as columns of cells, and what a column's cells say about it."""
+"""A table as named columns of cells, and what a column's cells say about it."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,6 @@ from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import VALUE_ROLES, Role, role_of
 from logitlab.readers.common.numerals import NotANumber, is_number, to_number, to_numbers
 from logitlab.readers.common.raw import brief
-from logitlab.readers.structures.literals import unquote
 
 INTEGER = re.compile(r"\s*(0|[1-9]\d{0,8})\.?\s*")
 TOTAL = re.compile(r"\s*(grand )?(total|totals|sum|summe|gesamt|合计)[: ]*", re.IGNORECASE)
@@ -25,74 +24,80 @@ IF_WIDE = "if each column is a token, write the table as position,token,logit."
 Cells = Sequence[Any]  # text from a file, or values from JSON and Python
 
 
+class Column:
+    def __init__(self, name: str, cells: Cells, number: int = 1) -> None:
+        self.name, self.role, self.cells = name, role_of(name), cells
+        self.number = number  # from 1, among the columns that hold anything
+        spread = [*cells[:100], *cells[100 :: len(cells) // 100 + 1]]
+        self.is_numeric = sum(map(is_number, spread)) * 2 >= len(spread)
+
+    def __str__(self) -> str:
+        return brief(self.name) if self.name else str(self.number)
+
+    @property
+    def sample(self) -> list[str]:
+        return [str(cell) for cell in self.cells[:SAMPLE_ROWS]]
+
+    @property
+    def sample_numbers(self) -> list[float]:
+        """A cell that is no number counts as 0."""
+        return [to_number(cell) or 0.0 for cell in self.cells[:SAMPLE_ROWS]]
+
+    @property
+    def adds_up(self) -> bool:
+        """Two numbers come near 1 by chance too easily, but they also lose less to rounding."""
+        return _add_up([self.cells], 1, ROUNDING if len(self.cells) > 2 else 0.005, logs=True)
+
+    @property
+    def fits_its_name(self) -> bool:
+        """Whether its name says what its numbers are, and they could be that."""
+        if self.role == "probs":
+            return "%" in str(self.cells[0]) or all(0 <= p <= 1 for p in self.sample_numbers) or self.adds_up
+        if self.role == "token":
+            return all(map(float.is_integer, self.sample_numbers))
+        return self.role in (*VALUE_ROLES, "other") or (self.role is not None and are_integers(self.cells))
+
+
 @dataclass
 class Sheet:
     kind: str
     header: Sequence[str] | None
-    columns: list[Cells]
+    cells: Sequence[Cells]  # column by column
     lines: Sequence[int] | None = None
     notes: list[str] = field(default_factory=list)
     exact: bool = False  # its cells were not trimmed or unquoted
 
     @property
     def height(self) -> int:
-        return len(self.columns[0])
+        return len(self.cells[0])
 
     @cached_property
-    def names(self) -> Sequence[str]:
-        return self.header or [""] * len(self.columns)
+    def columns(self) -> list[Column]:
+        """Without the blank ones, except that a column of tokens may hold only the empty token."""
+        columns: list[Column] = []
+        for name, cells in zip(self.header or [""] * len(self.cells), self.cells, strict=True):
+            if any(cell not in ("", None) for cell in cells) or role_of(name) == "token":
+                columns.append(Column(name, cells, len(columns) + 1))
+        return columns
 
-    @cached_property
-    def roles(self) -> list[Role | None]:
-        return list(map(role_of, self.names))
+    @property
+    def numeric(self) -> list[Column]:
+        return [column for column in self.columns if column.is_numeric]
 
-    @cached_property
-    def filled(self) -> list[int]:
-        return [at for at, cells in enumerate(self.columns) if any(cell not in ("", None) for cell in cells)]
+    @property
+    def words(self) -> list[Column]:
+        return [column for column in self.columns if not column.is_numeric]
 
-    @cached_property
-    def numeric(self) -> list[int]:
-        return [at for at in self.filled if _mostly_numbers(self.columns[at])]
-
-    @cached_property
-    def words(self) -> list[int]:
-        return sorted(set(self.filled) - set(self.numeric))
-
-    @cached_property
-    def unexplained(self) -> list[int]:
-        """Where no column of words names the tokens: those whose names do not say what their numbers are."""
-        if any(self.roles[at] != "prompt" for at in self.words):
+    @property
+    def unexplained(self) -> list[Column]:
+        """The columns whose names could be tokens. None can, if a column of words could hold the tokens."""
+        if any(column.role != "prompt" for column in self.words):
             return []
-        return [at for at in self.numeric if self.names[at] and not _fits(self.roles[at], self.columns[at])]
+        return [column for column in self.numeric if column.name and not column.fits_its_name]
 
-    def with_role(self, *roles: Role | None) -> list[int]:
-        """The filled columns whose names have one of the roles, in the order of the roles."""
-        return [at for role in roles for at in self.filled if self.roles[at] == role]
-
-    def label(self, at: int) -> str:
-        """A column, as a message names it."""
-        return brief(self.names[at]) if self.names[at] else str(sum(other <= at for other in self.filled))
-
-
-def _mostly_numbers(cells: Cells) -> bool:
-    sample = [*cells[:100], *cells[100 :: len(cells) // 100 + 1]]
-    return sum(map(is_number, sample)) * 2 >= len(sample)
-
-
-def _fits(role: Role | None, cells: Cells) -> bool:
-    """Whether a column of numbers could hold what its name says."""
-    if role == "probs":
-        return (
-            "%" in str(cells[0]) or all(0 <= share <= 1 for share in sampled(cells)) or column_adds_up(cells)
-        )
-    if role == "token":
-        return all(map(float.is_integer, sampled(cells)))
-    return role in (*VALUE_ROLES, "other") or (role is not None and are_integers(cells))
-
-
-def sampled(cells: Cells) -> list[float]:
-    """A column's first numbers, to judge it by. A cell that is no number counts as 0."""
-    return [to_number(cell) or 0.0 for cell in cells[:SAMPLE_ROWS]]
+    def with_role(self, *roles: Role | None) -> list[Column]:
+        """In the order of the roles."""
+        return [column for role in roles for column in self.columns if column.role == role]
 
 
 def are_integers(cells: Cells) -> bool:
@@ -103,6 +108,12 @@ def are_integers(cells: Cells) -> bool:
     )
 
 
+def integers_in(cells: Cells) -> list[int] | None:
+    """None unless all could be token ids."""
+    ids = [int(str(cell).strip().rstrip(".")) for cell in cells] if are_integers(cells) else None
+    return ids if ids and max(ids) < 1 << 31 else None
+
+
 def are_decimals(cells: Cells) -> bool:
     """Whether most are written with decimals, as a program prints floats."""
     some = cells[:SAMPLE_ROWS]
@@ -111,26 +122,19 @@ def are_decimals(cells: Cells) -> bool:
 
 def counts_up(cells: Cells) -> bool:
     """Whether they are 0, 1, 2... or 1, 2, 3..."""
-    if not are_integers(cells[:2]):
-        return False
-    start = to_number(cells[0])
+    start = to_number(cells[0]) if are_integers(cells[:2]) else None
     return start in (0, 1) and all(
         to_number(cell) == start + at for at, cell in enumerate(cells[:SAMPLE_ROWS])
     )
 
 
-def rows_add_up(sheet: Sheet, columns: list[int], tolerance: float = ROUNDING, logs: bool = True) -> bool:
+def rows_add_up(columns: list[Column], tolerance: float = ROUNDING, logs: bool = True) -> bool:
     """Whether each row is a whole distribution over these columns."""
-    return _add_up([sheet.columns[at][:SAMPLE_ROWS] for at in columns], 0, tolerance, logs)
-
-
-def column_adds_up(cells: Cells) -> bool:
-    """Two numbers come near 1 by chance too easily, but they also lose less to rounding."""
-    return _add_up([cells], 1, ROUNDING if len(cells) > 2 else 0.005, logs=True)
+    return _add_up([column.cells[:SAMPLE_ROWS] for column in columns], 0, tolerance, logs)
 
 
 def _add_up(columns: list[Cells], axis: int, tolerance: float, logs: bool) -> bool:
-    """As probabilities, as percentages or, with `logs`, as logprobs."""
+    """To 1 as probabilities, as percentages or, with `logs`, as logprobs."""
     with suppress(NotANumber), np.errstate(over="ignore", invalid="ignore"):
         numbers = np.array([to_numbers(cells)[0] for cells in columns])
         if numbers.min() < 0:
@@ -140,22 +144,19 @@ def _add_up(columns: list[Cells], axis: int, tolerance: float, logs: bool) -> bo
 
 
 def numbers_in(
-    cells: Cells, owners: Sequence[str] | None, lines: Sequence[int] | None, file: InputFile
+    cells: Cells, tokens: Sequence[str] | None, lines: Sequence[int] | None, file: InputFile, width: int = 1
 ) -> tuple[Floats, bool]:
-    """The numbers, and whether they are percentages. `owners` are the tokens, for messages."""
+    """The numbers, and whether they are percentages. `cells` are rows of `width` cells, end to end."""
     try:
         return to_numbers(cells, file.counting)
     except NotANumber as error:
-        cell = cells[error.row]
-        owner = f"token {error.row}" if owners is None else brief(owners[error.row])
-        raise file.error(
-            f"the value of {owner} is "
-            + ("missing" if cell in ("", None) else f"{brief(cell)}, {error.why}"),
-            "Give a whole number"
-            if file.counting
-            else "Give a number, or -inf for a token that cannot be drawn",
-            None if lines is None else lines[error.row],
-        ) from None
+        cell, (row, column) = cells[error.at], divmod(error.at, width)
+        index = column if width > 1 else row
+        owner = f"token {index}" if tokens is None else brief(tokens[index])
+        fault = "missing" if cell in ("", None) else f"{brief(cell)}, {error.why}"
+        wanted = "a whole number" if file.counting else "a number, or -inf for a token that cannot be drawn"
+        line = None if lines is None else lines[row]
+        raise file.error(f"the value of {owner} is {fault}", f"Give {wanted}", line) from None
 
 
 def texts_in(cells: Cells, file: InputFile) -> list[str]:
@@ -165,10 +166,3 @@ def texts_in(cells: Cells, file: InputFile) -> list[str]:
         if not isinstance(cell, str | int | float):
             raise file.error(f"token {row} is {brief(cell)}, not text", "Give each token as a string")
     return [str(cell) for cell in cells]
-
-
-def tokens_in(sheet: Sheet, cells: Cells, file: InputFile) -> list[str]:
-    texts = texts_in(cells, file)
-    # A table of repr(token): every cell has quotes, which no real list of tokens does.
-    quoted = sheet.exact and len(texts) > 1 and all(unquote(text.strip()) != text.strip() for text in texts)
-    return [unquote(text.strip()) for text in texts] if quoted else texts
