@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from logitlab.errors import LogitlabError
 from logitlab.experiment.opening import read_content, read_named
@@ -109,10 +107,12 @@ def test_replies_with_a_wrong_part(seed):
             check(json.dumps(reshaped(body, rng)).encode(), rng.choice(OPTIONS))
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(st.sampled_from(SCRAPS), max_size=16).map("".join).map(str.encode) | st.binary(max_size=30))
-def test_scraps(data):
-    check(data)
+def test_scraps():
+    rng = random.Random(0)
+    for _ in range(200):
+        check("".join(rng.choices(SCRAPS, k=rng.randint(0, 16))).encode())
+    for _ in range(100):
+        check(rng.randbytes(rng.randint(0, 30)))
 
 
 def test_a_reader_is_one_function_and_one_line(monkeypatch, tmp_path):

@@ -4,6 +4,8 @@ import pytest
 
 from logitlab.errors import LogitlabError
 from logitlab.readers.read import read_text
+from logitlab.readers.tables.columns import MAX_COLUMNS
+from logitlab.readers.tables.fitting import SAMPLE_CHARACTERS
 
 
 def pairs(text):
@@ -121,10 +123,13 @@ def test_matrix_has_a_position_a_row_and_says_so():
 
 @pytest.mark.parametrize("separator", [",", " "])
 def test_a_row_may_be_as_wide_as_a_vocabulary(separator):
-    tokens = [f"t{index}" for index in range(6000)]
-    row = separator.join(f"{index / 8}" for index in range(6000))
-    assert pairs(row)[-1] == ("5999", 749.875)
-    assert pairs(f"{separator.join(tokens)}\n{row}")[-1] == ("t5999", 749.875)
+    """It has more columns than any other table may, and outruns the sample that the layout is judged by."""
+    tokens = [f"antidisestablishment{index}" for index in range(1200)]
+    row = separator.join(f"{index / 8:.15f}" for index in range(1200))
+    assert len(tokens) > MAX_COLUMNS
+    assert len(row) > SAMPLE_CHARACTERS
+    assert pairs(row)[-1] == ("1199", 149.875)
+    assert pairs(f"{separator.join(tokens)}\n{row}")[-1] == (tokens[-1], 149.875)
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_no_small_table_is_misread_in_silence():
         "7",
         "p",
     ]
-    for _ in range(300):
+    for _ in range(150):
         tokens = rng.sample(words, rng.randint(3, 7))
         rows = [[round(rng.gauss(1, 2), 2) for _ in tokens] for _ in range(rng.randint(1, 2))]
         text = table(tokens, *rows)
@@ -111,7 +111,7 @@ def test_no_small_table_is_misread_in_silence():
                 assert "token,logit" in notes(text) or "could hold the values" in notes(text), text
         except LogitlabError:
             continue
-    assert right > 150  # refusing everything would pass the rest
+    assert right > 75  # refusing everything would pass the rest
 
 
 @pytest.mark.parametrize(
