@@ -120,6 +120,7 @@ def test_no_small_table_is_misread_in_silence():
         ("the,a,cat,ran\n3,3,0,0\n-2,1,1,1", {"the": 3, "a": 3, "cat": 0, "ran": 0}),
         ("the,a,cat\n-1.0,-0.05,-0.45\n-0.45,-0.05,-1.0", {"the": -1, "a": -0.05, "cat": -0.45}),
         ("step,the,a\n0,4,1\n1,5,3", {"the": 4, "a": 1}),
+        ("layer,the,a\n4,0.5,1\n1,2.5,4", {"the": 0.5, "a": 1}),
         ("choice,gpt2,llama\nthe,2.5,1.5\na,0.5,3.5", {"the": 2.5, "a": 0.5}),
         ("id,subject,logit_A,logit_B,answer\n1,math,0.5,1.5,A\n2,math,2.5,0.2,B", {"A": 0.5, "B": 1.5}),
         ("the,3,2.5\na,3,2.5\ncat,0,0.5\nran,0,0.5", {"the": 2.5, "a": 2.5, "cat": 0.5, "ran": 0.5}),
@@ -158,6 +159,12 @@ def test_numbered_maps_under_words_are_told_apart_by_their_sums():
     frame = pd.DataFrame([FIRST, SECOND], columns=["the", "a", "cat"]).to_json()
     assert positions(frame)[1] == {"the": 0.5, "a": 3.25, "cat": 1.5}
     assert "if each is a position" in notes(frame)
+
+
+def test_phrases_over_maps_of_column_names_may_be_prompts():
+    assert "if each is a position" in notes(
+        '{"So far": {"p": 0.5, "logit": 1}, "So": {"p": 0.5, "logit": 2}}'
+    )
 
 
 @pytest.mark.parametrize("name", ["logit", "0"])

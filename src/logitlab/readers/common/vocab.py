@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any
 
-from logitlab.errors import LogitlabError
 from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.raw import RawSource
 from logitlab.readers.structures.json_text import parse_json
@@ -64,14 +63,12 @@ def name_tokens(raw: RawSource, file: InputFile) -> None:
 
 def read_vocab(path: str, encoding: str | None = None) -> tuple[str, ...]:
     """An id that the file leaves out is named by its number."""
-    if path.lower().endswith(".gguf"):  # by its name, since a model is too large to be opened
-        raise LogitlabError(
-            "this is a GGUF model, not a vocabulary",
-            where=path,
-            hint="Give the tokenizer.json of the model that it was converted from",
-        )
     import msgspec
 
+    file = InputFile(path)
+    if path.lower().endswith(".gguf"):  # by its name, since a model is too large to be opened
+        hint = "Give the tokenizer.json of the model that it was converted from"
+        raise file.error("this is a GGUF model, not a vocabulary", hint)
     by_id = dict[Annotated[int, msgspec.Meta(ge=0)], str]
     documents = parse_json(decode(read_bytes(path), path, encoding).text, path)
     try:
@@ -79,11 +76,8 @@ def read_vocab(path: str, encoding: str | None = None) -> tuple[str, ...]:
         spelled, added = msgspec.convert(_entries(body), tuple[by_id, by_id])
         size = max(spelled | added) + 1
     except (TypeError, KeyError, ValueError, AttributeError, msgspec.ValidationError):
-        raise LogitlabError(
-            "this is not a vocabulary",
-            where=path,
-            hint="Give a JSON list of tokens, a vocab.json or a tokenizer.json",
-        ) from None
+        hint = "Give a JSON list of tokens, a vocab.json or a tokenizer.json"
+        raise file.error("this is not a vocabulary", hint) from None
     limits.check_count(size, limits.MAX_TOKENS, "tokens", path)
     unspell = spelling_of(list(spelled.values()))
     names = {i: unspell(token) for i, token in spelled.items()} | added

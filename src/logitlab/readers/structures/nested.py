@@ -28,6 +28,7 @@ from logitlab.readers.tables.columns import read_sheet
 from logitlab.readers.tables.sheet import Sheet, counts_up, rows_add_up
 from logitlab.storage import limits
 
+_IF_POSITIONS = "if each is a position, give a list of the inner maps."
 _NOT_VALUES = ("id", "rank", "token", "other")
 
 
@@ -199,9 +200,11 @@ def _from_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource 
     by_row, by_column = counts_up(list(node)), counts_up(list(inner[0]))
     if is_record(inner[0], file) or (by_row and are_rows(inner)):
         return _from_records(inner, file, depth)
-    roles = [role_of(str(key)) for key in inner[0]]
+    roles, has_phrases = [role_of(str(key)) for key in inner[0]], any(" " in str(key).strip() for key in node)
     if len(roles) < 10 and all(roles) and set(roles) & set(file.roles):  # each key is a token
-        return _from_records([{"token": key, **record} for key, record in node.items()], file, depth)
+        raw = _from_records([{"token": key, **record} for key, record in node.items()], file, depth)
+        raw.notes += [f"Each key was read as a token; {_IF_POSITIONS}"] if has_phrases else []
+        return raw
     if not by_column:
         return None
     lists: list[Sequence[Any]] = [[each[key] for key in inner[0]] for each in inner]
@@ -215,12 +218,9 @@ def _from_frame(node: dict[Any, Any], file: InputFile, depth: int) -> RawSource 
         return None
     if rows_add_up(sheet.columns):
         return read_sheet(sheet, file)
-    names_tokens = not by_row and not any(" " in column.name.strip() for column in sheet.columns)
-    if names_tokens and str(next(iter(inner[0]))) == "0":
+    if not by_row and not has_phrases and str(next(iter(inner[0]))) == "0":
         raw = read_sheet(sheet, file)
-        raw.notes.append(
-            "Each key was read as a column; if each is a position, give a list of the inner maps."
-        )
+        raw.notes.append(f"Each key was read as a column; {_IF_POSITIONS}")
         return raw
     raw = _several(node, list(node), file, depth)
     raw.notes.append('If the keys are the columns of a frame, write it with to_json(orient="values").')

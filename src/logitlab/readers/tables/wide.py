@@ -62,9 +62,10 @@ def _rows_are_positions(sheet: Sheet, options: dict[Column, str]) -> bool:
     ):
         return True
     if not sheet.words:
-        # Of two columns, one of whole numbers is the other's ids, unless the rows are numbered as well.
+        # Of two columns, one of whole numbers is the other's ids, unless each row has a position of its own.
         whole = sum(are_integers(column.cells) for column in options)
-        return len(options) > 2 or whole == 0 or (whole == 2 and len(sheet.columns) > 2)
+        has_steps = any(len(set(column.cells)) == sheet.height for column in sheet.with_role("position"))
+        return len(options) > 2 or whole == 0 or has_steps or (whole == 2 and len(sheet.columns) > 2)
     has_sentences = any(
         sum(" " in cell.strip() for cell in column.sample) * 2 > len(column.sample) for column in sheet.words
     )
