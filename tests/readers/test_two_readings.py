@@ -56,6 +56,11 @@ def test_any_word_among_many_options_is_a_token(name):
     assert positions(table(tokens, *rows)) == [dict(zip(tokens, row, strict=True)) for row in rows]
 
 
+def test_a_header_that_lists_a_vocabulary_keeps_every_token_as_it_is():
+    tokens = ["!", "7", " ", " the", "the", " id", "logit", *(f"t{index}" for index in range(1000))]
+    assert positions(table(tokens, [1] * len(tokens), [2] * len(tokens)))[1] == dict.fromkeys(tokens, 2)
+
+
 def test_probabilities_that_cannot_be_are_the_logits_of_a_token():
     assert positions(table(["the", "prob", "cat"], FIRST, SECOND))[1] == {
         "the": 0.5,

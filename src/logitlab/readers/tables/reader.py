@@ -13,7 +13,7 @@ from logitlab.readers.common.numerals import is_number
 from logitlab.readers.common.raw import RawSource, brief
 from logitlab.readers.structures.literals import elided
 from logitlab.readers.tables import layouts
-from logitlab.readers.tables.columns import read_sheet
+from logitlab.readers.tables.columns import MAX_COLUMNS, read_sheet
 from logitlab.readers.tables.fitting import SAMPLE_CHARACTERS, LayoutFit, best_fit, has_row_labels, is_data
 from logitlab.readers.tables.layouts import Layout, Row, Unsplittable
 from logitlab.readers.tables.preamble import without_preamble
@@ -116,13 +116,14 @@ def _one_pair_a_line(text: str) -> str:
 
 def _shape(rows: list[Row], fit: LayoutFit, file: InputFile) -> Sheet:
     layout, notes = fit.layout, []
-    header = None if fit.header is None else [cell.strip() for cell in rows[fit.header][1]]
+    header = head_cells = None if fit.header is None else rows[fit.header][1]
+    if header and not (layout.exact and len(header) > MAX_COLUMNS):  # in a vocabulary, spaces matter
+        header = [cell.strip() for cell in header]
     above = rows[: fit.first if fit.header is None else fit.header]
     if above and (header is None or any(is_data(cells) for _, cells in above)):
         notes.append(f"The text above line {rows[len(above)][0]} was skipped as a title.")
     if header is not None and not any(map(role_of, header)) and "0" not in header[:2]:
         notes.append(f"Line {rows[fit.first - 1][0]} was read as a header.")
-    head_cells = None if fit.header is None else rows[fit.header][1]
     rows = _without_remarks(rows[fit.first :], head_cells, layout, notes, file)
     if not rows:
         raise file.error("the table has a header but no rows", "Add a row for each token")
