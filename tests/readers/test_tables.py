@@ -184,3 +184,13 @@ def test_probabilities_beside_logits_show_that_they_are_a_slice():
     assert pairs("\n".join(lines)) == [(" floor", 17.1), ("bed", 16.1)]
     assert read_text("\n".join(lines), "t").positions[0].is_slice
     assert not read_text("token,logit,prob\na,1,0.73\nb,0,0.27", "t").positions[0].is_slice
+
+
+@pytest.mark.parametrize("key", ["layer", "Question"])
+def test_a_loose_key_tells_positions_apart_only_where_it_repeats(key):
+    for table in (f"{key},logit\nwhy,2\nhow,1\nwho,0", f"token,logit,{key}\nwhy,2,1\nhow,1,2\nwho,0,2"):
+        (position,) = read_text(table, "t").positions
+        assert (position.tokens, position.logits.tolist()) == (("why", "how", "who"), [2, 1, 0])
+    split = read_text(f"{key},token,logit\n0,a,2\n0,b,1\n1,c,0\n1,d,3", "t")
+    assert [each.tokens for each in split.positions] == [("a", "b"), ("c", "d")]
+    assert "tells positions apart" in split.notes[0]

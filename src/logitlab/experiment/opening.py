@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from difflib import get_close_matches
-from os.path import basename, expanduser, lexists
+from os.path import expanduser, lexists
 from typing import TYPE_CHECKING, Union
 
 import numpy as np
@@ -45,7 +45,7 @@ def read_named(name: str, options: ReadOptions, progress: Progress = silent, rep
     from logitlab.readers import read
     from logitlab.storage import decoding, files, study
 
-    data, shown = files.read_bytes(name, progress), _shown(name)
+    data, shown = files.read_bytes(name, progress), files.shown_name(name)
     if files.is_experiment(data):
         return _saved(data, shown)
     if study.is_study(data):
@@ -145,13 +145,9 @@ def open_counts(
 ) -> tuple[Experiment, tuple[str, ...]]:
     """The experiment with counts from a file as its measured side, and notes on how they were read."""
     from logitlab.readers.counts import read_counts
-    from logitlab.storage.files import read_bytes
+    from logitlab.storage.files import read_bytes, shown_name
 
-    counts, notes = read_counts(read_bytes(path), _shown(path), experiment.table.tokens, encoding)
+    counts, notes = read_counts(read_bytes(path), shown_name(path), experiment.table.tokens, encoding)
     return with_counts(
-        experiment, _shown(path), counts, path if origin_of(path, ReadOptions()) else None
+        experiment, shown_name(path), counts, path if origin_of(path, ReadOptions()) else None
     ), notes
-
-
-def _shown(path: str) -> str:
-    return "stdin" if path == "-" else basename(path)

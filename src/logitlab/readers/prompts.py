@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from os.path import basename
 from typing import Any, NamedTuple
 
 from logitlab.errors import LogitlabError
@@ -14,7 +13,7 @@ from logitlab.readers.structures.json_text import parse_json
 from logitlab.readers.tables.layouts import MARKDOWN, Row, Unsplittable, csv_rows
 from logitlab.storage import limits
 from logitlab.storage.decoding import decode
-from logitlab.storage.files import read_bytes
+from logitlab.storage.files import read_bytes, shown_name
 
 MAX_PROMPTS = 100_000
 
@@ -31,7 +30,7 @@ class PromptRow(NamedTuple):
 
 def read_prompts(path: str, encoding: str | None = None) -> tuple[list[PromptRow], tuple[str, ...]]:
     """The prompts of a file, or of standard input for "-", and notes on how they were read."""
-    file = InputFile("stdin" if path == "-" else basename(path))
+    file = InputFile(shown_name(path))
     data, notes = read_bytes(path), list[str]()
     if workbooks.recognises(data):
         prompts = _from_cells(list(enumerate(workbooks.cells(data, file, notes), 1)), file, notes)

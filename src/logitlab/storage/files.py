@@ -29,6 +29,11 @@ def is_experiment(data: bytes) -> bool:
     return bool(_EXPERIMENT.match(data))
 
 
+def shown_name(path: str) -> str:
+    """What messages and headings call a file."""
+    return "stdin" if path == "-" else os.path.basename(path)
+
+
 def read_bytes(path: str, progress: Progress = silent) -> bytes:
     """The content of a file, or of standard input for "-". Gzip is unpacked."""
     name = "stdin" if path == "-" else path

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -48,8 +48,12 @@ class Position:
     token_ids: Sequence[int] | None = None  # the model's numbers by index, where they are not the index
     stops: frozenset[int] = frozenset()  # tokens that end a text
     alternatives: bool = True  # false when a reply lists only the token it sampled
+    # For a reader that has checked and frozen its rows in bulk, which is three times as fast.
+    is_checked: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, is_checked: bool) -> None:
+        if is_checked:
+            return
         if len(self.tokens) != len(self.logits):
             raise LogitlabError(f"there are {len(self.tokens):,} tokens but {len(self.logits):,} values")
         if self.alternatives:

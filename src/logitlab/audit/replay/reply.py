@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from os.path import basename
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ from logitlab.sampling.engine import Fields
 from logitlab.sampling.settings import Settings
 from logitlab.storage import limits
 from logitlab.storage.decoding import decode
-from logitlab.storage.files import read_bytes
+from logitlab.storage.files import read_bytes, shown_name
 from logitlab.text.source import Position, Source
 
 RANDOM_SEED = WORD - 1  # -1, as the server reads and repeats it
@@ -49,7 +48,7 @@ class Claim:
 
 
 def open_claim(path: str, options: ReadOptions, progress: Progress) -> Claim:
-    name, data = "stdin" if path == "-" else basename(path), read_bytes(path, progress)
+    name, data = shown_name(path), read_bytes(path, progress)
     limits.check_size(len(data), limits.MAX_TEXT, name)
     return read_claim(decode(data, name, options.encoding).text, name, options.choice, progress)
 

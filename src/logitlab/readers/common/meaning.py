@@ -86,23 +86,21 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
 
 
 def _positions(raw: RawSource, logits: Rows, masses: list[float], scale: WrittenAs) -> Iterator[Position]:
-    """Made without `Position`'s own checks, which the rows have passed in bulk and which treble the time."""
-    model = vars(Position(("",), np.zeros(1), "probs" if scale == "percent" else scale))
     for listed, row, mass in zip(raw.positions, logits, masses, strict=True):
-        position = object.__new__(Position)
-        vars(position).update(
-            model,
-            tokens=listed.tokens,
-            logits=row,
-            covered=_covered(mass, scale, listed, raw),
-            chosen=listed.chosen and _chosen(listed.chosen, scale),
-            prompt=listed.prompt,
+        assert listed.tokens is not None  # they have been named by now
+        yield Position(
+            listed.tokens,
+            row,
+            "probs" if scale == "percent" else scale,
+            _covered(mass, scale, listed, raw),
+            listed.chosen and _chosen(listed.chosen, scale),
+            listed.prompt,
             starts_text=listed.starts_text,
             pieces=listed.pieces,
             token_ids=listed.ids,
             alternatives=listed.alternatives,
+            is_checked=True,
         )
-        yield position
 
 
 def _fault(

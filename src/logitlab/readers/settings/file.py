@@ -1,7 +1,6 @@
 """The way in to the settings readers, which stay off the path to the first frame until they are needed."""
 
 import re
-from os.path import basename
 from typing import NamedTuple
 
 from logitlab.errors import LogitlabError
@@ -39,9 +38,9 @@ def is_settings(text: str) -> bool:
 
 def load_settings_file(path: str) -> SettingsFile:
     from logitlab.storage.decoding import decode
-    from logitlab.storage.files import read_bytes
+    from logitlab.storage.files import read_bytes, shown_name
 
-    name = "stdin" if path == "-" else basename(path)
+    name = shown_name(path)
     return SettingsFile(decode(read_bytes(path), name).text, name)
 
 

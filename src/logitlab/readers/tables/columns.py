@@ -36,6 +36,7 @@ from logitlab.storage import limits
 from logitlab.storage.spreadsheet import OWN_HEADER
 
 MAX_COLUMNS = 1000  # with a row for each token; a row for each position may be as wide as a vocabulary
+_LOOSE_KEY = re.compile(r"\W*(layer|question)", re.IGNORECASE)
 
 
 def read_sheet(sheet: Sheet, file: InputFile) -> RawSource:
@@ -66,6 +67,7 @@ def _read_long(sheet: Sheet, file: InputFile) -> RawSource:
             "Give rows of numbers only, or a row for each token",
             sheet.lines[0] if sheet.lines else None,
         )
+    _settle_loose_keys(sheet)
     value = _value_column(sheet, file)
     _note_choice(sheet, value, file)
     ids = next((column for column in sheet.numeric if column.role == "id"), None)
@@ -77,6 +79,21 @@ def _read_long(sheet: Sheet, file: InputFile) -> RawSource:
     if raw.scale == "logits" and len(raw.positions) == 1:
         raw.top_only = _falls_short(sheet)
     return raw
+
+
+def _settle_loose_keys(sheet: Sheet) -> None:
+    """`layer` or `question` tells positions apart if its cells repeat. Otherwise it is about each token."""
+    for column in sheet.with_role("prompt", "position"):
+        if _LOOSE_KEY.match(column.name):
+            kinds = len(set(_filled_down(column.cells)))
+            if kinds * 2 > sheet.height:
+                column.role = None
+            elif kinds > 1:
+                sheet.notes.append(_tells_apart(column))
+
+
+def _tells_apart(column: Column) -> str:
+    return f"Column {column} tells positions apart; take it out to read one."
 
 
 def _value_column(sheet: Sheet, file: InputFile) -> Column:
@@ -179,7 +196,7 @@ def _unnamed_keys(sheet: Sheet, token: Column, value: Column, keys: list[Column]
         if ends_repeats or (
             not keys and _is_grouped(column) and (is_an_index or _each_adds_up(column, value))
         ):
-            sheet.notes.append(f"Column {column} tells positions apart; take it out to read one.")
+            sheet.notes.append(_tells_apart(column))
             return [column]
     return []
 

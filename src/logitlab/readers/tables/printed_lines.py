@@ -38,30 +38,30 @@ _REMARK = re.compile(r"(?<=[\d%)])(?:\s+(?:<-+|<=+|←)[^\d]*|\s*[✓✔✅*]|(?
 _PAIR = re.compile(r"""\(('.*'|".*"), ([-+\d.e]+)\)\s*""")
 
 
-class Field(NamedTuple):
+class PrintedField(NamedTuple):
     label: str
     bracketed: bool
     value: str
     before: str  # the line up to it
 
 
-class Line(NamedTuple):
+class PrintedLine(NamedTuple):
     number: int
     text: str
     rank: int | None
-    fields: list[Field]  # from the right
+    fields: list[PrintedField]  # from the right
 
     def style(self, count: int) -> tuple[object, ...]:
         return self.rank is not None, *((each.label, each.bracketed) for each in self.fields[:count])
 
 
-def parse_lines(texts: list[str]) -> list[Line]:
+def parse_lines(texts: list[str]) -> list[PrintedLine]:
     filled = [(number, text) for number, text in enumerate(texts, 1) if text.strip()]
     has_bare_ranks = _are_ranks([match for _, text in filled if (match := _BARE_RANK.match(text))])
     # `Token 1:` is a rank if most lines have it, and otherwise the heading of a position.
     has_numbered_tokens = sum(bool(_NUMBERED_TOKEN.match(text)) for _, text in filled) * 2 > len(filled)
     other_rank = _BARE_RANK if has_bare_ranks else _NUMBERED_TOKEN if has_numbered_tokens else None
-    lines: list[Line] = []
+    lines: list[PrintedLine] = []
     for number, text in filled:
         rank = _RANK.match(text) or (other_rank.match(text) if other_rank else None)
         rest = text[rank.end() :] if rank else BULLET.sub("", text)
@@ -72,7 +72,7 @@ def parse_lines(texts: list[str]) -> list[Line]:
         if is_about_the_table(text) and not any(line.fields for line in lines[:20]):
             is_data = False
         lines.append(
-            Line(
+            PrintedLine(
                 number,
                 text,
                 int(next(filter(None, rank.groups()))) if rank else None,
@@ -95,9 +95,9 @@ def _are_ranks(starts: list[re.Match[str]]) -> bool:
     return not repeats and all(_NOT_A_TABLE.search(start.string) for start in starts)
 
 
-def _fields(text: str) -> list[Field]:
+def _fields(text: str) -> list[PrintedField]:
     """The numbers at the end of a line, for as long as something is left to be the token."""
-    fields: list[Field] = []
+    fields: list[PrintedField] = []
     depth = 0
     while number := _NUMBER.search(text):
         text, label = text[: number.start()], number[2] or ""
@@ -118,7 +118,7 @@ def _fields(text: str) -> list[Field]:
                 text = text[: gap.start()].rstrip()
         if not text.strip():
             break
-        fields.append(Field(label.lower(), bracketed, number[1], text if depth == 0 else ""))
+        fields.append(PrintedField(label.lower(), bracketed, number[1], text if depth == 0 else ""))
     while fields and not fields[-1].before:  # a bracket that never opened
         fields.pop()
     return fields

@@ -9,7 +9,7 @@ from logitlab.readers.common.raw import RawSource, brief
 from logitlab.readers.structures.literals import elided, unquote
 from logitlab.readers.tables.columns import read_sheet
 from logitlab.readers.tables.preamble import is_about_the_table
-from logitlab.readers.tables.printed_lines import BULLET, HEADING, Line, parse_lines
+from logitlab.readers.tables.printed_lines import BULLET, HEADING, PrintedLine, parse_lines
 from logitlab.readers.tables.sheet import Sheet
 
 MOST_LINES = 300_000
@@ -55,7 +55,7 @@ def _one_item_a_line(text: str) -> str:
     return _VALUE_BELOW.sub(" ", text) if max(labels.values(), default=0) > 1 else text
 
 
-def _rows(lines: list[Line]) -> list[Line] | None:
+def _rows(lines: list[PrintedLine]) -> list[PrintedLine] | None:
     """The lines that are data, cut to the fields that all have. None if a table's reader should have them."""
     styles = Counter(line.style(1) for line in lines if line.fields)
     if not styles:
@@ -74,7 +74,7 @@ def _is_more_than_a_token(text: str) -> bool:
     return unquote(text) == text and not _WRAPPED.fullmatch(text) and bool(_MORE_THAN_A_TOKEN.search(text))
 
 
-def _is_a_printout(lines: list[Line], rows: list[Line], count: int) -> bool:
+def _is_a_printout(lines: list[PrintedLine], rows: list[PrintedLine], count: int) -> bool:
     """Whether the rows agree in their last `count` fields, and have ranks, marks or headings."""
     headings = sum(bool(HEADING.match(line.text)) and not line.fields for line in lines)
     first = rows[0]
@@ -99,7 +99,7 @@ def _is_a_printout(lines: list[Line], rows: list[Line], count: int) -> bool:
     return all(row.style(count) == first.style(count) and row.fields[count - 1].before for row in rows)
 
 
-def _token_texts(rows: list[Line]) -> list[str]:
+def _token_texts(rows: list[PrintedLine]) -> list[str]:
     """What stands before each line's numbers, without the id that may follow a rank."""
     texts = [row.fields[-1].before for row in rows]
     if rows[0].rank is None:
@@ -129,11 +129,11 @@ def _token(text: str, keeps_space: bool, labelled: bool) -> str:
     return " " + token if keeps_space and text[0] == " " else token
 
 
-def _places(lines: list[Line], rows: list[Line], file: InputFile) -> list[int]:
+def _places(lines: list[PrintedLine], rows: list[PrintedLine], file: InputFile) -> list[int]:
     """Each row's position. A rank that starts again, or a heading, begins the next one."""
     first, row_numbers = rows[0], {row.number for row in rows}
     places, place = list[int](), 0
-    between: list[Line] = []  # the other lines since the last row
+    between: list[PrintedLine] = []  # the other lines since the last row
     last_rank = None if first.rank is None else first.rank - 1
     for line in lines:
         if line.number not in row_numbers:
@@ -160,7 +160,7 @@ def _places(lines: list[Line], rows: list[Line], file: InputFile) -> list[int]:
     return places
 
 
-def _sheet(lines: list[Line], rows: list[Line], file: InputFile) -> Sheet:
+def _sheet(lines: list[PrintedLine], rows: list[PrintedLine], file: InputFile) -> Sheet:
     places, row_numbers = _places(lines, rows, file), [row.number for row in rows]
     skipped = {line.number for line in lines if re.search(r"\d[.,]\d|\d%", line.text)} - set(row_numbers)
     notes = [f"Line {number} is not like the list's lines and was skipped." for number in sorted(skipped)[:3]]
@@ -175,11 +175,11 @@ def _sheet(lines: list[Line], rows: list[Line], file: InputFile) -> Sheet:
     return Sheet("printed list", header, cells, row_numbers, notes)
 
 
-def _is_heading(line: Line) -> bool:
+def _is_heading(line: PrintedLine) -> bool:
     return bool(HEADING.match(line.text)) or line.text.rstrip().endswith(":")
 
 
-def _unlike(line: Line, model: Line, file: InputFile) -> Exception:
+def _unlike(line: PrintedLine, model: PrintedLine, file: InputFile) -> Exception:
     return file.error(
         f"{brief(line.text.strip())} is not like the other lines",
         f"Write it as {brief(model.text.strip())} is, with a blank token in quotes, or remove it",
