@@ -16,7 +16,7 @@ from logitlab.experiment.state import Saved
 from logitlab.readers.options import ReadOptions
 from logitlab.storage import limits
 from logitlab.tui.actions.opening import open_path
-from logitlab.tui.dialogs.questions import Field, Form
+from logitlab.tui.dialogs.questions import Form, FormField
 from logitlab.tui.launch import _keep_unsaved as hang_up
 from tests.tui.driver import running
 
@@ -165,7 +165,11 @@ async def test_flags_that_name_tokens_wait_for_the_model():
 async def test_a_form_takes_keys_that_arrive_together():
     answers = []
     async with running() as app:
-        fields = [Field("url", "Server", "old"), Field("chat", "Chat", False), Field("n", "Draws", "5")]
+        fields = [
+            FormField("url", "Server", "old"),
+            FormField("chat", "Chat", False),
+            FormField("n", "Draws", "5"),
+        ]
         app.lab.ask(Form("Form", "", fields, answers.append))
         await app.press("new", "tab", "space", "tab", "70", "enter")
     assert answers == [{"url": "new", "chat": True, "n": "70"}]

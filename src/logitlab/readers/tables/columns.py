@@ -22,8 +22,8 @@ from logitlab.readers.tables.sheet import (
     INTEGER,
     TOTAL,
     Cells,
-    Column,
     Sheet,
+    SheetColumn,
     are_decimals,
     are_integers,
     counts_up,
@@ -50,7 +50,7 @@ def read_sheet(sheet: Sheet, file: InputFile) -> RawSource:
     return read_wide(sheet, file) or _read_long(sheet, file)
 
 
-def _are_digit_tokens(column: Column) -> bool:
+def _are_digit_tokens(column: SheetColumn) -> bool:
     """Digits are tokens too, so a column of them, or of them and some words, need not hold values."""
     cells = column.cells
     if column.role or len(cells) < 2:
@@ -92,11 +92,11 @@ def _settle_loose_keys(sheet: Sheet) -> None:
                 sheet.notes.append(_tells_apart(column))
 
 
-def _tells_apart(column: Column) -> str:
+def _tells_apart(column: SheetColumn) -> str:
     return f"Column {column} tells positions apart; take it out to read one."
 
 
-def _value_column(sheet: Sheet, file: InputFile) -> Column:
+def _value_column(sheet: Sheet, file: InputFile) -> SheetColumn:
     for role in file.roles:
         if named := sheet.with_role(role):
             # Of `logit` and `scaled_logit`, the plainer name is the model's own.
@@ -124,7 +124,7 @@ def _value_column(sheet: Sheet, file: InputFile) -> Column:
     return value
 
 
-def _unlikeness(column: Column) -> tuple[bool, bool, bool, int]:
+def _unlikeness(column: SheetColumn) -> tuple[bool, bool, bool, int]:
     """Smallest for the column that looks least like ranks, ids or a running sum."""
     whole, numbers = are_integers(column.cells), column.sample_numbers
     is_running = numbers == sorted(numbers) and numbers[0] > 0 and len(numbers) > 1
@@ -134,7 +134,7 @@ def _unlikeness(column: Column) -> tuple[bool, bool, bool, int]:
     return whole, is_running or counts_up(column.cells), whole and not falls, place
 
 
-def _note_choice(sheet: Sheet, value: Column, file: InputFile) -> None:
+def _note_choice(sheet: Sheet, value: SheetColumn, file: InputFile) -> None:
     """Says which column was read as the values, where another could have been."""
     if value.role and len(sheet.with_role(value.role)) > 1:
         sheet.notes.append(
@@ -153,7 +153,7 @@ def _note_choice(sheet: Sheet, value: Column, file: InputFile) -> None:
         sheet.notes.append(f"Column {value} was read as the values; a header such as {header} changes that.")
 
 
-def _token_column(sheet: Sheet, value: Column, ids: Column | None) -> Column | None:
+def _token_column(sheet: Sheet, value: SheetColumn, ids: SheetColumn | None) -> SheetColumn | None:
     """The one named so, or else the column of words that repeats least, or else one of whole numbers."""
     if named := sheet.with_role("token"):
         return min(named, key=lambda each: (each.is_numeric, not re.search("(?i)tok|word", each.name)))
@@ -171,18 +171,20 @@ def _token_column(sheet: Sheet, value: Column, ids: Column | None) -> Column | N
     return token
 
 
-def _is_rank_label(column: Column) -> bool:
+def _is_rank_label(column: SheetColumn) -> bool:
     """Such as `1st` or `1/5`."""
     return counts_up([re.sub(r"/\d+|\D", "", cell) for cell in column.sample])
 
 
-def _is_grouped(column: Column) -> bool:
+def _is_grouped(column: SheetColumn) -> bool:
     """Whether equal cells stand together, in two runs or more, each of several rows."""
     runs = [(cell, len(list(run))) for cell, run in groupby(column.cells)]
     return len(runs) == len(dict(runs)) > 1 and all(length > 1 for _, length in runs)
 
 
-def _unnamed_keys(sheet: Sheet, token: Column, value: Column, keys: list[Column]) -> list[Column]:
+def _unnamed_keys(
+    sheet: Sheet, token: SheetColumn, value: SheetColumn, keys: list[SheetColumn]
+) -> list[SheetColumn]:
     """A column that tells several distributions apart, such as `model`, though its name does not say so."""
     others = [each for each in sheet.columns if each.role in (None, "other", "rank", "id")]
     others = [
@@ -201,7 +203,7 @@ def _unnamed_keys(sheet: Sheet, token: Column, value: Column, keys: list[Column]
     return []
 
 
-def _each_adds_up(key: Column, value: Column) -> bool:
+def _each_adds_up(key: SheetColumn, value: SheetColumn) -> bool:
     """Whether each group could be a distribution, while all of them together cannot."""
     numbers = np.array([to_number(cell) or 0.0 for cell in value.cells])
     sums = Counter[object]()
@@ -224,7 +226,12 @@ def _falls_short(sheet: Sheet) -> bool:
 
 
 def _positions(
-    sheet: Sheet, token: Column | None, value: Column, ids: Column | None, keys: list[Column], file: InputFile
+    sheet: Sheet,
+    token: SheetColumn | None,
+    value: SheetColumn,
+    ids: SheetColumn | None,
+    keys: list[SheetColumn],
+    file: InputFile,
 ) -> RawSource:
     cells, lines = value.cells, sheet.lines
     tokens = _tokens_in(sheet, token, file) if token else None
@@ -255,7 +262,7 @@ def _positions(
     return raw
 
 
-def _tokens_in(sheet: Sheet, column: Column, file: InputFile) -> tuple[str, ...]:
+def _tokens_in(sheet: Sheet, column: SheetColumn, file: InputFile) -> tuple[str, ...]:
     texts = texts_in(column.cells, file)
     # A table of repr(token): every cell has quotes, which no real list of tokens does.
     quoted = sheet.exact and len(texts) > 1 and all(unquote(text.strip()) != text.strip() for text in texts)

@@ -7,14 +7,21 @@ from os.path import commonprefix
 from string import ascii_uppercase
 
 from logitlab.readers.common.names import VALUE_ROLES, Role, describes_a_row, names_a_measure
-from logitlab.readers.tables.sheet import Column, Sheet, are_decimals, are_integers, counts_up, rows_add_up
+from logitlab.readers.tables.sheet import (
+    Sheet,
+    SheetColumn,
+    are_decimals,
+    are_integers,
+    counts_up,
+    rows_add_up,
+)
 
 MOST_MEASURES = 20  # a table with more columns of numbers has a token in each
 
 _NAMES_TOKENS = re.compile(r"tok|word|vocab|piece", re.IGNORECASE)
 
 
-def option_columns(sheet: Sheet, value_roles: Sequence[Role]) -> tuple[dict[Column, str], Role | None]:
+def option_columns(sheet: Sheet, value_roles: Sequence[Role]) -> tuple[dict[SheetColumn, str], Role | None]:
     """Each option's token, and what the names call the values. Empty if each row is a token."""
     lists_tokens = _header_lists_tokens(sheet)
     if any(map(_holds_tokens, sheet.columns[:MOST_MEASURES])) and not lists_tokens:
@@ -31,7 +38,7 @@ def option_columns(sheet: Sheet, value_roles: Sequence[Role]) -> tuple[dict[Colu
     return {column: column.name for column in _without_extras(options)}, None
 
 
-def could_describe_rows(sheet: Sheet, column: Column) -> bool:
+def could_describe_rows(sheet: Sheet, column: SheetColumn) -> bool:
     """A column such as `label` or `id` holds whole numbers. With decimals, that word is a token."""
     if column.name.lower() in ("no", "#"):  # these are tokens far more often than they number the rows
         numbers_rows = column.number == 1 or (sheet.height > 1 and counts_up(column.cells))
@@ -46,7 +53,7 @@ def could_describe_rows(sheet: Sheet, column: Column) -> bool:
     return are_decimals([other.cells[0] for other in sheet.numeric if other is not column])
 
 
-def _without_row_labels(sheet: Sheet) -> list[Column]:
+def _without_row_labels(sheet: Sheet) -> list[SheetColumn]:
     """Options stand together, so a `label` between two of them is a token, unless many rows say otherwise."""
     columns = [column for column in sheet.numeric if column.name]
 
@@ -73,12 +80,12 @@ def _header_lists_tokens(sheet: Sheet) -> bool:
     return not has_ids and (len(words) >= 2 * sheet.height if has_values else len(words) > 2)
 
 
-def _holds_tokens(column: Column) -> bool:
+def _holds_tokens(column: SheetColumn) -> bool:
     is_named_so = column.role in ("token", "id") and bool(_NAMES_TOKENS.search(column.name))
     return is_named_so and not (column.is_numeric and are_decimals(column.cells))
 
 
-def _whole_distribution(sheet: Sheet) -> list[Column]:
+def _whole_distribution(sheet: Sheet) -> list[SheetColumn]:
     """Columns of decimals that add up to 1 together are all tokens, whatever they are called."""
     columns = sheet.numeric
     if not 2 < len(columns) < 100 or not all(are_decimals(column.cells) for column in columns):
@@ -86,7 +93,7 @@ def _whole_distribution(sheet: Sheet) -> list[Column]:
     return columns if rows_add_up(columns, tolerance=0.001) else []
 
 
-def _without_extras(columns: list[Column]) -> list[Column]:
+def _without_extras(columns: list[SheetColumn]) -> list[SheetColumn]:
     """Leaves out whole numbers and measures such as `entropy`, if the rest adds up to 1."""
     kept = [column for column in columns if not are_integers(column.cells) and column.role != "other"]
     return kept if 1 < len(kept) < len(columns) and rows_add_up(kept) else columns
@@ -99,7 +106,7 @@ def _own_parts(names: Sequence[str]) -> list[str]:
     return [name[len(start) : len(name) - len(end)] for name in names] if start or end else [""]
 
 
-def _without_measures(sheet: Sheet, columns: list[Column]) -> list[Column]:
+def _without_measures(sheet: Sheet, columns: list[SheetColumn]) -> list[SheetColumn]:
     """The options alone, where their letters or their sums set them apart from columns such as `score`."""
     if not 2 < len(columns) <= 30 or not (sheet.words or sheet.height > 1) or rows_add_up(columns):
         return []
@@ -120,5 +127,5 @@ def _without_measures(sheet: Sheet, columns: list[Column]) -> list[Column]:
     return []
 
 
-def _are_lettered(columns: list[Column]) -> bool:
+def _are_lettered(columns: list[SheetColumn]) -> bool:
     return [column.name.upper() for column in columns] == list(ascii_uppercase[: len(columns)])

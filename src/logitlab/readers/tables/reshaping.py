@@ -9,7 +9,7 @@ from logitlab.readers.common.input_file import InputFile
 from logitlab.readers.common.names import role_of
 from logitlab.readers.structures.literals import TUPLE, Parser
 from logitlab.readers.tables.layouts import MARKDOWN
-from logitlab.readers.tables.sheet import SAMPLE_ROWS, Column, Sheet, are_decimals, counts_up
+from logitlab.readers.tables.sheet import SAMPLE_ROWS, Sheet, SheetColumn, are_decimals, counts_up
 
 FARTHEST_RUNNER_UP = 30  # below the likeliest token's logit. GPT-2's own logits are all near -100
 
@@ -29,7 +29,7 @@ def _check_leading_zero(sheet: Sheet, line: int, file: InputFile) -> None:
     top, *cells = sheet.cells[0][:SAMPLE_ROWS]
     if top.strip() != "0" or not all("." in cell or "," in cell for cell in cells):
         return
-    doubt, below = "the 0 could be a value, or the header that pandas writes", Column("", cells)
+    doubt, below = "the 0 could be a value, or the header that pandas writes", SheetColumn("", cells)
     if below.adds_up or not -FARTHEST_RUNNER_UP < max(below.sample_numbers) < 0:
         hint = "Write it as 0.0 if it is a value, and otherwise replace it with a name such as logit"
         raise file.error(doubt, hint, line)
@@ -92,10 +92,10 @@ def _numbered_pairs(sheet: Sheet, file: InputFile) -> Sheet | None:
     """`token_1,prob_1,token_2,prob_2`: a row is a position, and lists its own tokens."""
     if not 3 < len(sheet.cells) < 500:
         return None
-    groups: defaultdict[str, list[Column]] = defaultdict(list)
+    groups: defaultdict[str, list[SheetColumn]] = defaultdict(list)
     for name, cells in zip(sheet.header or (), sheet.cells, strict=True):
         if number := re.search(r"\d+", name):
-            groups[number[0]].append(Column(re.sub(r"\d+", " ", name), cells))
+            groups[number[0]].append(SheetColumn(re.sub(r"\d+", " ", name), cells))
     pairs = []
     for group in groups.values():
         values = [column for role in file.roles for column in group if column.role == role]

@@ -24,7 +24,7 @@ IF_WIDE = "if each column is a token, write the table as position,token,logit."
 Cells = Sequence[Any]  # text from a file, or values from JSON and Python
 
 
-class Column:
+class SheetColumn:
     def __init__(self, name: str, cells: Cells, number: int = 1) -> None:
         self.name, self.role, self.cells = name, role_of(name), cells
         self.number = number  # from 1, among the columns that hold anything
@@ -72,30 +72,30 @@ class Sheet:
         return len(self.cells[0])
 
     @cached_property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[SheetColumn]:
         """Without the blank ones, except that a column of tokens may hold only the empty token."""
-        columns: list[Column] = []
+        columns: list[SheetColumn] = []
         for name, cells in zip(self.header or [""] * len(self.cells), self.cells, strict=True):
             if any(cell not in ("", None) for cell in cells) or role_of(name) == "token":
-                columns.append(Column(name, cells, len(columns) + 1))
+                columns.append(SheetColumn(name, cells, len(columns) + 1))
         return columns
 
     @property
-    def numeric(self) -> list[Column]:
+    def numeric(self) -> list[SheetColumn]:
         return [column for column in self.columns if column.is_numeric]
 
     @property
-    def words(self) -> list[Column]:
+    def words(self) -> list[SheetColumn]:
         return [column for column in self.columns if not column.is_numeric]
 
     @property
-    def unexplained(self) -> list[Column]:
+    def unexplained(self) -> list[SheetColumn]:
         """The columns whose names could be tokens. None can, if a column of words could hold the tokens."""
         if any(column.role != "prompt" for column in self.words):
             return []
         return [column for column in self.numeric if column.name and not column.fits_its_name]
 
-    def with_role(self, *roles: Role | None) -> list[Column]:
+    def with_role(self, *roles: Role | None) -> list[SheetColumn]:
         """In the order of the roles."""
         return [column for role in roles for column in self.columns if column.role == role]
 
@@ -128,7 +128,7 @@ def counts_up(cells: Cells) -> bool:
     )
 
 
-def rows_add_up(columns: list[Column], tolerance: float = ROUNDING, logs: bool = True) -> bool:
+def rows_add_up(columns: list[SheetColumn], tolerance: float = ROUNDING, logs: bool = True) -> bool:
     """Whether each row is a whole distribution over these columns."""
     return _add_up([column.cells[:SAMPLE_ROWS] for column in columns], 0, tolerance, logs)
 

@@ -10,8 +10,8 @@ from logitlab.readers.tables.option_columns import MOST_MEASURES, could_describe
 from logitlab.readers.tables.sheet import (
     IF_WIDE,
     TOTAL,
-    Column,
     Sheet,
+    SheetColumn,
     are_decimals,
     are_integers,
     counts_up,
@@ -35,7 +35,7 @@ def read_wide(sheet: Sheet, file: InputFile) -> RawSource | None:
     return _rows_as_positions(sheet, list(options), tuple(options.values()), SCALES.get(role), file)
 
 
-def _bare_options(sheet: Sheet) -> list[Column]:
+def _bare_options(sheet: Sheet) -> list[SheetColumn]:
     """Of a table of numbers alone, all but the columns that are ranks, ids or the rows' labels."""
     columns = sheet.columns
     if sheet.words or len(columns) < 2:
@@ -51,7 +51,7 @@ def _bare_options(sheet: Sheet) -> list[Column]:
     return others if is_numbered and len(others) > 1 else columns
 
 
-def _rows_are_positions(sheet: Sheet, options: dict[Column, str]) -> bool:
+def _rows_are_positions(sheet: Sheet, options: dict[SheetColumn, str]) -> bool:
     """The other reading is a row for each token, and a column for each model or measure."""
     if sheet.height == 1 or len(options) > MOST_MEASURES or rows_add_up(list(options)):
         return True
@@ -72,12 +72,12 @@ def _rows_are_positions(sheet: Sheet, options: dict[Column, str]) -> bool:
     return has_sentences or not any(_could_name_tokens(sheet, column) for column in sheet.words)
 
 
-def _is_a_distribution(column: Column) -> bool:
+def _is_a_distribution(column: SheetColumn) -> bool:
     """Small whole numbers, such as 0 and 1, add up by chance. Whole percentages do not."""
     return column.adds_up and any(number > 10 or not number.is_integer() for number in column.sample_numbers)
 
 
-def _is_the_answer(column: Column, tokens: list[str]) -> bool:
+def _is_the_answer(column: SheetColumn, tokens: list[str]) -> bool:
     """Whether a column picks one of the tokens for each row, by its name or by its number."""
     cells = {cell.strip().lower() for cell in column.sample}
     if cells <= set(map(str.lower, tokens)):
@@ -86,7 +86,7 @@ def _is_the_answer(column: Column, tokens: list[str]) -> bool:
     return is_named_so and cells <= set(map(str, range(len(tokens) + 1)))
 
 
-def _could_name_tokens(sheet: Sheet, column: Column) -> bool:
+def _could_name_tokens(sheet: Sheet, column: SheetColumn) -> bool:
     is_lone_answer = sheet.words == [column] and names_an_answer(column.name)  # as in `choice,gpt2,llama`
     is_about_rows = column.role is None and describes_a_row(column.name) and not is_lone_answer
     if is_about_rows or column.role in ("prompt", "position"):
@@ -96,7 +96,7 @@ def _could_name_tokens(sheet: Sheet, column: Column) -> bool:
 
 def _rows_as_positions(
     sheet: Sheet,
-    options: list[Column],
+    options: list[SheetColumn],
     tokens: tuple[str, ...] | None,
     scale: WrittenAs | None,
     file: InputFile,
