@@ -20,6 +20,7 @@ from tests.terminal import LOGITLAB, Terminal
 
 LARGE = 262_144
 KEYS = "++++----------"  # from T = 1 up to 1.2, then down to 0.7
+ROUNDS = 3  # each with newly started apps, so that no figure is remembered from the last
 QUIET_SECONDS = 0.2  # with no output for this long, and nothing shown as waiting, the screen is still
 TEXT_TOKENS = 20
 LINK_BYTES_A_SECOND = 125_000
@@ -135,16 +136,14 @@ def keys(folders, size):
     for case in os.environ.get("CASES", ",".join(CASES)).split(","):
         name, flags = CASES[case]
         small, large = ((folder / name, "--top-p", "0.95", *flags.split()) for folder in folders)
-        with ready(*small, size=size) as first, ready(*large, size=size) as second:
-            # In turns, so that both meet the same load on the machine.
-            runs = np.array(
-                [
-                    [press(each, key, heat) for each in (first, second)]
-                    for key, heat in zip(KEYS, temperatures, strict=True)
-                ]
-            )
+        runs = []
+        for _ in range(ROUNDS):
+            with ready(*small, size=size) as first, ready(*large, size=size) as second:
+                # In turns, so that both meet the same load on the machine.
+                for key, heat in zip(KEYS, temperatures, strict=True):
+                    runs.append([press(each, key, heat) for each in (first, second)])
         painted, settled, sent = np.median(runs, axis=0).T
-        most = runs[:, :, 2].max(axis=0)
+        most = np.max(runs, axis=0)[:, 2]
         print(
             f"key, {size[0]}x{size[1]}, {case}, at {LARGE:,} tokens / at 8:"
             f" first paint {painted[1] / painted[0]:.2f}x ({painted[1]:.0f} / {painted[0]:.0f} ms),"

@@ -46,7 +46,7 @@ def softmax_steps(analysis: Analysis, index: int) -> list[tuple[str, str]]:
         if step.sampler.is_temperature and stage.kept < stage.entered:
             return [*steps, ("greedy's pick", "1")]
     live = theory.live
-    gap, shift = float(live.gaps[live.find(one)[0]]), live.top if abs(live.top) < PLAIN_EXP else 0.0
+    gap, shift = live.gap_at(int(live.find(one)[0])), live.top if abs(live.top) < PLAIN_EXP else 0.0
     if shift != live.top:
         steps.append(("- top", fixed(gap, 3)))
     total = f"{live.total * math.exp(shift):.5g}"

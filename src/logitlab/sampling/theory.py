@@ -115,6 +115,8 @@ class Theory(Distribution):
     def cut_by(self, indices: Ints) -> list[str | None]:
         """The step that cut each token; None if it survives or never entered the chain."""
         names: list[str | None] = [None] * len(indices)
+        if (self.live.find(indices) >= 0).all():
+            return names
         for stage in self.stages:
             for row in np.flatnonzero(_alive(stage.before, indices) & ~_alive(stage.after, indices)):
                 names[row] = stage.step.name

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
@@ -28,6 +28,11 @@ T = TypeVar("T")
 # Below these sizes a figure takes a few milliseconds, and is better done on the spot than left to flicker.
 QUICK_TOKEN_PASSES = 300_000
 FEW_DRAWS = 200_000
+
+
+@lru_cache(maxsize=512)  # a paint asks for a hundred, and the next one for the same
+def _label(token: str, piece: bytes | None, ascii_only: bool, width: int) -> str:
+    return clip(visible(spelled(token, piece), ascii_only), width)
 
 
 @dataclass(frozen=True)
@@ -104,8 +109,9 @@ class Frame:
     def token(self, index: int, width: int = 24) -> str:
         table = self.analysis.table
         pieces = table.position.pieces or ()
-        text = spelled(table.token(index), pieces[index] if index < len(pieces) else None)
-        return clip(visible(text, self.ascii_only), width)
+        return _label(
+            table.token(index), pieces[index] if index < len(pieces) else None, self.ascii_only, width
+        )
 
     def tokens(self, indices: Sequence[int], width: int) -> list[str]:
         """Labels that can be told apart: if they look the same, by their ends or else by their indices."""

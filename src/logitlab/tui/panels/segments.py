@@ -1,6 +1,7 @@
 """The line from 0 to 1, cut into the tokens' shares, as cells of a row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -20,7 +21,7 @@ class Strip:
     def places_of(self, numbers: Floats) -> Ints:
         return np.asarray(np.searchsorted(self.running, numbers * self.running[-1], side="right"))
 
-    @property
+    @cached_property
     def landed(self) -> int | None:
         """The place of the token that the number lands on."""
         return None if self.number is None else int(self.places_of(np.array([self.number]))[0])

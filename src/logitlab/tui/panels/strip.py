@@ -86,7 +86,9 @@ def _pointer_line(frame: Frame, strip: Strip, parts: list[Segment], width: int) 
 
 def _labels(frame: Frame, strip: Strip, part: Segment, rows: int) -> list[str]:
     """What is written in a segment, row by row."""
-    room, count, share = len(part.cells) - 1, len(part.places), percent(round(strip.share(part.places), 12))
+    if not (room := len(part.cells) - 1):
+        return [""] * rows
+    count, share = len(part.places), percent(round(strip.share(part.places), 12))
     if count == 1:
         name = frame.token(int(strip.indices[part.places.start]), 99)
         names = [name, frame.token(int(strip.indices[part.places.start]), room) if room >= 4 else ""]
@@ -106,7 +108,9 @@ def _band(frame: Frame, strip: Strip, parts: list[Segment], rows: int) -> list[L
     lines: list[Line] = [[("0 " if row == (rows - 1) // 2 else "  ", "muted")] for row in range(rows)]
     landed = strip.landed
     for part in parts:
-        role = "muted" if len(part.places) > 1 else "measured bold" if landed in part.places else "theory"
+        role = (
+            "muted" if len(part.places) > 1 else "measured bold" if part.places.start == landed else "theory"
+        )
         index = int(strip.indices[part.places.start])
         for line, label in zip(lines, _labels(frame, strip, part, rows), strict=True):
             cells = [(EDGE + centred(label, len(part.cells) - 1), f"{role} reverse")]
