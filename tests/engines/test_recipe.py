@@ -11,7 +11,7 @@ import logitlab
 from tests.servers.mock import MockServer
 
 DECLARATION = """
-from logitlab.sampling.engine import Engine, Server
+from logitlab.sampling.engine import Engine, Ordering, Server
 
 ENGINE = Engine(
     "acme", "1.0",
@@ -20,6 +20,8 @@ ENGINE = Engine(
     names={"min_p": "floor"},
     off={"top_k": -1},
     hidden=("top_k",),
+    do_sample=False,
+    ordering=Ordering("stages", {"top_k": "best", "temperature": "heat"}, takes_temperature_last=True),
     tells="floor",
     programs="acme-serve",
     traps=lambda steps: ["acme is warm"] if any(step.name == "temperature" for step in steps) else [],
@@ -44,13 +46,20 @@ def test_one_file_and_one_line_add_an_engine(tmp_path):
     listed = "from logitlab.engines import acme\n_DECLARED = (\n    acme.ENGINE,"
     registry.write_text(registry.read_text().replace("_DECLARED = (", listed))
     (tmp_path / "body.json").write_text('{"floor": 0.5}')
+    (tmp_path / "greedy.json").write_text('{"floor": 0.5, "do_sample": false}')
+    ordered = {"floor": 0.5, "temperature": 2, "stages": ["heat", "best"]}
+    (tmp_path / "first.json").write_text(json.dumps(ordered))
+    (tmp_path / "last.json").write_text(json.dumps(ordered | {"temperature_last": True}))
     (tmp_path / "start.sh").write_text("acme-serve --floor 0.25")
 
     hides_top_k = {"sampler": lambda asked: {"top_k": 3} | asked}
     with MockServer(owner="acme-inc", **hides_top_k) as known, MockServer(**hides_top_k) as unknown:
         expected = {
             "compare -t 2 --engines acme,vllm": ("top-k 3* > T 2", "acme is warm"),
-            "show --settings body.json": ("min-p 0.50", "acme default"),
+            "show --settings body.json": ("min-p 0.50", "acme default", "acme is greedy unless"),
+            "show --settings greedy.json": ("read as temperature 0",),
+            "show --settings first.json": ("> temperature 2.00 > top-k 3",),
+            "show --settings last.json": ("> top-k 3", "> temperature 2.00."),
             "show --settings start.sh": ("(command, for acme): min-p 0.25",),
             "show --min-p 0.1 --export-settings acme": ('"floor": 0.1', '"top_k": -1'),
             "port eight-words --chain temperature=2,min_p=0.1 --to acme": ('"floor": 0.01', "Exact"),

@@ -45,6 +45,7 @@ ENGINE = Engine(
     names={"epsilon": "epsilon_cutoff", "eta": "eta_cutoff"},
     writers={"logit_bias": _bias},
     hidden=("repetition_penalty", "temperature", "top_k", "top_p", "min_p"),
+    do_sample=False,
     form=SettingsFormat("generation_config.json", _write_config, _config_notes),
     tells=r"transformers_version|_from_model_config|[be]os_token_id",
     hints=r"do_sample|max_new_tokens|.*_cutoff",

@@ -12,7 +12,6 @@ _ORDER = ("logit_bias", "repetition_penalty", "presence_penalty", "frequency_pen
 _RENAMED = {"epsilon": "epsilon_cutoff", "eta": "eta_cutoff", "tail_free": "tfs"}
 _WINDOWS = ("repetition_penalty.window", "presence_penalty.window", "frequency_penalty.window", "dry.window")
 # fmt: on
-LAST_WITH_TEMPERATURE = ("temperature", "dynamic_temperature", "smoothing")  # what `temperature_last` moves
 
 
 def _dynamic(step: Step) -> Fields:
@@ -39,11 +38,12 @@ ENGINE = Engine(
     writers={"dynamic_temperature": _dynamic},
     switches={"mirostat_2": {"mirostat_mode": 2}},
     hidden=("repetition_penalty", "temperature", "top_k", "top_p", "min_p"),  # its chosen preset sets these
+    do_sample=True,
     ordering=Ordering(
         "sampler_priority",
         {name: name for name in _ORDER[1:]} | _RENAMED
         | {"smoothing": "quadratic_sampling", "mirostat_2": "mirostat"},
-        unlisted_run=True,
+        unlisted_run=True, takes_temperature_last=True,
     ),
     tells=r"sampler_priority|temperature_last|repetition_penalty_range|dynamic_temperature|dynatemp_low",
 )

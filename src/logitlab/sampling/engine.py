@@ -53,6 +53,7 @@ class Ordering:
     unlisted_run: bool = False  # whether a stage that the list leaves out still runs
     opt_in: tuple[str, ...] = ()  # samplers that run only if they are listed, and then last
     aliases: Mapping[str, str] = field(default_factory=dict)  # other names for stages
+    takes_temperature_last: bool = False  # whether that switch overrides the list
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,9 @@ class Engine:
     writers: Mapping[str, Callable[[Step], Fields]] = field(default_factory=dict)
     switches: Mapping[str, Fields] = field(default_factory=dict)  # sent with a sampler that is on
     hidden: tuple[str, ...] = ()  # samplers that it or a model's own file can turn on unasked
+    do_sample: bool | None = (
+        None  # that field's default, where false is greedy. None if it has no such field.
+    )
     ordering: Ordering | None = None
     form: SettingsFormat | None = None  # None for a JSON request body
 

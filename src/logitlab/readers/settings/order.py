@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from logitlab.engines import webui
 from logitlab.engines.fields import as_run, stage_list
 from logitlab.errors import LogitlabError
 from logitlab.readers.settings.stanza import Stanza
@@ -14,14 +13,18 @@ from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import Step
 
 Stage = str | int
+_TEMPERATURES = ("temperature", "dynamic_temperature", "smoothing")  # what `temperature_last` moves
 
 
 def engines_ordered(stanza: Stanza) -> list[Engine]:
     """Those for which the stanza gives an order. A SillyTavern preset gives three."""
-    keys = {key for key in order_fields() if stanza.fields.get(key) is not None}
-    if stanza.completes_order and "temperature_last" in stanza.fields:
-        keys.add("sampler_priority")
-    return [engine for key, engine in order_fields().items() if key in keys]
+    has_switch = stanza.completes_order and "temperature_last" in stanza.fields
+    return [
+        engine
+        for key, engine in order_fields().items()
+        if stanza.fields.get(key) is not None
+        or (has_switch and engine.ordering and engine.ordering.takes_temperature_last)
+    ]
 
 
 def arranged(
@@ -41,9 +44,9 @@ def arranged(
         )
         others = [step for step in settings.chain if step not in had]
         settings = replace(settings, chain=(*as_run(listed, lister, stages), *others))
-    obeys_switch = lister is webui.ENGINE or (not ordering and not stanza.completes_order)
+    obeys_switch = ordering.takes_temperature_last if ordering else not stanza.completes_order
     if obeys_switch and stanza.fields.get("temperature_last"):
-        chain = sorted(settings.chain, key=lambda step: step.name in webui.LAST_WITH_TEMPERATURE)
+        chain = sorted(settings.chain, key=lambda step: step.name in _TEMPERATURES)
         settings = replace(settings, chain=tuple(chain))
     return settings
 

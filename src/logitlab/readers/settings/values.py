@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from logitlab.engines import transformers, webui
 from logitlab.engines.transfer import usual_options
 from logitlab.errors import LogitlabError
 from logitlab.readers.settings.shell import is_variable
@@ -30,12 +29,14 @@ def read_steps(fields: Fields, engine: Engine, meant_for: Engine, notes: list[st
     steps = {name: _step(name, given, engine, meant_for, notes) for name in SAMPLERS if name in given}
     if bias := _bias(fields, notes):
         steps[bias.name] = bias
-    if meant_for in (transformers.ENGINE, webui.ENGINE) and fields.get("do_sample") in (False, 0):
+    if meant_for.do_sample is not None and fields.get("do_sample") in (False, 0):
         notes.append("do_sample is false, which is greedy: read as temperature 0 with no cuts")
         kept = {name: step for name, step in steps.items() if step.sampler.moves_tokens}
         return kept | {"temperature": make_step("temperature", 0)}
-    if meant_for is transformers.ENGINE and "do_sample" not in fields:
-        notes.append("do_sample is missing, so transformers is greedy unless the call sets do_sample=True")
+    if meant_for.do_sample is False and "do_sample" not in fields:
+        notes.append(
+            f"do_sample is missing, so {meant_for.title} is greedy unless the call sets do_sample=True"
+        )
     return steps
 
 
@@ -82,11 +83,14 @@ def _by_meaning(fields: Fields, engine: Engine, notes: list[str]) -> Fields:
                 notes.append(
                     f"{source[key]} and {name} disagree, and {name if name == own else source[key]} is used"
                 )
-            # The web UI's one range covers DRY too, where other engines give DRY a field of its own.
-            is_foreign = key == "dry.window" and name == webui.ENGINE.names[key] and name != own
+            # A penalty's window covers DRY too only in an engine that has one field for both.
+            is_foreign = (
+                key == "dry.window" and "repetition_penalty.window" in meanings()[name] and name != own
+            )
             if name == own or not (key in given or is_foreign):
                 given[key], source[key] = value, name
-    if engine is webui.ENGINE and "repetition_penalty.window" in given:
+    has_one_window = "repetition_penalty.window" in meanings().get(engine.names.get("dry.window", ""), ())
+    if has_one_window and "repetition_penalty.window" in given:
         given |= dict.fromkeys(("dry.window", "frequency_penalty.window"), given["repetition_penalty.window"])
     elif "repetition_penalty.window" in given and source["repetition_penalty.window"] == "rep_pen_range":
         given.setdefault("frequency_penalty.window", given["repetition_penalty.window"])
