@@ -92,9 +92,7 @@ class Engine:
     writers: Mapping[str, Callable[[Step], Fields]] = field(default_factory=dict)
     switches: Mapping[str, Fields] = field(default_factory=dict)  # sent with a sampler that is on
     hidden: tuple[str, ...] = ()  # samplers that it or a model's own file can turn on unasked
-    do_sample: bool | None = (
-        None  # that field's default, where false is greedy. None if it has no such field.
-    )
+    do_sample: bool | None = None  # that field's default, or None if it has no such field. False is greedy.
     ordering: Ordering | None = None
     form: SettingsFormat | None = None  # None for a JSON request body
 

@@ -236,9 +236,8 @@ def _with_labels(
     ]
     tokens = nested[labels[0]] if labels else None
     if isinstance(values, dict) and isinstance(tokens, dict) and tokens.keys() == values.keys():
-        return _named(
-            [tokens[row] for row in values], list(values.values()), file, depth
-        )  # a frame's columns
+        # Two columns of a frame, each keyed by its index.
+        return _named([tokens[row] for row in values], list(values.values()), file, depth)
     if tokens is None or isinstance(tokens, dict) or isinstance(values, dict) or isinstance(values[0], dict):
         return read_structure(values, file, depth + 1)
     raw = _named(tokens, values, file, depth)

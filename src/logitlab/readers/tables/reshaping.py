@@ -81,9 +81,8 @@ def _sideways(sheet: Sheet, file: InputFile) -> Sheet | None:
         or sum(map(bool, map(role_of, tokens))) * 2 >= len(tokens)
     ):
         return None
-    corner = (
-        "rank" if "token" in roles else corner or "token"
-    )  # with a row of tokens, the header numbers them
+    # If a row holds the tokens, the header only numbers them.
+    corner = "rank" if "token" in roles else corner or "token"
     rows = zip(*sheet.cells[1:], strict=True)
     return replace(sheet, header=[corner, *names], cells=[tokens, *rows], lines=None)
 

@@ -53,9 +53,8 @@ def _totals(frame: Frame, sides: Sides, width: int) -> list[Line]:
 def _terms(frame: Frame, sides: Sides, width: int, height: int) -> list[Line]:
     """The page of tokens that holds the selected one, and a row that counts the others."""
     analysis, total = frame.analysis, len(frame.analysis.table)
-    count = (
-        shown_count(frame.store) if set(sides.names) == {"current", "raw"} else total
-    )  # others may give any token
+    # Any other side may give a token that the table folds away as impossible.
+    count = shown_count(frame.store) if set(sides.names) == {"current", "raw"} else total
     cursor = int(analysis.order.places[frame.selected])
     shown = window(count, cursor, count if total < height else height - 2)
     indices = analysis.order.indices[shown.start : shown.stop]
