@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import signal
 from dataclasses import dataclass
 
 import pytest
@@ -10,12 +11,15 @@ from logitlab.cli.main import main
 
 # Dozens of tests start the program, and each would otherwise compile all of it again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Under nohup, the programs that tests start would ignore a hang-up too. They do not inherit a handler.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
-    """As the app does. Collections that walk every imported module took a sixth of the run."""
+    """Collections that walk every imported module took a sixth of the run."""
     gc.freeze()
     gc.set_threshold(50_000)
 
