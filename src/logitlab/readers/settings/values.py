@@ -84,17 +84,18 @@ def _by_meaning(fields: Fields, engine: Engine, notes: list[str]) -> Fields:
                     f"{source[key]} and {name} disagree, and {name if name == own else source[key]} is used"
                 )
             # A penalty's window covers DRY too only in an engine that has one field for both.
-            is_foreign = (
-                key == "dry.window" and "repetition_penalty.window" in meanings()[name] and name != own
-            )
+            is_foreign = key == "dry.window" and _is_penalty_window(name) and name != own
             if name == own or not (key in given or is_foreign):
                 given[key], source[key] = value, name
-    has_one_window = "repetition_penalty.window" in meanings().get(engine.names.get("dry.window", ""), ())
-    if has_one_window and "repetition_penalty.window" in given:
+    if _is_penalty_window(engine.names.get("dry.window", "")) and "repetition_penalty.window" in given:
         given |= dict.fromkeys(("dry.window", "frequency_penalty.window"), given["repetition_penalty.window"])
     elif "repetition_penalty.window" in given and source["repetition_penalty.window"] == "rep_pen_range":
         given.setdefault("frequency_penalty.window", given["repetition_penalty.window"])
     return given
+
+
+def _is_penalty_window(name: str) -> bool:
+    return "repetition_penalty.window" in meanings().get(name, ())
 
 
 def _settle_dynamic_temperature(fields: Fields, given: Fields, engine: Engine) -> None:
