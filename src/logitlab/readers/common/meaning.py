@@ -60,8 +60,7 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
     if raw.in_order:
         raw.notes.append(f"No position comes twice, so the rows were read as one distribution{_OR_A_TEXT}")
     logits = [row for block in rows.blocks() for row in as_logits(block, scale)]
-    shares = rows.masses if scale == "logprobs" else rows.sums / (100 if scale == "percent" else 1)
-    masses = [1.0] * len(written) if scale == "logits" else shares.tolist()
+    masses = [1.0] * len(written) if scale == "logits" else _masses(rows, scale).tolist()
     positions = list(_positions(raw, logits, masses, scale))
     notes = raw.notes
     if max(masses) > OVER_ONE:
@@ -77,6 +76,10 @@ def interpret(raw: RawSource, file: InputFile) -> Source:
     name, reading = basename(file.name) or file.name, f"{raw.kind}, read as {WORDS[scale]}"
     processed = raw.processed or temperature is not None
     return Source(name, tuple(positions), reading, tuple(dict.fromkeys(notes)), processed)
+
+
+def _masses(rows: Rows, scale: WrittenAs) -> Array:
+    return rows.masses if scale == "logprobs" else rows.sums / (100 if scale == "percent" else 1)
 
 
 def _positions(

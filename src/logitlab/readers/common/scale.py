@@ -83,10 +83,11 @@ def choose_scale(raw: RawSource, rows: Rows, file: InputFile) -> WrittenAs:
 
 def _unlabelled_scale(rows: Rows, file: InputFile) -> WrittenAs:
     """This is the table of unlabelled values in docs/data.md."""
-    highest, most = rows.highs.max(), rows.sums.max()
+    highest = rows.highs.max()
     if rows.lows.min() < 0:
         # Logits can be all negative too, but then they hold almost no mass: GPT-2's are near -100.
         return "logprobs" if highest <= 0 and 0.05 <= rows.masses.max() <= 2 - SHORT_OF_ONE else "logits"
+    most = rows.sums.max()
     if most <= OVER_ONE and not rows.are_whole:
         if most < 0.5:
             raise _ambiguous("probabilities", file)
