@@ -7,11 +7,11 @@ import time
 import numpy as np
 
 import logitlab
-from logitlab.core.candidates import Candidates
 from logitlab.core.draws import draw
 from logitlab.core.history import History
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import make_step
+from logitlab.text.rankings import Ranking
 from tests.bench.app import LARGE, large_logits
 
 STEPS = [("temperature", 0.8), ("top_p", 0.95), ("min_p", 0.001)]
@@ -29,13 +29,13 @@ def medians(*works, rounds=25):
     return map(statistics.median, times)
 
 
-def with_penalties(logits, live, warpers):
+def with_penalties(logits, ranking, warpers):
     """transformers has no frequency or presence penalty, so its side does less work than ours."""
     import torch
     import transformers
 
     random = np.random.default_rng(0)
-    seen = np.concatenate([random.choice(live.indices[:100], 128), random.choice(len(logits), 128)])
+    seen = np.concatenate([random.choice(ranking.whole.indices[:100], 128), random.choice(len(logits), 128)])
     ids, scores = torch.from_numpy(seen)[None], torch.from_numpy(logits)[None]
     processors = transformers.LogitsProcessorList(
         [transformers.RepetitionPenaltyLogitsProcessor(1.1), *warpers]
@@ -47,7 +47,7 @@ def with_penalties(logits, live, warpers):
     histories = (History((*seen[1:].tolist(), turn)) for turn in itertools.count())
     theirs, new = medians(
         lambda: processors(ids, scores).softmax(-1),
-        lambda: settings.run(live, next(histories)).probs,
+        lambda: ranking.run(settings, next(histories)).probs,
     )
     print(f"with three penalties on {len(seen)} seen tokens: transformers {theirs:.1f} ms;", end=" ")
     print(f"new history {theirs / new:.1f}x faster ({new:.1f} ms)")
@@ -67,7 +67,7 @@ def main():
     processors = transformers.LogitsProcessorList(
         warper(value) for warper, (_, value) in zip(warpers, STEPS, strict=True)
     )
-    scores, live = torch.from_numpy(logits)[None], Candidates.of(logits.astype(np.float64))
+    scores, ranking = torch.from_numpy(logits)[None], Ranking(logits)  # as the table holds them
     settings = Settings.of(make_step(*step) for step in STEPS)
 
     def peer():
@@ -75,7 +75,7 @@ def main():
 
     np.testing.assert_allclose(logitlab.probabilities(logits, STEPS), peer()[0], atol=2e-5)
     theirs, loaded, cold = medians(
-        peer, lambda: settings.run(live).probs, lambda: logitlab.probabilities(logits, STEPS)
+        peer, lambda: ranking.run(settings, History()).probs, lambda: logitlab.probabilities(logits, STEPS)
     )
     print(f"chain, {LARGE:,} tokens: transformers {theirs:.1f} ms;", end=" ")
     print(
@@ -83,9 +83,9 @@ def main():
         f" cold {theirs / cold:.1f}x faster ({cold:.1f} ms)"
     )
 
-    with_penalties(logits, live, processors)
+    with_penalties(logits, ranking, processors)
 
-    theory, random = Settings.of().run(live), np.random.default_rng(0)
+    theory, random = Settings.of().run(ranking.whole), np.random.default_rng(0)
     for draws in (10**9, 10**9 - 12_345):
         ours, bare = medians(
             lambda n=draws: draw(theory, n, 42), lambda n=draws: random.multinomial(n, theory.probs), rounds=5

@@ -1,3 +1,5 @@
+from weakref import WeakSet
+
 import numpy as np
 import pytest
 
@@ -30,9 +32,19 @@ def test_a_long_tail_has_the_total_of_its_weights(temperature, cut):
 def test_a_new_setting_finds_the_heads_ready(monkeypatch):
     source = Source("text", text(3))
     score(source, Settings(parse_chain("presence_penalty=0.3,temperature=0.7,top_k=40")))
-    monkeypatch.setattr(rankings, "Head", pytest.fail)
+    monkeypatch.setattr(rankings, "head_of", pytest.fail)
     monkeypatch.setattr(Candidates, "of", pytest.fail)
     assert score(source, Settings(parse_chain("presence_penalty=0.4,temperature=0.9"))).current.known == 3
+
+
+def test_only_so_many_positions_stay_sorted_whole(monkeypatch):
+    monkeypatch.setattr(rankings, "KEPT_TOKENS", 2 * len(TOKENS))
+    monkeypatch.setattr(rankings._StoredRanking, "_keeping", WeakSet())
+    source, sorts, sort = Source("text", text(5)), [], Candidates.of
+    score(source, Settings(parse_chain("typical_p=0.9")))
+    monkeypatch.setattr(Candidates, "of", lambda *given: sorts.append(1) or sort(*given))
+    score(source, Settings(parse_chain("typical_p=0.8")))
+    assert len(sorts) == 3
 
 
 def test_one_more_token_runs_the_chain_once(monkeypatch):

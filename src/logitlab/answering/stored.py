@@ -108,7 +108,7 @@ def walk_to(model: Model, prefix: Prefix, settings: Settings, progress: Progress
         (position,) = next_positions(model, [Prefix(prefix.prompt, prefix.taken[:at])], progress)
         index = index_at(position, chosen)
         token = chosen.token if index is None else index
-        walk = walk.after(position, token, walk.theory(position, only=index).state_after(token))
+        walk = walk.after(position, token, walk.theory(position, scoring=True).state_after(token))
     return Walk(settings, walk.history)
 
 

@@ -19,15 +19,15 @@ from logitlab.api.inputs import (
     whole_number,
 )
 from logitlab.core.arrays import as_indices
-from logitlab.core.candidates import Candidates, check_logits
+from logitlab.core.candidates import check_logits
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED, check_draws, check_seed, draw
 from logitlab.core.history import History
 from logitlab.engines import engine_named
 from logitlab.errors import LogitlabError
-from logitlab.sampling.chain import run_chain
 from logitlab.sampling.steps import as_steps
 from logitlab.sampling.theory import Theory
 from logitlab.text.caveats import refuse_left_out
+from logitlab.text.rankings import Ranking
 from logitlab.text.source import Values
 
 Earlier = Iterable[tuple[Any, int]]
@@ -129,7 +129,7 @@ def _each_position(
     def run(row: NDArray[np.float64], before: History, where: str) -> Theory:
         try:
             check_logits(row)
-            theory = run_chain(Candidates.of(row), chain, rules, before)
+            theory = Ranking(row).run_steps(chain, rules, before)
             refuse_left_out(theory.left_out)
             return theory
         except LogitlabError as error:

@@ -6,7 +6,8 @@ is a slice that shares its parent's arrays.
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import neg
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logitlab.core.tail_sums import TailSums
 from logitlab.errors import LogitlabError
 
 Floats = NDArray[np.float64]
@@ -95,6 +97,40 @@ class Order:
         return np.where(self.indices[places] == indices, places, self.vocabulary)
 
 
+@dataclass(frozen=True)
+class Tail:
+    """The tokens under a floor, which are in play but unsorted. See `sampling.head`."""
+
+    sums: TailSums
+    floor: float
+    size: int
+    taken: Ints  # those that a bias or a penalty has since moved into the head
+    temperature: float = 1.0
+
+    @property
+    def ceiling(self) -> float:
+        return self.floor / self.temperature
+
+    def logits_of(self, indices: Ints) -> Floats:
+        """-inf for a token that is not one of them."""
+        logits = self.sums.logits[indices].astype(np.float64)
+        is_here = (logits < self.floor) & (logits > -np.inf)
+        if len(self.taken):
+            is_here &= ~np.isin(indices, self.taken)
+        divided = np.maximum(logits, -HUGE) / self.temperature
+        return np.where(is_here, np.maximum(divided, -HUGE), -np.inf)
+
+    def weight(self, top: float) -> float:
+        """Σ exp(logit - top)."""
+        weight = self.sums.below(self.floor, self.temperature)
+        if len(self.taken):
+            weight -= TailSums(self.sums.logits[self.taken]).below(self.floor, self.temperature)
+        return max(weight, 0.0) * math.exp(self.ceiling - top)
+
+    def without(self, indices: Ints) -> "Tail":
+        return replace(self, size=self.size - len(indices), taken=np.append(self.taken, indices))
+
+
 class Candidates:
     """The first `len(gaps)` tokens of an order. A token's logit is `top` plus its gap, which is at most 0.
 
@@ -109,9 +145,7 @@ class Candidates:
 
     uncut: "Candidates | None" = None  # what `first` took these from, before any number of such cuts
     last_move: "tuple[object, Candidates] | None" = None  # kept by `core.moved`: a move, and its result
-    # Set on a head (see `sampling.head`), whose other tokens are in play but unsorted. From a temperature
-    # to the log of their total weight, which is ln Σ exp(logit / T).
-    tail: Callable[[float], float] | None = None
+    tail: Tail | None = None
 
     @classmethod
     def of(cls, logits: Logits, slots: int | None = None) -> "Candidates":
@@ -133,6 +167,11 @@ class Candidates:
 
     def __len__(self) -> int:
         return len(self.gaps)
+
+    @property
+    def in_play(self) -> int:
+        """How many tokens there are, with those of the tail."""
+        return len(self) + (self.tail.size if self.tail else 0)
 
     @property
     def vocabulary(self) -> int:
@@ -163,17 +202,17 @@ class Candidates:
         return np.cumsum(self.weights)
 
     @cached_property
-    def _tail_weight(self) -> float:
-        return math.exp(self.tail(1.0) - self.top) if self.tail else 0.0
+    def tail_weight(self) -> float:
+        return self.tail.weight(self.top) if self.tail else 0.0
 
     @cached_property
     def total(self) -> float:
-        return float(self.weights.sum()) + self._tail_weight
+        return float(self.weights.sum()) + self.tail_weight
 
     @cached_property
     def log_total(self) -> float:
         # The first weight is exactly 1; log1p keeps the others when they are too small to change the sum.
-        return math.log1p(self.weights[1:].sum() + self._tail_weight)
+        return math.log1p(self.weights[1:].sum() + self.tail_weight)
 
     @cached_property
     def entropy_nats(self) -> float:
@@ -184,7 +223,7 @@ class Candidates:
         """How many of the likeliest tokens it takes to reach a share of the mass."""
         # Blocks are summed first, because a running sum over every token is several times slower.
         running = np.add.reduceat(self.weights, np.arange(0, len(self), BLOCK)).cumsum()
-        wanted = mass * (running[-1] + self._tail_weight)
+        wanted = mass * (running[-1] + self.tail_weight)
         block = int(running.searchsorted(wanted))
         within = self.weights[block * BLOCK : (block + 1) * BLOCK].cumsum()
         within += running[block - 1] if block else 0
@@ -204,7 +243,15 @@ class Candidates:
     def logits_of(self, indices: Ints) -> Floats:
         """-inf for a token out of play."""
         places = self.find(indices)
-        return np.where(places < 0, -np.inf, self.gaps[places] + self.top)
+        return np.where(places < 0, self._in_tail(indices, places), self.gaps[places] + self.top)
+
+    def gaps_of(self, indices: Ints) -> Floats:
+        """-inf for a token out of play."""
+        places = self.find(indices)
+        return np.where(places < 0, self._in_tail(indices, places) - self.top, self.gaps[places])
+
+    def _in_tail(self, indices: Ints, places: Ints) -> Floats | float:
+        return self.tail.logits_of(indices) if self.tail and (places < 0).any() else -np.inf
 
     def rescored(self, logits: Floats) -> "Candidates":
         """With a new logit for every token in play, given in their present order."""
@@ -214,17 +261,15 @@ class Candidates:
         if (same & (indices[1:] < indices[:-1])).any():
             tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
             indices[tied] = indices[tied][np.lexsort((indices[tied], -ranked[tied]))]
-        rescored = Candidates.of_ranked(Order(indices, self.vocabulary), ranked, self.slots)
-        rescored.tail = self.tail
-        return rescored
+        return Candidates.of_ranked(Order(indices, self.vocabulary), ranked, self.slots)
 
     def divided(self, temperature: float) -> "Candidates":
         with np.errstate(over="ignore", under="ignore"):
             gaps = self.gaps / temperature
         gaps[count_at_least(gaps, -HUGE) :] = -HUGE
         divided = Candidates(self.order, gaps, min(max(self.top / temperature, -HUGE), HUGE), self.slots)
-        if tail := self.tail:
-            divided.tail = lambda further: tail(temperature * further)
+        if self.tail:
+            divided.tail = replace(self.tail, temperature=self.tail.temperature * temperature)
         return divided
 
     def shared_with(self, other: "Candidates") -> tuple[Places, Places]:

@@ -53,8 +53,7 @@ class Distribution:
 
     def logprobs_of(self, indices: Ints) -> Floats:
         """Exact even where the probability underflows; -inf only for a token that was cut."""
-        places = self.live.find(indices)
-        return np.where(places < 0, -np.inf, self.live.gaps[places] - self.live.log_total)
+        return self.live.gaps_of(indices) - self.live.log_total
 
     def prob(self, index: int) -> float:
         return float(self.probs_of(np.array([index]))[0])

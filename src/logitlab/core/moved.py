@@ -6,10 +6,8 @@ penalties that follow each other share one pass over the vocabulary.
 """
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from logitlab.core.candidates import HUGE, Candidates, Floats, Ints, Order
 
@@ -31,7 +29,7 @@ def moved(live: Candidates, indices: Ints, logits: Floats) -> Candidates:
         logits = np.concatenate([logits, live.changed_logits])[latest]
         live = live.base
     # An infinite temperature ties every token, and only a sort puts ties in the order of their indices.
-    if len(live) > max(FEW, 2 * len(indices)) and live.gap_at(-1):
+    if live.tail or (len(live) > max(FEW, 2 * len(indices)) and live.gap_at(-1)):
         return _Moved(live, indices, logits)
     scores = live.gaps + live.top
     scores[live.find(indices)] = logits
@@ -43,10 +41,11 @@ class _Moved(Candidates):
 
     def __init__(self, base: Candidates, changed: Ints, logits: Floats) -> None:
         self.base, self.changed, self.changed_logits = base, changed, logits
-        self.slots, self.tail = base.slots, base.tail
+        self.slots = base.slots
 
-    def __len__(self) -> int:
-        return len(self.base) - int(np.count_nonzero(self.changed_logits == -np.inf))
+    @property
+    def in_play(self) -> int:
+        return self.base.in_play - int(np.count_nonzero(self.changed_logits == -np.inf))
 
     @property
     def vocabulary(self) -> int:
@@ -69,22 +68,19 @@ class _Moved(Candidates):
         base, by_logit = self.base, np.argsort(-self.changed_logits, kind="stable")
         changed, logits = self.changed[by_logit], self.changed_logits[by_logit]
         put_before = _places_among(base, logits, changed)
-        edits = np.concatenate([put_before, base.find(changed)])
-        in_turn = np.argsort(edits, kind="stable")
-
-        def spliced(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
-            pieces, start = list[NDArray[Any]](), 0
-            for row, place in zip(in_turn.tolist(), edits[in_turn].tolist(), strict=True):
-                pieces += old[start:place], new[row : row + 1]  # a row past the end takes a token out
-                start = place if row < len(new) else place + 1
-            return np.concatenate([*pieces, old[start:]])
-
-        order = Order(spliced(base.indices, changed), base.vocabulary)
-        return Candidates.of_ranked(order, spliced(base.gaps + base.top, logits), base.slots)
+        places = base.find(changed)
+        taken_out = np.sort(places[places >= 0])
+        put_before -= taken_out.searchsorted(put_before)
+        indices = np.insert(np.delete(base.indices, taken_out), put_before, changed)
+        ranked = np.insert(np.delete(base.gaps, taken_out) + base.top, put_before, logits)
+        merged = Candidates.of_ranked(Order(indices, base.vocabulary), ranked, base.slots)
+        merged.tail = base.tail and base.tail.without(changed[places < 0])
+        return merged
 
     order = property(lambda self: self._merged.order)
     gaps = property(lambda self: self._merged.gaps)
     top = property(lambda self: self._merged.top)
+    tail = property(lambda self: self._merged.tail)
 
 
 def _places_among(base: Candidates, logits: Floats, indices: Ints) -> Ints:

@@ -161,7 +161,7 @@ def _delta(measured: float, theory: float) -> float:
 # Keyed by what each result depends on, so that moving the cursor or drawing more reuses the rest.
 @lru_cache(maxsize=1)
 def _theory(table: Table, settings: Settings, history: History) -> Theory:
-    return settings.run(table.live, history)
+    return table.ranking.run(settings, history)
 
 
 @lru_cache(maxsize=1)

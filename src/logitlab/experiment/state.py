@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from logitlab.core.candidates import Candidates, Ints
+from logitlab.core.candidates import Ints
 from logitlab.core.draws import DEFAULT_DRAWS, DEFAULT_SEED
 from logitlab.core.history import History
 from logitlab.experiment.table import NO_EDITS, Edits, Table, table_of
@@ -12,7 +12,7 @@ from logitlab.sampling.catalog import SAMPLERS
 from logitlab.sampling.settings import Settings
 from logitlab.text.source import Source
 from logitlab.text.tree import Route, route
-from logitlab.text.walk import history_at
+from logitlab.text.walk import Edited, history_at
 
 if TYPE_CHECKING:
     from logitlab.audit import Audit
@@ -83,10 +83,10 @@ class Experiment:
         edited = self._edited_before() if self.settings.carries_state else None
         return history_at(self.source, self.position, edited)
 
-    def _edited_before(self) -> dict[int, Candidates]:
-        """The tokens in play at the earlier positions that the user has edited."""
+    def _edited_before(self) -> Edited:
+        """The logits at the earlier positions that the user has edited."""
         return {
-            at: table_of(self.source.positions[at], edits).live
+            at: table_of(self.source.positions[at], edits).ranking
             for at, edits in self.edits.items()
             if edits and at < self.position
         }

@@ -13,6 +13,7 @@ import numpy as np
 from logitlab.core.candidates import Candidates, Floats, Order, rank
 from logitlab.display.text import typed
 from logitlab.errors import LogitlabError
+from logitlab.text.rankings import Ranking
 from logitlab.text.source import Position
 
 
@@ -79,11 +80,13 @@ class Table:
         return logits
 
     @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.logits_in_play() if self.edits else self.position.logits, len(self))
+
+    @property
     def live(self) -> Candidates:
         """What enters the chain."""
-        if not self.edits:
-            return Candidates.of(self.position.logits)
-        return Candidates.of(self.logits_in_play(), len(self))
+        return self.ranking.whole
 
     @cached_property
     def possible(self) -> int:

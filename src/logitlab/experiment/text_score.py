@@ -40,7 +40,7 @@ def loop_cures(
 def _edited(experiment: Experiment) -> Edited:
     positions = experiment.source.positions
     return {
-        at: Table(positions[at], edits).live
+        at: Table(positions[at], edits).ranking
         for at, edits in experiment.edits.items()
         if edits and positions[at].chosen
     }

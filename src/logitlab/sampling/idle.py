@@ -34,7 +34,7 @@ def _reason(stage: Stage, theory: Theory) -> str:
     if sampler.is_temperature:
         if step.value and last_cut and last_cut is not stage:
             return cutter + " leaves one token after {label}"
-        tied = step.value and not any(live.gap_at(-1) for _, live in stage.before)
+        tied = step.value and not any(live.tail or live.gap_at(-1) for _, live in stage.before)
         return "every token that reaches {label} has the same logit" if tied else ""
     has_acted = (stage.kept < stage.entered or stage.removed) if sampler.cuts else not stage.changed_nothing
     if has_acted:

@@ -71,7 +71,7 @@ class Stage:
 
 def _in_play(sides: Sides) -> int:
     if len(sides) == 1:
-        return len(sides[0][1])
+        return sides[0][1].in_play
     in_play = np.zeros(sides[0][1].vocabulary, bool)
     for _, live in sides:
         in_play[live.indices] = True
@@ -79,9 +79,14 @@ def _in_play(sides: Sides) -> int:
 
 
 def _cut_mass(before: Candidates, after: Candidates) -> float:
-    if len(after) == len(before):
+    if after.in_play == before.in_play:
         return 0.0
-    return before.share_of(before.others_than(before.shared_with(after)[0]))
+    if after.tail:  # it banned tokens, and some may have come from the tail
+        listed = np.union1d(before.indices, after.tail.taken)
+        banned = listed[after.logits_of(listed) == -np.inf]
+        return float(np.exp(before.gaps_of(banned)).sum()) / before.total
+    listed_share = before.share_of(before.others_than(before.shared_with(after)[0]))
+    return listed_share + before.tail_weight / before.total
 
 
 def _alive(sides: Sides, indices: Ints) -> np.typing.NDArray[np.bool]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from logitlab.core.candidates import Candidates
 from logitlab.core.history import History, State
 from logitlab.sampling.settings import Settings
 from logitlab.text.rankings import Ranking, ranking
@@ -17,7 +16,7 @@ class _Row(NamedTuple):
     at: int
     position: Position
     token: int
-    logits: Ranking | Candidates
+    logits: Ranking
     history: History
     goes_on: bool  # from the row before it, whose state it takes over
 
@@ -63,7 +62,7 @@ class Passage:
         state: State = ()
         for _, position, token, logits, history, goes_on in self.rows:
             walk = Walk(settings, history.with_state(state) if goes_on else history)
-            theory = walk.theory(position, logits, only=token)
+            theory = walk.theory(position, logits, scoring=True)
             state = theory.state_after(token)
             yield theory.logprob(token)
 

@@ -1,54 +1,70 @@
 """A position's tokens, sorted only as far as a chain needs."""
 
 import math
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from weakref import WeakKeyDictionary
+from typing import ClassVar
+from weakref import WeakKeyDictionary, WeakSet
 
-import numpy as np
-
-from logitlab.core.candidates import HUGE, Candidates, Ints, Logits
+from logitlab.core.candidates import HUGE, Candidates, Logits
 from logitlab.core.history import History
-from logitlab.sampling.head import Head, can_skip_tail
+from logitlab.core.tail_sums import TailSums
+from logitlab.sampling.chain import run_chain
+from logitlab.sampling.engine import NO_ENGINE
+from logitlab.sampling.head import can_skip_tail, head_of, run_on_head
+from logitlab.sampling.rules import Rules
 from logitlab.sampling.settings import Settings
+from logitlab.sampling.steps import Step
 from logitlab.sampling.theory import Theory
 from logitlab.text.source import Position
 
 LARGE = 8192  # a smaller vocabulary is always sorted whole
-SMALL_HEAD = 512
-LARGE_HEAD_SHARE = 8  # if the small head is too short, one token in this many is tried next
+HEAD_SIZES = (256, 1024, 4096, 16_384, 65_536)  # tried in turn, up to half of the vocabulary
+KEPT_TOKENS = 6_000_000  # of stored positions that are kept sorted whole, at some 30 bytes each
 
 
 class Ranking:
-    """It keeps its heads. The whole sort is six times the size of the logits, so keeping that is a choice."""
+    """It keeps what it has sorted, so that a new setting sorts nothing."""
 
-    def __init__(self, logits: Logits, keeps_whole: bool = True) -> None:
-        self._logits, self._keeps_whole = logits, keeps_whole
+    def __init__(self, logits: Logits, slots: int | None = None) -> None:
+        self._logits, self._slots = logits, slots or len(logits)
+        self.vocabulary, self._sums = len(logits), TailSums(logits)
         self._whole: Candidates | None = None
-        self._heads: dict[int, Head] = {}
+        self._head: tuple[int, Candidates | None] = 0, None  # with the size that was asked for
 
     @property
     def whole(self) -> Candidates:
-        whole = self._whole or Candidates.of(self._logits)
-        self._whole = whole if self._keeps_whole else None
+        whole = self._whole or Candidates.of(self._logits, self._slots)
+        if self._whole is None and self._may_keep_whole():
+            self._whole = whole
         return whole
 
-    def run(self, settings: Settings, history: History, only: int | None = None) -> Theory:
-        """The chain's exact result. With `only`, it may hold no more than that one token's probability."""
-        size = len(self._logits)
-        if size >= LARGE and can_skip_tail(settings, size, must_cut=only is None):
-            named = [index for step in settings.active for index in step.named_tokens]
-            touched = np.array(named if only is None else [*named, only], np.int64)
-            touched = np.concatenate([touched, history.counts()[0]])
-            for head_size in (SMALL_HEAD, size // LARGE_HEAD_SHARE) if touched.max(initial=0) < size else ():
-                if theory := self._head(head_size, touched).run(settings, history):
-                    return theory
-        return settings.run(self.whole, history)
+    def _may_keep_whole(self) -> bool:
+        return True
 
-    def _head(self, size: int, touched: Ints) -> Head:
-        head = self._heads.get(size)
-        if head is None or not np.array_equal(head.touched, touched):
-            self._heads[size] = head = Head(self._logits, size, touched)
-        return head
+    def run(self, settings: Settings, history: History, scoring: bool = False) -> Theory:
+        """The chain's exact result. For `scoring` it may list only a head, and still gives every logprob."""
+        steps = settings.steps_on(self._sums.possible)
+        return self.run_steps(steps, settings.engine.rules, settings.started(history), scoring)
+
+    def run_steps(
+        self, steps: Sequence[Step], rules: Rules, history: History, scoring: bool = False
+    ) -> Theory:
+        if self.vocabulary >= LARGE and can_skip_tail(steps, rules, must_cut=not scoring):
+            for head in self._heads():
+                if theory := run_on_head(head, steps, rules, history):
+                    return theory
+        return run_chain(self.whole, steps, rules, history)
+
+    def _heads(self) -> Iterator[Candidates]:
+        """The longest so far, and then longer ones."""
+        had, head = self._head
+        if head:
+            yield head
+        for size in HEAD_SIZES:
+            if had < size <= self.vocabulary // 2 and (head := head_of(self._sums, size, self._slots)):
+                self._head = size, head
+                yield head
 
     @cached_property
     def entropy_nats(self) -> float:
@@ -62,11 +78,19 @@ class Ranking:
     @cached_property
     def _raw_total(self) -> tuple[float, float]:
         """The top logit, and the log of the total weight when that token's is 1."""
-        first = self._logits.argmax()
-        with np.errstate(over="ignore", under="ignore"):
-            weights = np.exp(np.subtract(self._logits, self._logits[first], dtype=np.float64))
-        weights[first] = 0  # log1p keeps the others when they are too small to change a sum with 1
-        return float(self._logits[first]), math.log1p(weights.sum())
+        live = self.run_steps((), NO_ENGINE.rules, History(), scoring=True).live
+        return live.top, live.log_total
+
+
+class _StoredRanking(Ranking):
+    """A long text has too many positions to keep them all sorted whole, so the first to ask get the room."""
+
+    _keeping: ClassVar[WeakSet[Ranking]] = WeakSet()
+
+    def _may_keep_whole(self) -> bool:
+        if has_room := self.vocabulary >= LARGE and len(self._keeping) * self.vocabulary < KEPT_TOKENS:
+            self._keeping.add(self)
+        return has_room
 
 
 _RANKINGS: WeakKeyDictionary[Position, Ranking] = WeakKeyDictionary()
@@ -74,4 +98,4 @@ _RANKINGS: WeakKeyDictionary[Position, Ranking] = WeakKeyDictionary()
 
 def ranking(position: Position) -> Ranking:
     """It lasts as long as the position does, so that a new setting finds a text's heads ready."""
-    return _RANKINGS.setdefault(position, Ranking(position.logits, keeps_whole=False))
+    return _RANKINGS.get(position) or _RANKINGS.setdefault(position, _StoredRanking(position.logits))

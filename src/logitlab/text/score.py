@@ -120,7 +120,7 @@ def _score_text(
     source: Source, text: Mapping[int, Chosen], settings: Settings, edited: Edited
 ) -> Iterator[TokenScore]:
     start = min(text)
-    changed = {at - start: live for at, live in edited.items()}
+    changed = {at - start: logits for at, logits in edited.items()}
     walked = outcomes([source.positions[at] for at in text], settings, changed)
     raw_running = running = 0.0
     for (at, chosen), piece in zip(text.items(), text_pieces(list(text.values())), strict=True):

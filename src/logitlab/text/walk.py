@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from logitlab.core.candidates import Candidates
 from logitlab.core.history import History, State
 from logitlab.core.trail import Token
 from logitlab.sampling.settings import Settings
@@ -16,7 +15,7 @@ from logitlab.sampling.theory import Theory
 from logitlab.text.rankings import Ranking, ranking
 from logitlab.text.source import Chosen, Position, Source
 
-Edited = Mapping[int, Candidates]  # by position, the tokens in play where the user changed the logits
+Edited = Mapping[int, Ranking]  # by position, the logits that the user changed
 
 REMEMBERED_CHAINS = 3  # for each position: the present settings, the ones before, and a pin
 
@@ -33,16 +32,13 @@ class Walk:
         prompt = position.prompt_ids if self.settings.reads_history else ()
         return moved_to(self.history or History(prompt, len(prompt), position.tokens), position)
 
-    def theory(
-        self, position: Position, logits: Ranking | Candidates | None = None, only: int | None = None
-    ) -> Theory:
-        """Give `logits` where they are edited, or shared with other walks. For `only`, see `Ranking.run`."""
+    def theory(self, position: Position, logits: Ranking | None = None, scoring: bool = False) -> Theory:
+        """Give `logits` where they are edited, or shared with other walks. `scoring` is `Ranking.run`'s."""
         settings, history = self.settings, self.history_at(position)
         if self.named_among is not None and self.named_among is not position.tokens:
             settings = settings.for_other_tokens()
-        if isinstance(logits, Candidates):
-            return settings.within(logits.vocabulary).run(logits, history)
-        return (logits or ranking(position)).run(settings.within(len(position.logits)), history, only)
+        logits = logits or ranking(position)
+        return logits.run(settings.within(logits.vocabulary), history, scoring)
 
     def after(self, position: Position, token: Token, state: State) -> "Walk":
         """Once a token is taken at a position. `state` is that of `Theory.state_after`."""
@@ -81,11 +77,11 @@ def outcomes(text: Sequence[Position], settings: Settings, edited: Edited) -> It
             walk, previous = walk.after(position, taken(position), outcome.state_after), outcome
 
 
-def _outcome(walk: Walk, position: Position, live: Candidates | None) -> Outcome:
+def _outcome(walk: Walk, position: Position, edited: Ranking | None) -> Outcome:
     if isinstance(index := taken(position), str):
         state = walk.history_at(position).state
         return Outcome(state=state, state_after=state)
-    theory = walk.theory(position, live, only=index)
+    theory = walk.theory(position, edited, scoring=True)
     logprob = theory.logprob(index)
     return Outcome(
         logprob,
@@ -101,7 +97,7 @@ def history_at(source: Source, at: int, edited: Edited | None = None) -> History
     start = source.text_start(at)
     first, here, earlier = source.positions[start], source.positions[at], source.positions[start:at]
     seen = [taken(position, position.tokens is first.tokens is here.tokens) for position in earlier]
-    changed = tuple((place - start, live) for place, live in (edited or {}).items() if start <= place < at)
+    changed = tuple((place - start, each) for place, each in (edited or {}).items() if start <= place < at)
     state_under = _StateAfter(earlier, changed, shares_tokens(source)) if earlier else None
     history = History(
         [*first.prompt_ids, *seen], len(first.prompt_ids), first.tokens, state_under=state_under
@@ -118,7 +114,7 @@ class _StateAfter:
     """A class rather than a closure, so that equal texts give equal histories and caches can find them."""
 
     text: tuple[Position, ...]
-    edited: tuple[tuple[int, Candidates], ...]
+    edited: tuple[tuple[int, Ranking], ...]
     shares_tokens: bool
 
     def __call__(self, settings: Settings) -> State:
