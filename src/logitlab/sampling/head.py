@@ -47,7 +47,7 @@ def _removes_tokens(step: Step) -> bool:
     return step.sampler.cuts or (step.sampler.is_temperature and not step.value)
 
 
-def head_of(sums: TailSums, size: int, slots: int) -> Candidates | None:
+def head_of(sums: TailSums, size: int, slots: int, whole: Candidates | None) -> Candidates | None:
     """About `size` of the likeliest tokens. None if the logits are too extreme to have a head."""
     logits, count = sums.logits, size // PROBE_STRIDE
     lowest = float(np.partition(logits[::PROBE_STRIDE], -count)[-count])
@@ -55,9 +55,12 @@ def head_of(sums: TailSums, size: int, slots: int) -> Candidates | None:
         return None
     floor = math.floor(lowest / BAND) * BAND
     held = np.flatnonzero(logits >= floor)
-    places, ranked = rank(logits[held])
-    head = Candidates.of_ranked(Order(held[places], len(logits)), ranked, slots)
-    head.tail = Tail(sums, floor, sums.possible - len(head), taken=held[:0].copy())
+    if whole:  # sharing its order makes the two quick to compare
+        head = Candidates(whole.order, whole.gaps[: len(held)], whole.top, slots)
+    else:
+        places, ranked = rank(logits[held])
+        head = Candidates.of_ranked(Order(held[places], len(logits)), ranked, slots)
+    head.tail = Tail(sums, floor, sums.possible - len(head), taken=np.empty(0, np.int64))
     return head if head.top < LARGEST_LOGIT else None
 
 

@@ -1,7 +1,7 @@
 """A position's tokens, sorted only as far as a chain needs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar
 from weakref import WeakKeyDictionary, WeakSet
@@ -30,13 +30,13 @@ class Ranking:
         self._logits, self._slots = logits, slots or len(logits)
         self.vocabulary, self._sums = len(logits), TailSums(logits)
         self._whole: Candidates | None = None
-        self._head: tuple[int, Candidates | None] = 0, None  # with the size that was asked for
+        self._heads: dict[int, Candidates | None] = {}  # by size
 
     @property
     def whole(self) -> Candidates:
         whole = self._whole or Candidates.of(self._logits, self._slots)
         if self._whole is None and self._may_keep_whole():
-            self._whole = whole
+            self._whole, self._heads = whole, {}  # from now on a head is a slice of it
         return whole
 
     def _may_keep_whole(self) -> bool:
@@ -51,20 +51,18 @@ class Ranking:
         self, steps: Sequence[Step], rules: Rules, history: History, scoring: bool = False
     ) -> Theory:
         if self.vocabulary >= LARGE and can_skip_tail(steps, rules, must_cut=not scoring):
-            for head in self._heads():
-                if theory := run_on_head(head, steps, rules, history):
+            # Without a cut any head will do. A cut is likely to fall about as deep as an earlier one did.
+            shortest = max(self._heads, default=0) if any(step.sampler.cuts for step in steps) else 0
+            for size in (each for each in HEAD_SIZES if shortest <= each <= self.vocabulary // 2):
+                if (head := self._head(size)) and (theory := run_on_head(head, steps, rules, history)):
                     return theory
         return run_chain(self.whole, steps, rules, history)
 
-    def _heads(self) -> Iterator[Candidates]:
-        """The longest so far, and then longer ones."""
-        had, head = self._head
-        if head:
-            yield head
-        for size in HEAD_SIZES:
-            if had < size <= self.vocabulary // 2 and (head := head_of(self._sums, size, self._slots)):
-                self._head = size, head
-                yield head
+    def _head(self, size: int) -> Candidates | None:
+        if size not in (heads := self._heads):
+            # A new dictionary, because another thread may be reading the old one.
+            self._heads = heads = heads | {size: head_of(self._sums, size, self._slots, self._whole)}
+        return heads[size]
 
     @cached_property
     def entropy_nats(self) -> float:
