@@ -36,21 +36,45 @@ def test_keys_resizing_and_quitting():
         assert_restored(terminal)
 
 
-def test_partial_repaints_leave_what_a_full_one_would():
-    with Terminal(LOGITLAB, size=(120, 40)) as terminal:
+def cells(terminal):
+    """Each cell as it looks. The colour of a blank's text does not show."""
+    assert terminal.text
+    rows = (terminal.screen.buffer[y] for y in range(terminal.screen.lines))
+    shown = ([row[x] for x in range(terminal.screen.columns)] for row in rows)
+    return [[each if each.data != " " or each.reverse else each.bg for each in row] for row in shown]
+
+
+@pytest.mark.parametrize("view", ["1", "3", "5"])
+def test_partial_repaints_leave_what_a_full_one_would(view, tmp_path):
+    (table := tmp_path / "wide.csv").write_text("token,logit\nthe,2\n猫猫,1.5\ncode,1\n犬,0\n", "utf-8")
+    with Terminal(LOGITLAB, table, size=(120, 40)) as terminal:
         terminal.wait_for("(p = ")
-        for step in range(1, 9):
+        terminal.send(view)
+        for step in range(1, 7):
             terminal.send("-")
             terminal.wait_for(f"temperature {1 - step / 20:.2f}")
-        terminal.send("jj")
-        terminal.wait_for("▸ code", "(p = ", "100%┤")
+        terminal.send("T")
+        terminal.drain(0.2)
+        terminal.send("0.4\rjj")
+        terminal.wait_for("temperature 0.40", "▸ code")
         terminal.drain(1)
-        patched = terminal.text
+        text, patched = terminal.text, cells(terminal)
         terminal.resize(60, 10)  # nothing of the panels is left, so they are then painted whole
         terminal.wait_for("too small")
         terminal.resize(120, 40)
-        terminal.wait_for(*patched.splitlines())
-        assert terminal.text == patched
+        terminal.wait_for(*text.splitlines())
+        assert cells(terminal) == patched
+
+
+def test_a_key_sends_a_row_from_its_first_change():
+    with Terminal(LOGITLAB) as terminal:
+        terminal.wait_for("grass", "(p = ")
+        terminal.drain(0.5)
+        start = len(terminal.output)
+        terminal.send("+")
+        terminal.wait_for("temperature 1.05")
+        terminal.drain(0.3)
+        assert b"temperature" not in terminal.output[start:]
 
 
 def test_piped_data_leaves_the_keyboard_alive():

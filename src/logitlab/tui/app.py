@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from rich.console import RenderableType
 from textual import events
 from textual.app import App, ComposeResult
 from textual.driver import Driver
 from textual.filter import LineFilter, NoColor
+from textual.screen import Screen
 
 from logitlab.display.text import editable
 from logitlab.errors import LogitlabError
@@ -24,6 +26,7 @@ from logitlab.tui.render.canvas import Canvas
 from logitlab.tui.render.escapes import with_short_escapes
 from logitlab.tui.render.filters import SevenBit
 from logitlab.tui.render.lines import Line
+from logitlab.tui.render.updates import trim
 from logitlab.tui.runtime.figures import Figures
 from logitlab.tui.runtime.pacing import Pace
 from logitlab.tui.runtime.store import PANELS, Store
@@ -59,6 +62,10 @@ class LogitLab(App[None], inherit_bindings=False):
 
     def get_driver_class(self) -> type[Driver]:
         return with_short_escapes(super().get_driver_class())
+
+    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        trim(renderable)
+        super()._display(screen, renderable)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return self._last_filters

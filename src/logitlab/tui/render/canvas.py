@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
+from operator import eq
 
 from rich.segment import Segment
 from textual import events
@@ -9,7 +11,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from logitlab.tui.render.lines import Line, fit, line_width
+from logitlab.tui.render.lines import Line, fit
 from logitlab.tui.themes import Theme
 
 _SHOWS_ON_BLANKS = re.compile("selected|reverse|underline|on_")
@@ -35,16 +37,30 @@ def _merged(line: Line) -> Line:
     return merged
 
 
-def _same_ending(old: Line, new: Line) -> int:
-    """How many cells at the right need no repaint."""
-    same = []
-    for (old_text, old_role), (text, role) in zip(reversed(old), reversed(new), strict=False):
+def _same_start(old: Line, new: Line) -> int:
+    """How many characters at the left look the same."""
+    same = 0
+    for (old_text, old_role), (text, role) in zip(old, new, strict=False):
         if (old_text, old_role) != (text, role):
-            if _blanks_match(role, old_role):
-                same.append((" " * min(len(each) - len(each.rstrip(" ")) for each in (old_text, text)), role))
-            break
-        same.append((text, role))
-    return line_width(same)
+            shared = sum(takewhile(bool, map(eq, old_text, text)))
+            if role == old_role:
+                return same + shared
+            blanks = len(text) - len(text.lstrip(" ")) if _blanks_match(role, old_role) else 0
+            return same + min(shared, blanks)
+        same += len(text)
+    return same
+
+
+def _mirrored(line: Line) -> Line:
+    return [(text[::-1], role) for text, role in reversed(line)]
+
+
+def _changed_part(old: Line, new: Line, y: int, width: int) -> Region:
+    """Terminals disagree on the width of emoji and marks, so a row that has any is painted whole."""
+    if any(sum(len(text) for text, _ in line) != width for line in (old, new)):
+        return Region(0, y, width, 1)
+    start, stop = _same_start(old, new), width - _same_start(_mirrored(old), _mirrored(new))
+    return Region(start, y, stop - start, 1) if start < stop else Region(0, y, 1, 1)
 
 
 class Canvas(Widget):
@@ -80,7 +96,7 @@ class Canvas(Widget):
             self._palette, self._strips = theme, {}
             self.refresh()
         elif changed := [
-            Region(0, y, width - _same_ending(before, after), 1)
+            _changed_part(before, after, y, width)
             for y, (before, after) in enumerate(zip(old, self._lines, strict=True))
             if before != after
         ]:
