@@ -32,6 +32,7 @@ CASES = {
     **{view: ("logits.npy", f"--view {view}") for view in ("draws", "sweep", "converge", "info", "compare")},
     "draws with penalties": ("logits.npy", PENALTIES),
     "text": ("text.npz", "--view text"),
+    "text with safe values": ("text.npz", "--view text --zoom"),
     "audit": ("audit.logitlab.json", "--view audit"),
 }
 STORED_AUDIT = Path(__file__).parents[1] / "data" / "stored" / "audit-v1.json"

@@ -198,6 +198,14 @@ async def test_an_export_is_small_and_holds_the_tree(view, tmp_path):
         assert [each["token"] for each in data["tokens"][0]["alternatives"]][:2] == ["sat", "mat"]
 
 
+async def test_safe_values_are_searched_for_once_the_user_turns_to_the_samplers():
+    async with running("--model toy -t 0.9 --min-p 0.1", size=(120, 40)) as app:
+        await one_by_one(app, ["j", "f", "f"])
+        assert app.row("This exact text comes out") and "It keeps 90%" not in app.text
+        await app.press("tab", "tab")
+        assert app.row("It keeps 90% of its chance")
+
+
 async def test_the_text_blames_the_step_that_costs_it_most_as_a_sampler_turns():
     async with running("--model toy -t 0.9 --min-p 0.1") as app:
         await one_by_one(app, ["j", "f", "f"])

@@ -11,6 +11,8 @@ from logitlab.text.rankings import Ranking, ranking
 from logitlab.text.source import Position, Source
 from logitlab.text.walk import Edited, Walk, history_at, moved_to, shares_tokens, taken
 
+REMEMBERED_SETTINGS = 32
+
 
 class _Row(NamedTuple):
     at: int
@@ -52,10 +54,12 @@ class Passage:
         return replace(self, rows=tuple(self.rows[row] for row in rows))
 
     def logprobs(self, settings: Settings) -> list[float]:
-        """One for each row. They are kept, since blame and safe values both switch each step off."""
-        if settings not in self._scored:
-            self._scored[settings] = list(self._along(settings))
-        return self._scored[settings]
+        """One for each row. The latest are kept: with a step switched off, turning it changes nothing."""
+        found = self._scored.pop(settings, None) or list(self._along(settings))
+        self._scored[settings] = found
+        for stale in list(self._scored)[:-REMEMBERED_SETTINGS]:
+            self._scored.pop(stale, None)
+        return found
 
     def _along(self, settings: Settings) -> Iterator[float]:
         settings = settings if self.shares_tokens else settings.for_other_tokens()

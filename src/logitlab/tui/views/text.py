@@ -27,7 +27,7 @@ from logitlab.tui.charts.histogram import bars_axis
 from logitlab.tui.charts.tinted_text import going_to, tint_key, tint_of, tinted_text, with_key
 from logitlab.tui.frame import FEW_TOKENS, Frame, OwnDraw
 from logitlab.tui.lab import Lab
-from logitlab.tui.panels.footer import ASK, PLAY, TEMPERATURE
+from logitlab.tui.panels.footer import ASK, PLAY, TEMPERATURE, ZOOM
 from logitlab.tui.panels.rows import labels_and_width, token_row
 from logitlab.tui.render.bars import bar
 from logitlab.tui.render.lines import WAITING, Line, beside, filled, flow, paragraphs, window, wrap
@@ -45,7 +45,7 @@ HINTS = (
     ("next_token", "next"), PLAY, ASK[0], ("force_token", "force"), ("back", "back"), ("prompt", "prompt"),
     ("next_branch", "branch"),
     ("previous_position next_position", "position"), ASK[1], ("reply", "reply"),
-    ("least_certain", "least certain"), ("model", "model"), TEMPERATURE,
+    ("least_certain", "least certain"), ("model", "model"), TEMPERATURE, ZOOM,
 )  # fmt: skip
 
 
@@ -198,16 +198,21 @@ def _survival(frame: Frame, found: Score, key: object, width: int, height: int) 
     experiment = frame.experiment
     if not found.current.known or all(step.name == "temperature" for step in found.settings.active):
         return []
-    steps = frame.figures.get("blame", key, lambda progress: blame(passage_of(experiment), found, progress))
+    text = experiment.source, tuple(experiment.edits.items())
+    passage = frame.figures.get("passage", text, lambda _: passage_of(experiment))
+    steps = frame.figures.get("blame", key, partial(blame, passage, found)) if passage else None
     # It keeps two rows while the blame is worked out, so that the table above holds still.
     lines = wrap(
         blame_sentence(found, steps or ()), width, "warning" if blamed(found, steps or ()) else "text"
     )
     lines = filled(lines, max(len(lines), 2))
-    if height < ROOM_FOR_SAFE:
+    # The search takes dozens of passes over the text, so it waits for a user who zooms or turns a sampler.
+    if not passage or height < ROOM_FOR_SAFE or not (frame.screen.zoom or frame.store.focus == "samplers"):
         return lines
-    limits = frame.figures.get("safe", key, partial(safe_values, passage_of(experiment), found.settings))
-    return lines + filled(wrap(WAITING if limits is None else safe_sentence(limits), width, "muted"), 3)
+    limits = frame.figures.get("safe", key, partial(safe_values, passage, found.settings))
+    return lines + (
+        frame.waiting(3) if limits is None else filled(wrap(safe_sentence(limits), width, "muted"), 3)
+    )
 
 
 def _branch(frame: Frame, branch: tree.Branch, width: int) -> Line:
