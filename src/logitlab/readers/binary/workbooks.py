@@ -23,7 +23,8 @@ def cells(data: bytes, file: InputFile, notes: list[str], numbers: bool = False)
     name, rows = "", []
     try:
         book = python_calamine.load_workbook(io.BytesIO(data))
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        named = (book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names)
+        sheets = [sheet for sheet in named if sheet.height]
         for sheet in sheets:
             limits.check_count(sheet.total_height * sheet.total_width, limits.MAX_CELLS, "cells", file.name)
             name, rows = sheet.name, sheet.to_python(skip_empty_area=False)
