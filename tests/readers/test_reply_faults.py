@@ -104,6 +104,11 @@ def test_an_sglang_stream_repeats_itself():
     assert taken(read_reply(chunks, "r", SCORING)) == [" tea", " now"]
 
 
+def test_sglang_reports_logprobs_after_its_temperature():
+    reply = {"meta_info": {"finish_reason": "stop", "output_token_logprobs": [[-0.5, 7, " tea"]]}}
+    assert read_text(json.dumps(reply), "r", SCORING).processed
+
+
 def harness_sample(*scored):
     return {
         "arguments": [[context, ending] for context, ending, _ in scored],

@@ -48,7 +48,7 @@ class Part:
 
     @property
     def is_processed(self) -> bool:
-        return self.probs or self.api == "TGI reply"
+        return self.probs or self.api in ("TGI reply", "SGLang reply")
 
     def choose(self, choices: list[Node], wanted: int) -> Node:
         """Empty for a chunk of a stream that holds only another choice."""
