@@ -73,3 +73,15 @@ async def test_curves_are_braille_unless_only_ascii_is_wanted():
         assert not any("\u2800" <= glyph <= "\u28ff" for glyph in app.text) and "?" not in "".join(
             app.lines[:-1][3:]
         )
+
+
+async def test_a_new_scale_moves_no_bar_sideways():
+    async with running("gpt2-flat", size=(120, 40)) as app:
+        before = next(line.index("0%┼") for line in app.lines if "0%┼" in line)
+        await app.press("T", "0.2", "enter")
+        assert app.row("100%┤") and any(line[before:].startswith("0%┼") for line in app.lines)
+
+
+async def test_the_key_to_the_star_leaves_the_sentence_its_room():
+    async with running("gpt2-flat -t 0.85 --top-p 0.95", size=(140, 40)) as app:
+        assert app.row('Tokens after "The"', "* beyond noise")

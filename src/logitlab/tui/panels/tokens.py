@@ -21,7 +21,8 @@ TokenFigures = Mapping[str, Any]  # a row of `Analysis.rows`
 
 WIDTHS = {"theory": 8, "measured": 9, "delta": 8, "noise": 7, "count": 9}  # delta's last cell holds its star
 GOOD_BAR = 30  # the noise and the count are shown only if they leave a bar this long
-MARKS = "* beyond noise; 1 row in 20 is normal"
+SHORT_MARKS = "* beyond noise"
+MARKS = f"{SHORT_MARKS}; 1 row in 20 is normal"
 
 
 def rows_wanted(frame: Frame) -> int:
@@ -99,8 +100,7 @@ def _table(frame: Frame, width: int, height: int, charted: bool) -> tuple[list[L
     labels, label_width = labels_and_width(frame, page.indices, max(room - 20, min(room, 13)))
     room -= label_width
     for key in ("noise", "count"):
-        # A long list is repainted whole at each key, so it gets these only where there is room to spare.
-        if room - WIDTHS[key] >= (0 if charted and not page.rest else GOOD_BAR):
+        if room - WIDTHS[key] >= (0 if charted else GOOD_BAR):
             keys, room = [*keys, key], room - WIDTHS[key]
     room = 0 if charted else room - (len(keys) > 3)  # otherwise the cell for delta's star is the gap
     shares = [row[key] or 0 for row in rows for key in ("theory", "measured")]
@@ -139,8 +139,9 @@ def tokens_panel(frame: Frame, width: int, height: int, joined: bool, charted: b
     else:
         lines, has_mark = _table(frame, width - 4, room, charted)
     share = frame.analysis.theory.prob(frame.selected)
-    odds = f"{frame.token(frame.selected, 12)}: {chance(share)}" if 0 < share < 0.001 else MARKS * has_mark
     place = f"{frame.cursor_row + 1:,} of {len(frame.analysis.table):,}" if frame.listed >= room else ""
+    marks = (SHORT_MARKS if place and width < 80 else MARKS) * has_mark  # the sentence keeps its room
+    odds = f"{frame.token(frame.selected, 12)}: {chance(share)}" if 0 < share < 0.001 else marks
     corner = "  ".join(filter(None, (odds, "log scale" if frame.screen.log_scale else "", place)))
     if not (corner or is_softmax or frame.in_tour or len(frame.experiment.source.positions) > 1):
         corner = frame.keyed("{prompt} your sentence" + ", {new_table} your table" * (width >= 80))
