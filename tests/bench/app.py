@@ -14,8 +14,8 @@ import psutil
 
 from logitlab.experiment.saved import read_experiment, save_experiment
 from logitlab.sampling.settings import Settings
-from logitlab.storage.capture import capture_bytes
 from logitlab.text.source import Chosen, Position, Source, index_names
+from tests.captures import capture_bytes
 from tests.terminal import LOGITLAB, Terminal
 
 LARGE = 262_144

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from logitlab.storage.capture import capture_bytes
 from logitlab.text.source import Chosen, Position, Source, index_names
+from tests.captures import capture_bytes
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from logitlab.experiment.state import Experiment
 from logitlab.models.base import Prefix
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import chain_text, parse_chain
-from logitlab.storage.capture import capture_bytes
 from logitlab.text.source import Position, Source
+from tests.captures import capture_bytes
 
 TOKENS = ("a", "b", "c", ":")
 LENGTH = 6

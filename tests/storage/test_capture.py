@@ -8,9 +8,10 @@ import pytest
 
 from logitlab.errors import LogitlabError
 from logitlab.storage import capture
-from logitlab.storage.capture import capture_bytes, read_capture
+from logitlab.storage.capture import read_capture
 from logitlab.text.source import Chosen, Position, Source
 from logitlab.text.walk import history_at
+from tests.captures import capture_bytes
 
 VERSION_1 = (Path(__file__).parents[1] / "data/captures/version1.npz").read_bytes()
 

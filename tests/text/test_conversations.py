@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from logitlab.storage.capture import capture_bytes
+from tests.captures import capture_bytes
 from tests.text.test_loops import clock
 
 TURNS = [{"role": "system", "content": "be brief"}, {"role": "user", "content": "the cat"}]

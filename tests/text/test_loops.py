@@ -11,11 +11,11 @@ from logitlab.experiment.analysis import Analysis
 from logitlab.experiment.state import Experiment
 from logitlab.sampling.settings import Settings
 from logitlab.sampling.steps import parse_chain
-from logitlab.storage.capture import capture_bytes
 from logitlab.text.cures import cures
 from logitlab.text.loops import Loop, ending_loop, find_loops
 from logitlab.text.score import score
 from logitlab.text.source import Chosen, Position, Source
+from tests.captures import capture_bytes
 
 TOKENS = (" tick", " tock", " stop", "<end>")
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import rel_entr, softmax
 
-from logitlab.storage.capture import capture_bytes
 from logitlab.text.source import Chosen, Position, Source
+from tests.captures import capture_bytes
 from tests.tui.driver import running
 
 WORDS = (" red", " green", " blue")

@@ -50,10 +50,6 @@ class About(Struct):
     mode: str = ""  # in words, such as "chat"
 
 
-def capture_bytes(source: Source) -> bytes:
-    return b"".join(capture_blocks(source.name, source.positions, processed=source.processed))
-
-
 def capture_blocks(
     name: str,
     positions: Iterable[Position],
