@@ -68,7 +68,9 @@ class Terminal:
     def text(self):
         self._stream.feed(bytes(self.output[self._fed :]))
         self._fed = len(self.output)
-        return "\n".join(self.screen.display)
+        # pyte's own `display` fails if the output so far ends on half of a wide character.
+        rows = (self.screen.buffer[y] for y in range(self.screen.lines))
+        return "\n".join("".join(row[x].data for x in range(self.screen.columns)) for row in rows)
 
     def wait_for(self, *wanted):
         deadline = time.monotonic() + PATIENCE

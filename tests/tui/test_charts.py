@@ -76,7 +76,7 @@ async def test_curves_are_braille_unless_only_ascii_is_wanted():
 
 
 async def test_a_new_scale_moves_no_bar_sideways():
-    async with running("gpt2-flat", size=(120, 40)) as app:
+    async with running("gpt2-flat -t 0.85", size=(120, 40)) as app:
         before = next(line.index("0%┼") for line in app.lines if "0%┼" in line)
         await app.press("T", "0.2", "enter")
         assert app.row("100%┤") and any(line[before:].startswith("0%┼") for line in app.lines)

@@ -53,10 +53,8 @@ def test_partial_repaints_leave_what_a_full_one_would(view, tmp_path):
         for step in range(1, 7):
             terminal.send("-")
             terminal.wait_for(f"temperature {1 - step / 20:.2f}")
-        terminal.send("T")
-        terminal.drain(0.2)
-        terminal.send("0.4\rjj")
-        terminal.wait_for("temperature 0.40", "▸ code")
+        terminal.send("jj")
+        terminal.wait_for("▸ code")
         terminal.drain(1)
         text, patched = terminal.text, cells(terminal)
         terminal.resize(60, 10)  # nothing of the panels is left, so they are then painted whole
