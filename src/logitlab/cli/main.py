@@ -32,8 +32,9 @@ def _run(argv: Sequence[str]) -> int:
         from logitlab.cli.completion import complete
 
         return complete()
-    _reuse_freed_memory()
     name = argv[0] if argv and argv[0] in COMMANDS else ""
+    if name not in ("", "tour"):  # the app stays open for hours, so it gives its memory back
+        _reuse_freed_memory()
     parser = Parser(name, "--help-all" in argv)
     return int(parser.command.run(parser.parse_args(argv[1:] if name else argv)))
 

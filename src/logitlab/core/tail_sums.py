@@ -14,7 +14,7 @@ WEIGHTLESS = -1e30  # stands in for lower logits, whose arithmetic would overflo
 
 
 class TailSums:
-    """The first sum takes an exp for every token. Logits that are asked again are summed in bands.
+    """At the first temperature a sum takes an exp for every token. From the second on it goes by bands.
 
     With d a logit's distance from the middle of its band, Σ exp(d / T) is the series of Σ dᵏ / k! over Tᵏ.
     Those few sums serve every temperature, so that turning it makes no pass over the vocabulary.
@@ -34,7 +34,8 @@ class TailSums:
         last = self._last
         if last and last[0] == (floor, temperature):
             return last[1]
-        add_up = self._by_band if last and temperature >= COLDEST else self._by_token
+        is_turned = "_bands" in vars(self) or (last and last[0][1] != temperature)
+        add_up = self._by_band if is_turned and temperature >= COLDEST else self._by_token
         with np.errstate(over="ignore", under="ignore"):
             weight = add_up(floor, temperature)
         self._last = (floor, temperature), weight

@@ -31,6 +31,7 @@ class Ranking:
         self.vocabulary, self._sums = len(logits), TailSums(logits)
         self._whole: Candidates | None = None
         self._heads: dict[int, Candidates | None] = {}  # by size
+        self._has_run = False
 
     @property
     def whole(self) -> Candidates:
@@ -50,7 +51,9 @@ class Ranking:
     def run_steps(
         self, steps: Sequence[Step], rules: Rules, history: History, scoring: bool = False
     ) -> Theory:
-        if self.vocabulary >= LARGE and can_skip_tail(steps, rules, must_cut=not scoring):
+        # Logits that are sorted already may be run just once, as after an edit, and a head would not pay.
+        wants_head, self._has_run = self._has_run or self._whole is None, True
+        if wants_head and self.vocabulary >= LARGE and can_skip_tail(steps, rules, must_cut=not scoring):
             # Without a cut any head will do. A cut is likely to fall about as deep as an earlier one did.
             shortest = max(self._heads, default=0) if any(step.sampler.cuts for step in steps) else 0
             for size in (each for each in HEAD_SIZES if shortest <= each <= self.vocabulary // 2):
