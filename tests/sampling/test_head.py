@@ -91,6 +91,14 @@ def test_logits_that_no_model_gives(logits):
         compare(Settings(parse_chain(chain)))
 
 
+def test_decimals_that_a_bonus_makes_equal_rank_as_in_a_whole_sort():
+    logits, history = normal().round(1), History(range(0, LARGE, 60))
+    for bonus in (4.1, 6.3, 7.7, 9.9):
+        settings = Settings(parse_chain(f"presence_penalty=-{bonus},top_k=100"))
+        found, expected = Ranking(logits).run(settings, history), settings.run(Candidates.of(logits), history)
+        assert found.indices.tolist() == expected.indices.tolist()
+
+
 def test_a_penalty_on_the_whole_head_lets_the_tail_lead():
     logits, settings = normal(), Settings(parse_chain("frequency_penalty=100,top_k=3"))
     order = np.argsort(-logits)

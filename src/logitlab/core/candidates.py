@@ -7,10 +7,9 @@ is a slice that shares its parent's arrays.
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import neg
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,18 +90,21 @@ class Order:
         return np.argsort(self.indices)
 
     def places_of(self, indices: Ints) -> Ints:
+        if len(indices) == 1 and "places" not in vars(self):  # a text asks each position for one token
+            found = (self.indices == indices[0]).nonzero()[0]
+            return found if len(found) else np.array([self.vocabulary])
         if len(self.indices) * SPARSE > self.vocabulary:
             return self.places[indices]
         places = self._by_index.take(self.indices.searchsorted(indices, sorter=self._by_index), mode="clip")
         return np.where(self.indices[places] == indices, places, self.vocabulary)
 
 
-@dataclass(frozen=True)
-class Tail:
+class Tail(NamedTuple):
     """The tokens under a floor, which are in play but unsorted. See `sampling.head`."""
 
     sums: TailSums
     floor: float
+    top: float  # the highest of all the logits
     size: int
     taken: Ints  # those that a bias or a penalty has since moved into the head
     temperature: float = 1.0
@@ -117,18 +119,19 @@ class Tail:
         is_here = (logits < self.floor) & (logits > -np.inf)
         if len(self.taken):
             is_here &= ~np.isin(indices, self.taken)
-        divided = np.maximum(logits, -HUGE) / self.temperature
+        # By way of its gap, as in a whole sort, so that near ties after a penalty fall the same way.
+        divided = (np.maximum(logits, -HUGE) - self.top + self.top) / self.temperature
         return np.where(is_here, np.maximum(divided, -HUGE), -np.inf)
 
-    def weight(self, top: float) -> float:
-        """Σ exp(logit - top)."""
+    def weight(self, offset: float) -> float:
+        """Σ exp(logit - offset)."""
         weight = self.sums.below(self.floor, self.temperature)
         if len(self.taken):
             weight -= TailSums(self.sums.logits[self.taken]).below(self.floor, self.temperature)
-        return max(weight, 0.0) * math.exp(self.ceiling - top)
+        return max(weight, 0.0) * math.exp(self.ceiling - offset)
 
     def without(self, indices: Ints) -> "Tail":
-        return replace(self, size=self.size - len(indices), taken=np.append(self.taken, indices))
+        return self._replace(size=self.size - len(indices), taken=np.append(self.taken, indices))
 
 
 class Candidates:
@@ -243,15 +246,18 @@ class Candidates:
     def logits_of(self, indices: Ints) -> Floats:
         """-inf for a token out of play."""
         places = self.find(indices)
-        return np.where(places < 0, self._in_tail(indices, places), self.gaps[places] + self.top)
+        return self._or_in_tail(self.gaps[places] + self.top, indices, places, 0.0)
 
     def gaps_of(self, indices: Ints) -> Floats:
         """-inf for a token out of play."""
         places = self.find(indices)
-        return np.where(places < 0, self._in_tail(indices, places) - self.top, self.gaps[places])
+        return self._or_in_tail(self.gaps[places], indices, places, self.top)
 
-    def _in_tail(self, indices: Ints, places: Ints) -> Floats | float:
-        return self.tail.logits_of(indices) if self.tail and (places < 0).any() else -np.inf
+    def _or_in_tail(self, found: Floats, indices: Ints, places: Ints, offset: float) -> Floats:
+        """With the values mended for the tokens that have no place."""
+        if len(absent := (places < 0).nonzero()[0]):
+            found[absent] = self.tail.logits_of(indices[absent]) - offset if self.tail else -np.inf
+        return found
 
     def rescored(self, logits: Floats) -> "Candidates":
         """With a new logit for every token in play, given in their present order."""
@@ -269,7 +275,7 @@ class Candidates:
         gaps[count_at_least(gaps, -HUGE) :] = -HUGE
         divided = Candidates(self.order, gaps, min(max(self.top / temperature, -HUGE), HUGE), self.slots)
         if self.tail:
-            divided.tail = replace(self.tail, temperature=self.tail.temperature * temperature)
+            divided.tail = self.tail._replace(temperature=self.tail.temperature * temperature)
         return divided
 
     def shared_with(self, other: "Candidates") -> tuple[Places, Places]:

@@ -19,11 +19,12 @@ def moved(live: Candidates, indices: Ints, logits: Floats) -> Candidates:
 
     A token that is out of play stays out. With none in play the result is `live` itself.
     """
-    in_play = live.logits_of(indices) > -np.inf
-    indices, logits = indices[in_play], logits[in_play]
+    if live.in_play < live.vocabulary:
+        in_play = live.logits_of(indices) > -np.inf
+        indices, logits = indices[in_play], logits[in_play]
     if not len(indices):
         return live
-    logits = np.where(logits > -np.inf, np.clip(logits, -HUGE, HUGE), logits)
+    logits = np.where(logits > -np.inf, logits.clip(-HUGE, HUGE), logits)
     if isinstance(live, _Moved):
         indices, latest = np.unique(np.concatenate([indices, live.changed]), return_index=True)
         logits = np.concatenate([logits, live.changed_logits])[latest]
@@ -74,7 +75,7 @@ class _Moved(Candidates):
         indices = np.insert(np.delete(base.indices, taken_out), put_before, changed)
         ranked = np.insert(np.delete(base.gaps, taken_out) + base.top, put_before, logits)
         merged = Candidates.of_ranked(Order(indices, base.vocabulary), ranked, base.slots)
-        merged.tail = base.tail and base.tail.without(changed[places < 0])
+        merged.tail = base.tail.without(changed[places < 0]) if base.tail else None
         return merged
 
     order = property(lambda self: self._merged.order)

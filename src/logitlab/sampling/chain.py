@@ -19,10 +19,14 @@ MAX_COINS = 4
 def run_chain(live: Candidates, steps: Iterable[Step], rules: Rules, history: History) -> Theory:
     _check_indices(history.counts()[0][-1:].tolist(), live, "the history")
     sides: Sides = ((1.0, live),)
+    # A step sees the past only if it says so, or an undeclared use could work in one place and not another.
+    no_past = History(tokens=history.tokens, stops=history.stops, has_logits=history.has_logits)
     stages = []
     for step in running_steps(steps, rules):
-        _check_indices(step.named_tokens, live, step.name)
-        stages.append(_run_step(step, sides, rules, history))
+        if step.named_tokens:
+            _check_indices(step.named_tokens, live, step.name)
+        seen = history if step.sampler.reads_history else no_past
+        stages.append(_run_step(step, sides, Context(rules, seen, step.all_options, _state(step, history))))
         sides = stages[-1].after
     return Theory(_mixture(sides, stages), tuple(stages), history)
 
@@ -34,16 +38,12 @@ def running_steps(steps: Iterable[Step], rules: Rules) -> list[Step]:
     return on
 
 
-def _context(step: Step, rules: Rules, history: History) -> Context:
+def _state(step: Step, history: History) -> float:
     carried = step.sampler.carries
-    state = dict(history.state).get(step.name, carried.start(step.value)) if carried else math.nan
-    if not step.sampler.reads_history:  # so that an undeclared use cannot work in one place and not another
-        history = History(tokens=history.tokens, stops=history.stops, has_logits=history.has_logits)
-    return Context(rules, history, step.all_options, state)
+    return dict(history.state).get(step.name, carried.start(step.value)) if carried else math.nan
 
 
-def _run_step(step: Step, sides: Sides, rules: Rules, history: History) -> Stage:
-    context = _context(step, rules, history)
+def _run_step(step: Step, sides: Sides, context: Context) -> Stage:
     coin = context.options.get("chance", 1.0)
     before, after = [], []
     for chance, live in sides:
@@ -52,7 +52,7 @@ def _run_step(step: Step, sides: Sides, rules: Rules, history: History) -> Stage
             if chance * share:
                 before.append((chance * share, live))
                 after.append((chance * share, outcome))
-    if step.sampler.needs.logits and not history.has_logits:  # its result could be wrong by any amount
+    if step.sampler.needs.logits and not context.history.has_logits:  # it could be wrong by any amount
         return Stage(step, sides, sides, context, is_left_out=before != after)
     if len(after) > 2**MAX_COINS:
         raise LogitlabError(f"a chain can toss at most {MAX_COINS} XTC coins")

@@ -60,7 +60,7 @@ def head_of(sums: TailSums, size: int, slots: int, whole: Candidates | None) -> 
     else:
         places, ranked = rank(logits[held])
         head = Candidates.of_ranked(Order(held[places], len(logits)), ranked, slots)
-    head.tail = Tail(sums, floor, sums.possible - len(head), taken=np.empty(0, np.int64))
+    head.tail = Tail(sums, floor, head.top, sums.possible - len(head), taken=np.empty(0, np.int64))
     return head if head.top < LARGEST_LOGIT else None
 
 

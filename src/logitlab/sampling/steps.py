@@ -26,7 +26,7 @@ class Step:
     bypassed: bool = False
     is_default: bool = False  # nobody set it, so another engine may give it another value
 
-    @property
+    @cached_property
     def sampler(self) -> Sampler:
         return SAMPLERS[self.name]
 
@@ -43,7 +43,7 @@ class Step:
             return False
         return self.value == self.sampler.off or ("chance", 0) in self.options
 
-    @property
+    @cached_property
     def named_tokens(self) -> list[int]:
         """The indices in its value; empty for a sampler that takes a number."""
         return [index for index, _ in self.value] if self.sampler.names_tokens else []
