@@ -20,7 +20,7 @@ from logitlab.sampling.settings import Settings
 from logitlab.text.conversation import shown
 from logitlab.text.source import text_pieces
 
-RUNS_OR_NONE = replace(RUNS, low=0)
+RUNS_OR_NONE = RUNS._replace(low=0)
 
 
 @dataclass(frozen=True)

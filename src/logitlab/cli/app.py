@@ -1,11 +1,8 @@
 """A terminal lab for how a language model picks its next token. With no command, it opens the app."""
 
-import gc
 import os
 import stat
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -31,16 +28,6 @@ def add_looks(parser: ArgumentParser) -> None:
     )
 
 
-@contextmanager
-def starting_up() -> Iterator[None]:
-    """Imports make many objects and no garbage, so none is looked for until `launch` turns that on again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--version", action="store_true", help="print the version")
     flags.add_experiment(parser)
@@ -56,7 +43,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_looks(parser)
 
 
-@starting_up()
 def run(args: Namespace) -> int:
     if args.version:
         from importlib.metadata import version
@@ -131,8 +117,8 @@ def _apart_from_tokens(request: Request) -> tuple[Request, Request]:
     samplers = request.settings.samplers
     naming = {name: value for name, value in samplers.items() if SAMPLERS[name].names_tokens}
     others = {name: value for name, value in samplers.items() if name not in naming}
-    now = Request(None, replace(request.settings, samplers=others), draws=request.draws, rng=request.rng)
-    return now, replace(request, settings=RequestedSettings(samplers=naming))
+    now = Request(None, request.settings._replace(samplers=others), draws=request.draws, rng=request.rng)
+    return now, request._replace(settings=RequestedSettings(samplers=naming))
 
 
 def _with_target(screen: Screen, experiment: Experiment, target: str | None) -> Screen:

@@ -33,10 +33,15 @@ def _run(argv: Sequence[str]) -> int:
 
         return complete()
     name = argv[0] if argv and argv[0] in COMMANDS else ""
-    if name not in ("", "tour"):  # the app stays open for hours, so it gives its memory back
-        _reuse_freed_memory()
-    parser = Parser(name, "--help-all" in argv)
-    return int(parser.command.run(parser.parse_args(argv[1:] if name else argv)))
+    if name in ("", "tour"):
+        gc.disable()  # until `launch` has the app built
+    else:
+        _reuse_freed_memory()  # not for the app, which stays open for hours
+    try:
+        parser = Parser(name, "--help-all" in argv)
+        return int(parser.command.run(parser.parse_args(argv[1:] if name else argv)))
+    finally:
+        gc.enable()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

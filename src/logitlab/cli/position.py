@@ -1,7 +1,6 @@
 """The commands that report on one position. They share most of their flags."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from functools import partial
 
 from logitlab.cli import flags
@@ -40,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    request = replace(flags.request(args), model=flags.model(args), prompt=flags.prompt(args))
+    request = flags.request(args)._replace(model=flags.model(args), prompt=flags.prompt(args))
     if args.command == "sweep":
         return print_report(args, partial(sweep, request))
     if args.command == "solve":

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from logitlab.cli.app import add_looks, starting_up
+from logitlab.cli.app import add_looks
 from logitlab.tui.actions.touring import play
 from logitlab.tui.launch import launch, load_config, make_app
 from logitlab.tui.registry import load_scenes
@@ -15,7 +15,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_looks(parser)
 
 
-@starting_up()
 def run(args: Namespace) -> int:
     scenes = load_scenes(args.file)
     config = load_config(args.theme, args.ascii)

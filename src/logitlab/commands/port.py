@@ -60,7 +60,7 @@ def _in_own_order(requested: RequestedSettings, target: Engine) -> RequestedSett
         return requested
     file = load_settings_file(requested.file) if isinstance(requested.file, str) else requested.file
     has_own = any(each.is_one_of_orders and each.settings.engine is target for each in read_presets(*file))
-    return replace(requested, file=file, engine=target.name if has_own else None)
+    return requested._replace(file=file, engine=target.name if has_own else None)
 
 
 def _positions(source: Source | None) -> tuple[Positions, Positions, str, list[str]]:

@@ -1,7 +1,5 @@
 """Whether a llama-server answer is the one that its seed and settings draw."""
 
-from dataclasses import replace
-
 from logitlab.audit.replay.follow import Follower
 from logitlab.audit.replay.reply import read_claim
 from logitlab.audit.replay.verdict import fitting_range, judge_replay
@@ -27,7 +25,7 @@ def replay(
     claim = read_claim(decode(data, name, options.encoding).text, name, options.choice, progress)
     if requested.engine is None or engine_named(requested.engine) is llama_cpp.ENGINE:
         # A settings file is read as llama.cpp's. Naming the engine otherwise would undo the reply's order.
-        requested = replace(requested, engine=llama_cpp.ENGINE.name if requested.file else None)
+        requested = requested._replace(engine=llama_cpp.ENGINE.name if requested.file else None)
     settings, seed, notes = requested.resolve(base=claim.settings)
     if settings.engine is not llama_cpp.ENGINE:
         raise LogitlabError(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from logitlab.core.draws import DEFAULT_SEED, check_seed
@@ -93,15 +93,14 @@ class ResolvedSettings(NamedTuple):
         return default if self.seed is None else self.seed
 
 
-@dataclass(frozen=True)
-class RequestedSettings:
+class RequestedSettings(NamedTuple):
     """Settings as they were given. A bias names tokens, so they are resolved only once those are known."""
 
     file: str | SettingsFile | None = None
     pick: str | None = None  # chooses among the file's commands or models
     engine: str | None = None
     chain: Any = None  # as text, or a list of steps
-    samplers: Mapping[str, Any] = field(default_factory=dict)  # a bias may be a list of TOKEN=AMOUNT
+    samplers: Mapping[str, Any] = {}  # a bias may be a list of TOKEN=AMOUNT
     seed: int | None = None
     notes: tuple[str, ...] = ()
 
@@ -112,7 +111,7 @@ class RequestedSettings:
         notes = messages.notes
         if self.file and messages.settings:
             notes += (f"The file of settings takes the place of those in {messages.settings.name}",)
-        return replace(self, file=self.file or messages.settings, notes=notes)
+        return self._replace(file=self.file or messages.settings, notes=notes)
 
     @property
     def names_tokens(self) -> bool:
@@ -163,13 +162,12 @@ class Opened(NamedTuple):
     content: Content | None  # what the source held; None where the default example stands in
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """A source and settings. Whatever is None stays as the source has it."""
 
     source: str | Content | None = None  # an example's name, a path, - for stdin, or what is already read
-    settings: RequestedSettings = field(default_factory=RequestedSettings)
-    options: ReadOptions = field(default_factory=ReadOptions)
+    settings: RequestedSettings = RequestedSettings()
+    options: ReadOptions = ReadOptions()
     position: int | None = None
     history: Sequence[str] | None = None
     draws: int | None = None
@@ -194,7 +192,7 @@ class Request:
                 raise LogitlabError(
                     "it holds settings, and so does --settings", where=found.where, hint="Give one"
                 ) from None
-            return None, replace(self.settings, file=found.file)
+            return None, self.settings._replace(file=found.file)
 
     def _next_token(self, progress: Progress) -> Source:
         if self.source is not None or self.options != ReadOptions():
@@ -223,7 +221,7 @@ class Request:
         else:
             origin = origin_of(self.source, self.options) if isinstance(self.source, str) else None
             experiment = opened(content if replay else needing_logits(content), defaults, origin)
-        return Opened(*replace(self, settings=settings).apply(experiment), content)
+        return Opened(*self._replace(settings=settings).apply(experiment), content)
 
     def apply(self, experiment: Experiment) -> tuple[Experiment, tuple[str, ...]]:
         """Everything but the source, laid over an experiment. Notes come with it."""

@@ -71,8 +71,8 @@ def score(
 
 
 def _opened(request: Request, progress: Progress) -> tuple[Experiment, tuple[str, ...]]:
-    options = replace(request.options, allow_sampled_only=True)
-    experiment, notes, content = replace(request, options=options).open(progress)
+    options = request.options._replace(allow_sampled_only=True)
+    experiment, notes, content = request._replace(options=options).open(progress)
     if content is None:
         raise LogitlabError("it holds sampler settings, not logits", where=str(request.source), hint=USAGE)
     return experiment, notes

@@ -1,6 +1,6 @@
 """Two distributions over one vocabulary, side by side."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from logitlab.core.distribution import Distribution
 from logitlab.core.information import Divergence, divergence, total_variation
@@ -8,8 +8,7 @@ from logitlab.core.information import Divergence, divergence, total_variation
 ANSWER_TOKENS = 500
 
 
-@dataclass(frozen=True)
-class Contrast:
+class Contrast(NamedTuple):
     total_variation: float
     forward: Divergence  # from the first to the second
     reverse: Divergence

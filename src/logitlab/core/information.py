@@ -1,7 +1,7 @@
 """Entropy, cross-entropy, KL and total variation. Everything is in nats."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ def perplexity(nats: float) -> float:
     return math.exp(nats) if nats < 709 else math.inf
 
 
-@dataclass(frozen=True, eq=False)
-class Divergence:
+class Divergence(NamedTuple):
     """From P to Q: the cost of expecting Q when tokens come from P."""
 
     entropy_nats: float  # H(P)

@@ -1,14 +1,12 @@
 """The numbers that a setting may take."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from logitlab.errors import LogitlabError
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     low: float
     high: float
     whole: bool = False

@@ -1,8 +1,7 @@
 """Steps as the fields of a request, under an engine's own names."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from logitlab.core.ranges import Range
 from logitlab.sampling.catalog import SAMPLERS
@@ -14,8 +13,7 @@ LONGEST_WINDOW = 1_000_000  # stands for "all of it", since llama.cpp and Ollama
 LARGEST_BIAS = 100.0  # in the OpenAI API
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     fields: Fields  # to merge into the request's body
     dropped: tuple[Step, ...]  # the endpoint ignores these, so its own defaults apply in their place
     lacking: tuple[Step, ...]  # these are on, but the engine has no such sampler

@@ -34,7 +34,7 @@ Content = Union[Source, Saved, Replayed, "Study"]  # by name, to keep its schema
 def read_named(name: str, options: ReadOptions, progress: Progress = silent, replay: bool = False) -> Content:
     """An example's name, a path, or - for standard input. With `replay`, a reply may bring its settings."""
     if name in EXAMPLES:
-        if replace(options, allow_sampled_only=False) != ReadOptions():
+        if options._replace(allow_sampled_only=False) != ReadOptions():
             raise LogitlabError(
                 f"{name} is an example, and the options for reading a file do not apply to it"
             )

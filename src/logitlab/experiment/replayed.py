@@ -1,8 +1,8 @@
 """A llama-server reply in the app: under its own settings, and with the random number behind each token."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,7 @@ if TYPE_CHECKING:  # the replay stays off the path to the first frame
     from logitlab.audit.replay.line import DrawLine
 
 
-@dataclass(frozen=True, eq=False)
-class Replayed:
+class Replayed(NamedTuple):
     source: Source
     settings: Settings
     seed: int

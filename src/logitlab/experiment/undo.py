@@ -1,8 +1,8 @@
 """Undo and redo over frozen experiments."""
 
 from collections import deque
-from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
 
 from logitlab.experiment.state import Experiment
 
@@ -12,8 +12,7 @@ DEPTH = 500
 HELD_SECONDS = 0.6  # longer than the pause before a held key starts to repeat
 
 
-@dataclass(frozen=True)
-class Change(Generic[Place]):
+class Change(NamedTuple, Generic[Place]):
     label: str
     before: Experiment
     after: Experiment
@@ -32,7 +31,7 @@ class UndoStack(Generic[Place]):
         joins = held is not None and held == last_held and now - last_time < HELD_SECONDS
         if joins:
             first = self._done.pop()
-            change = replace(change, before=first.before, places=(first.places[0], change.places[1]))
+            change = change._replace(before=first.before, places=(first.places[0], change.places[1]))
         self._done.append(change)
         self._undone.clear()
         self._held = held, now

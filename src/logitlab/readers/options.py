@@ -1,14 +1,13 @@
 """What the user can say about a file that the file does not say itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from logitlab.errors import LogitlabError
 from logitlab.text.source import Values
 
 
-@dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(NamedTuple):
     values: Values | None = None  # overrides what the header says or the numbers suggest
     vocab: str | None = None  # the path of a file that names tokens by id
     encoding: str | None = None

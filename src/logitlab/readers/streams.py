@@ -68,7 +68,7 @@ def _array(source: IO[bytes], file: InputFile) -> PositionStream | None:
     first_rows = [RawPosition(next_row()) for _ in range(judged)]
     start = interpret(RawSource("", first_rows, tokens_may_repeat=True), file)
     first = start.positions[0]
-    settled = replace(file, options=replace(file.options, values=first.values, vocab=None))
+    settled = replace(file, options=file.options._replace(values=first.values, vocab=None))
 
     def positions() -> Iterator[Position]:
         yield from start.positions

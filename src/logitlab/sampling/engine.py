@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from logitlab.core.ranges import Range
 from logitlab.sampling.catalog import SAMPLERS
@@ -13,19 +13,17 @@ Fields = dict[str, Any]  # settings under an engine's own names
 Trap = Callable[[Sequence[Step]], Iterable[str]]  # from the steps that are on, to warnings about them
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(NamedTuple):
     """One of a server's endpoints for generating text."""
 
     path: str  # below the server's root
     nest: str = ""  # the key that holds the samplers' fields, if they are not at the top
     drops: tuple[str, ...] = ()  # samplers whose fields it accepts and ignores
-    defaults: Mapping[str, float] = field(default_factory=dict)  # these override even a model's own
+    defaults: Mapping[str, float] = {}  # these override even a model's own
     remedy: str = ""  # how to set what it drops
 
 
-@dataclass(frozen=True)
-class Server:
+class Server(NamedTuple):
     """How an engine's server is recognised, and what it offers."""
 
     owned_by: str = ""  # in its list of models
@@ -37,11 +35,10 @@ class Server:
     logprobs_is_switch: bool = False  # completions take `logprobs: true` and `top_logprobs`, as a chat does
     ignores_model_name: bool = False
     misnames_tokens: bool = False  # its logprobs name the first alternative, not the token drawn
-    older_defaults: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by their last version
+    older_defaults: Mapping[str, Mapping[str, float]] = {}  # by their last version
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     """How an engine is told a sampler's value, or one of its options."""
 
     name: str = ""  # the field, if it does not have the sampler's name
@@ -51,12 +48,11 @@ class Parameter:
     refuses_zero: bool = False
     least: int = 0  # a shorter window is raised to this
     default: float | None = None  # a sampler's value when only its switch is set
-    switch: Mapping[str, int] = field(default_factory=dict)  # more fields, which are 0 while it is off
+    switch: Mapping[str, int] = {}  # more fields, which are 0 while it is off
     write: Callable[[Step], Fields] | None = None  # for a value that is not written as it is
 
 
-@dataclass(frozen=True)
-class Ordering:
+class Ordering(NamedTuple):
     """How an engine is told the order of its samplers."""
 
     key: str  # the field that holds the list
@@ -64,12 +60,11 @@ class Ordering:
     # Stages that the list leaves out run first, in this order. If it is empty, they do not run.
     unlisted_first: tuple[str, ...] = ()
     opt_in: tuple[str, ...] = ()  # samplers that run only if they are listed, and then last
-    aliases: Mapping[str, str] = field(default_factory=dict)  # other names for stages
+    aliases: Mapping[str, str] = {}  # other names for stages
     takes_temperature_last: bool = False  # whether that switch overrides the list
 
 
-@dataclass(frozen=True)
-class SettingsFormat:
+class SettingsFormat(NamedTuple):
     """How an engine's settings are written down."""
 
     label: str
@@ -78,14 +73,13 @@ class SettingsFormat:
     lacks: tuple[str, ...] = ()  # fields that only a request can set
 
 
-@dataclass(frozen=True)
-class Signs:
+class Signs(NamedTuple):
     """What shows that a file is meant for an engine. The first three are regular expressions."""
 
     own_fields: str = ""  # no other engine has these
     likely_fields: str = ""  # other engines have these too
     programs: str = ""  # the commands that start it
-    spellings: Mapping[str, str] = field(default_factory=dict)  # a flag or another name -> the field it sets
+    spellings: Mapping[str, str] = {}  # a flag or another name -> the field it sets
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,10 @@
 """Where engines differ inside a sampler: ties, boundaries, windows and clamps."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     # Temperature
     negative_is_greedy: bool = False  # a temperature below 0 is read as 0
     lowest_temperature: float = 0.0  # a temperature above 0 is raised to this

@@ -6,7 +6,7 @@ samplers by name.
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from logitlab.core.candidates import Candidates
@@ -20,13 +20,12 @@ SLACK = 1e-12
 LOG_FLOAT32_MAX = 88.7228391  # engines work in float32, and overflow from here
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """What a sampler may need beside its own value."""
 
-    rules: Rules = field(default_factory=Rules)
-    history: History = field(default_factory=History)  # it holds tokens only for one that `reads_history`
-    options: Mapping[str, Any] = field(default_factory=dict)
+    rules: Rules = Rules()
+    history: History = History()  # it holds tokens only for one that `reads_history`
+    options: Mapping[str, Any] = {}
     state: float = math.nan  # for one that `carries` a number
 
     @property

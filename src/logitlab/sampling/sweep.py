@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +26,7 @@ GRID = 48  # points at which a search looks before it refines
 REACHED = 1e-6
 
 
-@dataclass(frozen=True)
-class SweepRow:
+class SweepRow(NamedTuple):
     value: float
     temperature: float
     top_index: int  # the most-drawn token, or the likeliest when nothing was drawn
@@ -39,8 +39,7 @@ class SweepRow:
     kept: int
 
 
-@dataclass(frozen=True)
-class Sweep:
+class Sweep(NamedTuple):
     live: Candidates
     history: History
     settings: Settings

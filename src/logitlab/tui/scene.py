@@ -1,7 +1,7 @@
 """One scene of a tour, ready to be shown."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from logitlab.experiment.state import Experiment
 from logitlab.models.connect import ModelSpec
@@ -10,8 +10,7 @@ from logitlab.tui.screen import Screen
 PLACEHOLDER = re.compile(r"\{([\w.]+)\}")
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(NamedTuple):
     title: str
     caption: str
     suggestion: str  # the key to try

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from logitlab.experiment.opening import Content
 from logitlab.experiment.state import Experiment, Saved
@@ -45,8 +45,7 @@ class Screen:
         return replace(self, **moved)
 
 
-@dataclass(frozen=True)
-class Option(Generic[T]):
+class Option(NamedTuple, Generic[T]):
     """A choice that belongs to one view. It is saved with the experiment."""
 
     name: str  # its key in saved files, so it never changes

@@ -1,7 +1,6 @@
 """Whether numbers are logits, logprobs, probabilities or percentages, and the way from each to logits."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -107,8 +106,8 @@ def _ambiguous(shares: str, file: InputFile) -> Ambiguous:
         where=file.name,
         hint="Say which with --values probs or --values logits, or with a header such as token,logit",
         choices={
-            shares.capitalize(): replace(file.options, values="probs"),
-            "Logits": replace(file.options, values="logits"),
+            shares.capitalize(): file.options._replace(values="probs"),
+            "Logits": file.options._replace(values="logits"),
         },
     )
 

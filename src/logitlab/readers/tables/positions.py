@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -144,8 +143,8 @@ def _ends_in_a_total(sheet: Sheet, tokens: Cells, cells: Cells, file: InputFile)
                 where=f"{file.name}, line {sheet.lines[-1]}",
                 hint="Skip it with --total-row, or keep it with --no-total-row",
                 choices={
-                    "A sum: skip it": replace(file.options, total_row=True),
-                    "A token: keep it": replace(file.options, total_row=False),
+                    "A sum: skip it": file.options._replace(total_row=True),
+                    "A token: keep it": file.options._replace(total_row=False),
                 },
             )
     if is_total:

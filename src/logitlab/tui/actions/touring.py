@@ -39,7 +39,7 @@ def play(lab: Lab, scenes: Sequence[Scene]) -> None:
 
 def _apart(scenes: Sequence[Scene]) -> list[Scene]:
     """Two scenes may open one saved experiment, and yet the edits in each are work of their own."""
-    return [replace(scene, experiment=replace(scene.experiment, identity=object())) for scene in scenes]
+    return [scene._replace(experiment=replace(scene.experiment, identity=object())) for scene in scenes]
 
 
 def _enter(lab: Lab, tour: Tour) -> None:
