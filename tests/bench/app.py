@@ -104,7 +104,7 @@ def launch(folder):
     times = {"empty": [], "table": [], "charts": [], "configured": []}
     (config := Path(folder, "configured", "logitlab", "config.toml")).parent.mkdir(parents=True)
     config.write_text('theme = "light"\n')
-    for _ in range(11):
+    for _ in range(41):  # a single start varies by a fifth
         with Terminal(sys.executable, "-c", EMPTY_APP, size=(120, 40)) as terminal:
             times["empty"].append(until(terminal, b"ready") - terminal.started)
         with Terminal(LOGITLAB, size=(120, 40)) as terminal:
