@@ -16,6 +16,7 @@ from logitlab.core.progress import Progress, silent
 from logitlab.core.ranges import Range
 from logitlab.models.base import Model, Prefix, batch_size
 from logitlab.sampling.settings import Settings
+from logitlab.text.rankings import ranking
 from logitlab.text.source import Position
 from logitlab.text.walk import Walk
 
@@ -138,7 +139,7 @@ class _Search:
                 self._branch(each.beginning, each.walk, position)
 
     def _branch(self, beginning: Answer, walk: Walk, position: Position) -> None:
-        theory = walk.theory(position)
+        theory = walk.theory(position, ranking(position, in_search=True))
         head = theory.live.first(len(self._reach) + 1)
         logprobs = head.gaps - theory.live.log_total
         is_last = len(beginning.tokens) + 1 == self._max_tokens

@@ -13,6 +13,7 @@ from logitlab.answering.stored import NOT_EXPLORED, StoredModel, walk_to
 from logitlab.core.progress import Progress, silent
 from logitlab.models.base import Prefix
 from logitlab.sampling.settings import Settings
+from logitlab.text.rankings import ranking
 from logitlab.text.source import Chosen, Position
 from logitlab.text.walk import index_at
 
@@ -37,7 +38,8 @@ def reweighted(
         progress("Reweighting the tree")
         beginning, walk = waiting.pop()
         position = known[prefix := Prefix(start.prompt, start.taken + beginning.tokens)]
-        theory, is_last = walk.theory(position), len(beginning.tokens) + 1 == max_tokens
+        theory = walk.theory(position, ranking(position, in_search=True))
+        is_last = len(beginning.tokens) + 1 == max_tokens
         visited, conditional = visited + 1, conditional or position.is_slice
         listed = (index_at(position, chosen) for chosen in stored_after.get(prefix, ()))
         stored = {index for index in listed if index is not None}

@@ -94,9 +94,17 @@ class _StoredRanking(Ranking):
         return has_room
 
 
+class _SearchedRanking(Ranking):
+    """A search for answers stores hundreds of positions beside a model, so these keep only their heads."""
+
+    def _may_keep_whole(self) -> bool:
+        return False
+
+
 _RANKINGS: WeakKeyDictionary[Position, Ranking] = WeakKeyDictionary()
 
 
-def ranking(position: Position) -> Ranking:
+def ranking(position: Position, in_search: bool = False) -> Ranking:
     """It lasts as long as the position does, so that a new setting finds a text's heads ready."""
-    return _RANKINGS.get(position) or _RANKINGS.setdefault(position, _StoredRanking(position.logits))
+    kind = _SearchedRanking if in_search else _StoredRanking
+    return _RANKINGS.get(position) or _RANKINGS.setdefault(position, kind(position.logits))
